@@ -1,0 +1,35 @@
+package evidence
+
+// A tap record describes one HTTP request in the names of the HTTP and gen_ai conventions
+// (http.request.method, url.full, http.response.status_code, error.type, http.*.header.*,
+// gen_ai.provider.name, gen_ai.request.model, gen_ai.response.{id,model}, and gen_ai.usage.*
+// with input that includes the cache), plus the attributes below. It is a model request when
+// it has gen_ai.operation.name. Its End is when the client got the answer or hung up, and its
+// Message is the upstream's error text.
+const (
+	// TapUpstream is the upstream's configured name.
+	TapUpstream = "retrylens.tap.upstream"
+	// TapFingerprint is a hash of the request's method, URL and body.
+	TapFingerprint = "retrylens.tap.fingerprint"
+	// TapHungUp is "true" when the client left before the whole answer was passed on.
+	TapHungUp = "retrylens.tap.hung_up"
+	// TapPartialUsage is "true" when the usage is a lower bound, because a stream was cut.
+	TapPartialUsage = "retrylens.tap.partial_usage"
+	// TapUnsampled is "true" when the traceparent says that its trace is not recorded.
+	TapUnsampled = "retrylens.tap.unsampled"
+	// TapState is one of the states below.
+	TapState = "retrylens.tap.state"
+
+	// Drill names the fault script that was active. Any record can carry it.
+	Drill = "retrylens.drill"
+)
+
+// The states of a tap record. A change of state is a new revision.
+const (
+	// TapPending means that telemetry about the request may still arrive.
+	TapPending = "pending"
+	// TapSettled means that the wait is over.
+	TapSettled = "settled"
+	// TapMoved means that the record was joined to another run, which holds a copy.
+	TapMoved = "moved"
+)

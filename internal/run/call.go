@@ -1,0 +1,116 @@
+package run
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/shopspring/decimal"
+)
+
+// TargetKind tells models from tools.
+type TargetKind string
+
+// The kinds of target.
+const (
+	ModelTarget TargetKind = "model"
+	ToolTarget  TargetKind = "tool"
+)
+
+// Target is a model, under the name it was requested by, or a tool.
+type Target struct {
+	Kind     TargetKind `json:"kind"`
+	Provider string     `json:"provider,omitempty"`
+	Name     string     `json:"name"`
+}
+
+// LayerName says who repeated a try.
+type LayerName string
+
+// The layers, from the wire up.
+const (
+	HTTPLayer      LayerName = "http"
+	SDKLayer       LayerName = "sdk"
+	FrameworkLayer LayerName = "framework"
+	AppLayer       LayerName = "app"
+	ModelLayer     LayerName = "model"
+	UnknownLayer   LayerName = "unknown"
+)
+
+// Layer is one place where a call was retried.
+type Layer struct {
+	Name LayerName `json:"name"`
+	// Library is the code that retried, where the evidence names it.
+	Library  Library `json:"library,omitempty"`
+	TriesIn  int     `json:"tries_in"`
+	TriesOut int     `json:"tries_out"`
+	// Factor is TriesOut / TriesIn.
+	Factor float64 `json:"factor"`
+}
+
+// Call is one thing the agent wanted done. It has at least one attempt.
+type Call struct {
+	// Target is that of the first attempt; a fallback's later attempts have another.
+	Target        Target `json:"target"`
+	Effect        Effect `json:"effect,omitempty"`
+	Arguments     string `json:"arguments,omitempty"`
+	ArgumentsHash string `json:"arguments_hash,omitempty"`
+	// ByOrder marks tries that were joined by target and order, as no arguments were recorded.
+	ByOrder bool      `json:"by_order,omitempty"`
+	Start   time.Time `json:"start"`
+	End     time.Time `json:"end"`
+	// Failure is the class the call ended with, and empty for a success.
+	Failure Class `json:"failure,omitempty"`
+	// Within is the position in Run.Calls, from 1, of the tool call that made this one.
+	Within int `json:"within,omitempty"`
+
+	// Layers holds only layers that retried, outermost first.
+	Layers   []Layer   `json:"layers,omitempty"`
+	Attempts []Attempt `json:"attempts"`
+
+	// AskedAgain marks a model turn spent only on asking again for a failed or malformed tool
+	// call. All of its cost is retry cost.
+	AskedAgain bool `json:"asked_again,omitempty"`
+	// Correction marks a tool call that follows invalid input to the same tool, with other arguments.
+	Correction bool `json:"correction,omitempty"`
+	// Compensates is the tool whose write this call undoes.
+	Compensates string `json:"compensates,omitempty"`
+	// Optional marks a tool that the run can do without.
+	Optional bool `json:"optional,omitempty"`
+	// Blind marks a call that may have made attempts that no evidence shows.
+	Blind bool `json:"blind,omitempty"`
+	// SuspectedRetries is inferred from a blind call's duration and is in no count.
+	SuspectedRetries int `json:"suspected_retries,omitempty"`
+
+	CostUSD      decimal.Decimal `json:"cost_usd"`
+	RetryCostUSD decimal.Decimal `json:"retry_cost_usd"`
+	// TimeLost runs from the first attempt's start to the last one's.
+	TimeLost time.Duration `json:"time_lost_ns"`
+}
+
+// Last returns the call's final attempt.
+func (c *Call) Last() *Attempt { return &c.Attempts[len(c.Attempts)-1] }
+
+// Retries counts the attempts after the first.
+func (c *Call) Retries() int { return len(c.Attempts) - 1 }
+
+// LoggedAttempts counts the attempts that are not silent.
+func (c *Call) LoggedAttempts() int {
+	logged := 0
+	for i := range c.Attempts {
+		if !c.Attempts[i].Silent {
+			logged++
+		}
+	}
+	return logged
+}
+
+// Factors writes the layers' factors, outermost first, as in "3 × 9".
+func (c *Call) Factors() string {
+	factors := make([]string, len(c.Layers))
+	for i, layer := range c.Layers {
+		factors[i] = strconv.FormatFloat(math.Round(layer.Factor*100)/100, 'f', -1, 64)
+	}
+	return strings.Join(factors, " × ")
+}

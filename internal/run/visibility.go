@@ -1,0 +1,41 @@
+package run
+
+// Library names code that retries, such as "openai" or "langgraph".
+type Library string
+
+// Signal is something that telemetry can show or hide.
+type Signal string
+
+// The signals.
+const (
+	SDKRetries      Signal = "sdk_retries"
+	ToolRequests    Signal = "tool_requests"
+	TokenUsage      Signal = "usage"
+	CacheCounts     Signal = "cache_counts"
+	ToolArguments   Signal = "arguments"
+	RetryAfter      Signal = "retry_after"
+	IdempotencyKeys Signal = "idempotency_keys"
+	RootSpan        Signal = "root_span"
+	EveryTrace      Signal = "every_trace"
+)
+
+// Visibility says what a run's evidence can and cannot show. A signal that the run gave no
+// occasion for, such as Retry-After without a 429, is in neither list.
+type Visibility struct {
+	Language string `json:"language,omitempty"`
+	// Instrumentation lists the scopes that made the evidence, as "name version".
+	Instrumentation []string `json:"instrumentation,omitempty"`
+	Seen            []Signal `json:"seen,omitempty"`
+	Missing         []Signal `json:"missing,omitempty"`
+	// Blind is empty when no layer's retries are known to be hidden.
+	Blind []BlindSpot `json:"blind,omitempty"`
+	// Sampled marks a trace kept by probability sampling: totals over runs are lower bounds.
+	Sampled bool `json:"sampled,omitempty"`
+}
+
+// BlindSpot is a layer whose retries the evidence cannot show.
+type BlindSpot struct {
+	Layer   LayerName `json:"layer"`
+	Message string    `json:"message"`
+	Remedy  string    `json:"remedy"`
+}
