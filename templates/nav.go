@@ -1,0 +1,11 @@
+package templates
+
+// section is an entry of the navigation.
+type section struct {
+	Name, Path string
+}
+
+var sections = []section{
+	{"Overview", "/"},
+	{"Runs", "/runs"},
+}

@@ -1,0 +1,56 @@
+package web
+
+import (
+	"encoding/csv"
+	"mime"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+	"github.com/shopspring/decimal"
+)
+
+// sendCSV streams a download. rows calls write once for each row.
+func sendCSV(c echo.Context, filename string, header []string, rows func(write func(cells ...string) error) error) error {
+	out := csv.NewWriter(download{c, filename})
+	write := func(cells ...string) error {
+		safe := make([]string, len(cells))
+		for i, cell := range cells {
+			safe[i] = defuse(cell)
+		}
+		return out.Write(safe)
+	}
+	if err := write(header...); err != nil {
+		return err
+	}
+	if err := rows(write); err != nil {
+		return err
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// download sets its headers with the first bytes, so that an early failure is an error page.
+type download struct {
+	c        echo.Context
+	filename string
+}
+
+func (d download) Write(data []byte) (int, error) {
+	response := d.c.Response()
+	if !response.Committed {
+		response.Header().Set(echo.HeaderContentType, "text/csv; charset=utf-8")
+		response.Header().Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": d.filename}))
+	}
+	return response.Write(data)
+}
+
+// defuse keeps a spreadsheet from running a cell as a formula. Numbers stay numbers.
+func defuse(cell string) string {
+	if strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@\t\r\n＝＋－＠") != 0 {
+		return cell
+	}
+	if _, err := decimal.NewFromString(cell); err == nil {
+		return cell
+	}
+	return "'" + cell
+}

@@ -1,0 +1,54 @@
+package web
+
+import (
+	"bytes"
+	"net/http"
+	"net/url"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"github.com/retrylens/retrylens/templates"
+)
+
+const flashCookie = "retrylens_flash"
+
+func render(c echo.Context, page templ.Component) error { return renderStatus(c, http.StatusOK, page) }
+
+// renderStatus renders in full before it sends, so that a failure can still become an error page.
+func renderStatus(c echo.Context, status int, page templ.Component) error {
+	ctx := c.Request().Context()
+	if cookie, err := c.Cookie(flashCookie); err == nil && !wantsFragment(c) {
+		templates.ViewOf(ctx).Flash, _ = url.QueryUnescape(cookie.Value)
+		setFlash(c, "", -1)
+	}
+	var html bytes.Buffer
+	if err := page.Render(ctx, &html); err != nil {
+		return err
+	}
+	c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+	return c.HTMLBlob(status, html.Bytes())
+}
+
+// renderFragment answers htmx and the drawer with the fragment alone, and others with a page.
+func renderFragment(c echo.Context, title string, fragment templ.Component) error {
+	if wantsFragment(c) {
+		return render(c, fragment)
+	}
+	return render(c, templates.Standalone(title, fragment))
+}
+
+func wantsFragment(c echo.Context) bool { return c.Request().Header.Get("HX-Request") == "true" }
+
+// redirect ends a form's POST. The page at link, made by templates.Link, shows message once.
+func redirect(c echo.Context, link, message string) error {
+	setFlash(c, message, 60)
+	return c.Redirect(http.StatusSeeOther, link)
+}
+
+func setFlash(c echo.Context, message string, seconds int) {
+	c.SetCookie(&http.Cookie{
+		Name: flashCookie, Value: url.QueryEscape(message), Path: "/", MaxAge: seconds,
+		HttpOnly: true, Secure: c.IsTLS(), SameSite: http.SameSiteStrictMode,
+	})
+}

@@ -1,0 +1,44 @@
+// Package web serves the pages and the JSON API. A handler loads from query and renders a template.
+package web
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"github.com/retrylens/retrylens/query"
+)
+
+// Config is what the handlers depend on.
+type Config struct {
+	Reader *query.Reader
+	// Token, if set, must come with every request as a bearer token.
+	Token string
+	// Ready reports why ingest cannot store, or nil.
+	Ready func(context.Context) error
+	// OTLPHTTP and OTLPGRPC are the bound host:port addresses that pages tell users to export to.
+	OTLPHTTP, OTLPGRPC string
+	Log                *slog.Logger
+}
+
+type server struct {
+	Config
+}
+
+// New returns the handler of every page and API route.
+func New(config Config) http.Handler {
+	config.Log = cmp.Or(config.Log, slog.Default())
+	s := &server{config}
+	e := echo.New()
+	e.HTTPErrorHandler = s.showError
+	e.Use(
+		middleware.RecoverWithConfig(middleware.RecoverConfig{DisableStackAll: true, LogErrorFunc: panicError}),
+		secureHeaders, refuseForeignHost, refuseCrossSite, s.requireToken, limitBody, withView,
+	)
+	s.route(e)
+	return e
+}
