@@ -1,0 +1,67 @@
+-- +goose NO TRANSACTION
+-- +goose Up
+
+-- Evidence is ordered by arrival, not by its own clock, so a batch is one contiguous range
+-- however old or skewed its spans are, and retention drops whole parts.
+CREATE TABLE IF NOT EXISTS evidence
+(
+    arrived     DateTime('UTC') CODEC(ZSTD(1)),
+    trace       FixedString(16) CODEC(ZSTD(1)),
+    kind        UInt8 CODEC(ZSTD(1)),
+    id          FixedString(8) CODEC(NONE),
+    parent      FixedString(8) CODEC(ZSTD(1)),
+    revision    UInt8 CODEC(ZSTD(1)),
+    name        String CODEC(ZSTD(1)),
+    span_kind   UInt8 CODEC(ZSTD(1)),
+    start_ns    Int64 CODEC(Delta, ZSTD(1)),
+    duration_ns Int64 CODEC(T64, ZSTD(1)),
+    status      UInt8 CODEC(ZSTD(1)),
+    message     String CODEC(ZSTD(1)),
+    trace_state String CODEC(ZSTD(1)),
+    -- The last four are packed as packing.go describes.
+    origin      LowCardinality(String) CODEC(ZSTD(1)),
+    attr_keys   LowCardinality(String) CODEC(ZSTD(1)),
+    attr_values String CODEC(ZSTD(1)),
+    events      String CODEC(ZSTD(1))
+)
+ENGINE = MergeTree
+PARTITION BY toDate(arrived)
+ORDER BY (arrived, trace)
+SETTINGS index_granularity = 1024, min_compress_block_size = 16384,
+    ttl_only_drop_parts = 1, materialize_ttl_recalculate_only = 1;
+
+-- A touch asks for an audit of some traces. Each new state is a row with a higher step.
+CREATE TABLE IF NOT EXISTS touches
+(
+    id      UInt64,
+    step    UInt8,
+    cause   UInt8,
+    arrived DateTime('UTC'),
+    due     DateTime64(3, 'UTC'),
+    -- The arrays have one element a trace.
+    traces  Array(FixedString(16)),
+    anchors Array(UInt32),
+    records Array(UInt32),
+    bytes   Array(UInt32)
+)
+ENGINE = ReplacingMergeTree(step)
+ORDER BY id
+TTL toDateTime(due) + INTERVAL 10 MINUTE DELETE WHERE step = 255
+SETTINGS index_granularity = 256, merge_with_ttl_timeout = 600;
+
+-- A piece is what one commit stored of one trace. It leads from a trace id to the
+-- keys of its evidence and of its run.
+CREATE TABLE IF NOT EXISTS pieces
+(
+    trace   FixedString(16) CODEC(NONE),
+    touch   UInt64 CODEC(ZSTD(1)),
+    arrived DateTime('UTC') CODEC(ZSTD(1)),
+    anchor  UInt32 CODEC(ZSTD(1)),
+    records UInt32 CODEC(T64, LZ4),
+    bytes   UInt32 CODEC(T64, LZ4)
+)
+ENGINE = ReplacingMergeTree
+PARTITION BY toYYYYMM(arrived)
+ORDER BY (trace, touch)
+SETTINGS index_granularity = 512, min_compress_block_size = 8192,
+    ttl_only_drop_parts = 1, materialize_ttl_recalculate_only = 1;

@@ -1,0 +1,144 @@
+-- +goose NO TRANSACTION
+-- +goose Up
+
+-- One row a run, replaced whole by each audit. Read it with FINAL and count only is_run.
+--
+-- The anchor is the minute in which the run seemed to start at its first audit. It never
+-- changes, so the key survives late spans, and it keeps runs of the same time together, so
+-- the index on start skips all others. Filter on start, never on anchor.
+CREATE TABLE IF NOT EXISTS runs
+(
+    anchor  DateTime('UTC'),
+    id      String,
+    version UInt64,
+    arrived DateTime('UTC'),
+    -- False for a row that only carries breaker events, replaces an earlier one, or is set aside.
+    is_run  Bool,
+    -- Why the audit crashed.
+    set_aside String,
+
+    service  LowCardinality(String),
+    instance String,
+    name     String,
+    task     String,
+    user     String,
+    start    DateTime64(9, 'UTC') CODEC(Delta, LZ4),
+    duration_ns Int64,
+    outcome  LowCardinality(String),
+    drill    LowCardinality(String),
+    blind    Bool,
+    sampled  Bool,
+    cut      Bool,
+    evidence UInt32,
+
+    model_calls            Int64,
+    model_attempts         Int64,
+    tool_calls             Int64,
+    tool_attempts          Int64,
+    retries                Int64,
+    input_tokens           Int64,
+    output_tokens          Int64,
+    cost_usd               Decimal(38, 18),
+    retry_cost_usd         Decimal(38, 18),
+    unpriced_attempts      Int64,
+    usage_missing_attempts Int64,
+    unknown_writes         Int64,
+    breaker_trips          Int64,
+    unlogged_calls         Int64,
+    inferred_unlogged_calls         Int64,
+    inferred_unlogged_cost_low_usd  Decimal(38, 18),
+    inferred_unlogged_cost_high_usd Decimal(38, 18),
+    inferred_suspected_retries      Int64,
+    multiplication  Float64,
+    logged_attempts Int64,
+    time_lost_ns    Int64,
+    -- The factors of the call with the most attempts, as in "3 × 9".
+    factors LowCardinality(String),
+
+    models       Array(LowCardinality(String)),
+    tools        Array(LowCardinality(String)),
+    classes      Array(LowCardinality(String)),
+    response_ids Array(String) CODEC(ZSTD(1)),
+
+    calls Nested(
+        kind           LowCardinality(String),
+        provider       LowCardinality(String),
+        name           LowCardinality(String),
+        effect         LowCardinality(String),
+        start          DateTime64(9, 'UTC'),
+        failure        LowCardinality(String),
+        attempts       UInt32,
+        failed         UInt32,
+        unpriced       UInt32,
+        blind          Bool,
+        cost_usd       Decimal(38, 18),
+        retry_cost_usd Decimal(38, 18),
+        time_lost_ns   Int64
+    ),
+    attempts Nested(
+        -- The position in calls, and the position within that call, both from 1.
+        call               UInt32,
+        number             UInt32,
+        kind               LowCardinality(String),
+        provider           LowCardinality(String),
+        name               LowCardinality(String),
+        start              DateTime64(9, 'UTC'),
+        duration_ns        Int64,
+        layer              LowCardinality(String),
+        failure            LowCardinality(String),
+        billing            LowCardinality(String),
+        has_usage          Bool,
+        priced             Bool,
+        input_tokens       Int64,
+        output_tokens      Int64,
+        cache_read_tokens  Int64,
+        cache_write_tokens Int64,
+        cost_usd           Decimal(38, 18)
+    ),
+    findings Nested(
+        rule            LowCardinality(String),
+        severity        LowCardinality(String),
+        grade           LowCardinality(String),
+        kind            LowCardinality(String),
+        provider        LowCardinality(String),
+        name            LowCardinality(String),
+        wasted_usd      Decimal(38, 18),
+        wasted_time_ns  Int64,
+        wasted_attempts Int64
+    ),
+    breaker_events Nested(
+        service  LowCardinality(String),
+        instance String,
+        name     LowCardinality(String),
+        change   LowCardinality(String),
+        previous LowCardinality(String),
+        at       DateTime64(9, 'UTC'),
+        span_id  String
+    ),
+
+    -- The API's JSON of the findings, of what the evidence can show, and of the whole run.
+    findings_json   String CODEC(ZSTD(1)),
+    visibility_json String CODEC(ZSTD(1)),
+    run_json        String CODEC(ZSTD(1)),
+
+    INDEX by_start start TYPE minmax GRANULARITY 1,
+    INDEX by_id id TYPE bloom_filter(0.001) GRANULARITY 1,
+    INDEX by_task task TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX by_response_id response_ids TYPE bloom_filter(0.001) GRANULARITY 1
+)
+ENGINE = ReplacingMergeTree(version)
+PARTITION BY toYYYYMM(anchor)
+ORDER BY (anchor, id)
+SETTINGS index_granularity = 2048, materialize_ttl_recalculate_only = 1;
+
+-- Every change to what audits depend on is a row, so the number of rows is the revision.
+-- All processes audit with the newest config, whichever of them was given the file.
+CREATE TABLE IF NOT EXISTS revisions
+(
+    at       DateTime64(9, 'UTC') DEFAULT now64(9),
+    -- NULL where the change was not to the config.
+    config   Nullable(String),
+    by_serve Bool
+)
+ENGINE = MergeTree
+ORDER BY at;

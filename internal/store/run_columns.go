@@ -1,0 +1,147 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// runColumns maps runs to the columns of the runs table.
+func runColumns(rows []Row) ([]Column, error) {
+	var failed error
+	asJSON := func(name string, value func(*run.Run) any) Column {
+		return ColumnOf(name, rows, func(r *Row) []byte {
+			text, err := json.Marshal(value(r.Run))
+			failed = errors.Join(failed, err)
+			return text
+		})
+	}
+	columns := slices.Concat(identityColumns(rows), totalColumns(rows), filterColumns(rows),
+		callColumns(rows), attemptColumns(rows), findingColumns(rows), breakerColumns(rows),
+		[]Column{
+			asJSON("findings_json", func(r *run.Run) any { return r.Findings }),
+			asJSON("visibility_json", func(r *run.Run) any { return &r.Visibility }),
+			asJSON("run_json", func(r *run.Run) any { return r }),
+		})
+	return columns, failed
+}
+
+func identityColumns(rows []Row) []Column {
+	return []Column{
+		ColumnOf("anchor", rows, func(r *Row) int64 { return int64(r.Anchor) }),
+		ColumnOf("id", rows, func(r *Row) string { return r.Run.ID }),
+		ColumnOf("version", rows, func(r *Row) uint64 { return r.Version }),
+		ColumnOf("arrived", rows, func(r *Row) int64 { return r.Arrived.Unix() }),
+		ColumnOf("is_run", rows, func(r *Row) bool { return r.Run.IsRun() }),
+		ColumnOf("set_aside", rows, func(r *Row) string { return r.SetAside }),
+		ColumnOf("service", rows, func(r *Row) string { return r.Run.Service }),
+		ColumnOf("instance", rows, func(r *Row) string { return r.Run.Instance }),
+		ColumnOf("name", rows, func(r *Row) string { return r.Run.Name }),
+		ColumnOf("task", rows, func(r *Row) string { return r.Run.Task }),
+		ColumnOf("user", rows, func(r *Row) string { return r.Run.User }),
+		ColumnOf("start", rows, func(r *Row) time.Time { return storable(r.Run.Start) }),
+		ColumnOf("duration_ns", rows, func(r *Row) int64 { return int64(r.Run.End.Sub(r.Run.Start)) }),
+		ColumnOf("outcome", rows, func(r *Row) string { return string(r.Run.Outcome) }),
+		ColumnOf("drill", rows, func(r *Row) string { return r.Run.Drill }),
+		ColumnOf("blind", rows, func(r *Row) bool { return len(r.Run.Visibility.Blind) > 0 }),
+		ColumnOf("sampled", rows, func(r *Row) bool { return r.Run.Visibility.Sampled }),
+		ColumnOf("cut", rows, func(r *Row) bool { return r.Run.Cut }),
+		ColumnOf("evidence", rows, func(r *Row) uint32 { return uint32(r.Run.Evidence) }),
+	}
+}
+
+func totalColumns(rows []Row) []Column {
+	type usd = decimal.Decimal
+	return []Column{
+		ColumnOf("model_calls", rows, func(r *Row) int64 { return r.Run.ModelCalls }),
+		ColumnOf("model_attempts", rows, func(r *Row) int64 { return r.Run.ModelAttempts }),
+		ColumnOf("tool_calls", rows, func(r *Row) int64 { return r.Run.ToolCalls }),
+		ColumnOf("tool_attempts", rows, func(r *Row) int64 { return r.Run.ToolAttempts }),
+		ColumnOf("retries", rows, func(r *Row) int64 { return r.Run.Retries }),
+		ColumnOf("input_tokens", rows, func(r *Row) int64 { return r.Run.InputTokens }),
+		ColumnOf("output_tokens", rows, func(r *Row) int64 { return r.Run.OutputTokens }),
+		ColumnOf("cost_usd", rows, func(r *Row) usd { return r.Run.CostUSD }),
+		ColumnOf("retry_cost_usd", rows, func(r *Row) usd { return r.Run.RetryCostUSD }),
+		ColumnOf("unpriced_attempts", rows, func(r *Row) int64 { return r.Run.UnpricedAttempts }),
+		ColumnOf("usage_missing_attempts", rows, func(r *Row) int64 { return r.Run.UsageMissingAttempts }),
+		ColumnOf("unknown_writes", rows, func(r *Row) int64 { return r.Run.UnknownWrites }),
+		ColumnOf("breaker_trips", rows, func(r *Row) int64 { return r.Run.BreakerTrips }),
+		ColumnOf("unlogged_calls", rows, func(r *Row) int64 { return r.Run.UnloggedCalls }),
+		ColumnOf("inferred_unlogged_calls", rows, func(r *Row) int64 { return r.Run.Inferred.UnloggedCalls }),
+		ColumnOf("inferred_unlogged_cost_low_usd", rows, func(r *Row) usd { return r.Run.Inferred.UnloggedCostLowUSD }),
+		ColumnOf("inferred_unlogged_cost_high_usd", rows, func(r *Row) usd { return r.Run.Inferred.UnloggedCostHighUSD }),
+		ColumnOf("inferred_suspected_retries", rows, func(r *Row) int64 { return r.Run.Inferred.SuspectedRetries }),
+		ColumnOf("multiplication", rows, func(r *Row) float64 { return r.Run.Multiplication }),
+		ColumnOf("logged_attempts", rows, func(r *Row) int64 { return int64(r.Run.LoggedAttempts) }),
+		ColumnOf("time_lost_ns", rows, func(r *Row) int64 { return int64(r.Run.TimeLost) }),
+		ColumnOf("factors", rows, func(r *Row) string { return worstFactors(r.Run) }),
+	}
+}
+
+func worstFactors(r *run.Run) string {
+	worst := &run.Call{}
+	for i := range r.Calls {
+		if len(r.Calls[i].Attempts) > len(worst.Attempts) {
+			worst = &r.Calls[i]
+		}
+	}
+	return worst.Factors()
+}
+
+// facets are the distinct values of a run that the run list filters on.
+type facets struct{ models, tools, classes, responseIDs []string }
+
+func filterColumns(rows []Row) []Column {
+	all := valuesOf(rows, func(r *Row) facets { return facetsOf(r.Run) })
+	return []Column{
+		ColumnOf("models", all, func(f *facets) []string { return distinct(f.models) }),
+		ColumnOf("tools", all, func(f *facets) []string { return distinct(f.tools) }),
+		ColumnOf("classes", all, func(f *facets) []string { return distinct(f.classes) }),
+		ColumnOf("response_ids", all, func(f *facets) []string { return distinct(f.responseIDs) }),
+	}
+}
+
+func facetsOf(r *run.Run) (f facets) {
+	add := func(target run.Target, class run.Class) {
+		if target.Kind == run.ModelTarget {
+			f.models = append(f.models, target.Name)
+		} else {
+			f.tools = append(f.tools, target.Name)
+		}
+		f.classes = append(f.classes, string(class))
+	}
+	for i := range r.Calls {
+		call := &r.Calls[i]
+		add(call.Target, call.Failure)
+		for j := range call.Attempts {
+			add(call.Attempts[j].Target, call.Attempts[j].Failure)
+			f.responseIDs = append(f.responseIDs, call.Attempts[j].ResponseID)
+		}
+	}
+	for _, skipped := range r.Skipped {
+		if skipped.Reason == run.BreakerOpen {
+			add(skipped.Target, run.Outage)
+		} else {
+			add(skipped.Target, run.ModelError)
+		}
+	}
+	return f
+}
+
+func distinct(values []string) []string {
+	slices.Sort(values)
+	return slices.DeleteFunc(slices.Compact(values), func(value string) bool { return value == "" })
+}
+
+// storable gives an absent time a value that DateTime64 can hold.
+func storable(t time.Time) time.Time {
+	if t.Unix() < 0 {
+		return time.Unix(0, 0)
+	}
+	return t
+}

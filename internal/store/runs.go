@@ -1,0 +1,132 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// Head is the part of a run's row that says which row it is and how new.
+type Head struct {
+	Anchor  uint32
+	Version uint64
+	// Arrived is when the run's first evidence arrived. Retention counts from it.
+	Arrived time.Time
+}
+
+// Version orders the audits of a run without a clock: newer settings win, then more
+// evidence. Of two equal versions the later insert wins.
+func Version(revision uint32, evidence int) uint64 { return uint64(revision)<<32 | uint64(evidence) }
+
+// Evidence is how many records the audit read.
+func (h Head) Evidence() int { return int(uint32(h.Version)) }
+
+// Row is one audit of a trace, as the runs table holds it.
+type Row struct {
+	Head
+	Run *run.Run
+	// SetAside says why the audit crashed. Run then holds only what identifies it.
+	SetAside string
+}
+
+// WriteRuns replaces the runs' rows.
+func (s *Store) WriteRuns(ctx context.Context, rows []Row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	columns, err := runColumns(rows)
+	if err != nil {
+		return err
+	}
+	return s.Insert(ctx, "runs", columns...)
+}
+
+// Heads finds the rows that the pieces' traces have, by anchor. A trace has more than one
+// only when two processes gave it its first audit at the same moment.
+func (s *Store) Heads(ctx context.Context, pieces []Piece) (map[string][]Head, error) {
+	heads := map[string][]Head{}
+	if len(pieces) == 0 {
+		return heads, nil
+	}
+	ctx, err := withWanted(ctx, valuesOf(pieces, func(p *Piece) wanted { return wanted{p.Anchor, p.Trace} }))
+	if err != nil {
+		return nil, err
+	}
+	err = s.eachRow(ctx, func(rows driver.Rows) error {
+		var id string
+		var head Head
+		err := rows.Scan(&id, &head.Anchor, &head.Version, &head.Arrived)
+		heads[id] = append(heads[id], head)
+		return err
+	}, `SELECT id, toUInt32(anchor), max(version), argMax(arrived, version) FROM runs
+		WHERE (anchor, id) IN (SELECT at, lower(hex(trace)) FROM wanted)
+		GROUP BY anchor, id ORDER BY anchor SETTINGS use_skip_indexes = 0`)
+	if err != nil {
+		return nil, fmt.Errorf("find earlier audits: %w", err)
+	}
+	return heads, nil
+}
+
+// Runs restores the rows that meet a condition on the runs table, by start.
+// The condition is SQL with a ? for each argument.
+func (s *Store) Runs(ctx context.Context, condition string, args ...any) ([]Row, error) {
+	var found []Row
+	err := s.eachRow(ctx, func(rows driver.Rows) error {
+		var row Row
+		var body []byte
+		if err := rows.Scan(&row.Anchor, &row.Version, &row.Arrived, &row.SetAside, &body); err != nil {
+			return err
+		}
+		err := json.Unmarshal(body, &row.Run)
+		found = append(found, row)
+		return err
+	}, `SELECT toUInt32(anchor), version, arrived, set_aside, run_json FROM runs FINAL
+		WHERE `+condition+` ORDER BY start, id`, args...)
+	if err != nil {
+		return nil, fmt.Errorf("read runs: %w", err)
+	}
+	return found, nil
+}
+
+// TouchRuns asks for a new audit of the rows that meet a condition, as in Runs.
+func (s *Store) TouchRuns(ctx context.Context, cause Cause, condition string, args ...any) (int, error) {
+	return s.touchSelected(ctx, cause,
+		`SELECT toFixedString(unhex(id), 16) FROM runs FINAL WHERE `+condition+` ORDER BY arrived`, args...)
+}
+
+// TouchAll asks for a new audit of every trace that has evidence, since a newer audit may
+// see a run where an older one saw none.
+func (s *Store) TouchAll(ctx context.Context) (int, error) {
+	return s.touchSelected(ctx, Reaudit, `SELECT trace FROM pieces
+		WHERE arrived >= (SELECT min(arrived) FROM evidence) GROUP BY trace ORDER BY min(arrived)`)
+}
+
+func (s *Store) touchSelected(ctx context.Context, cause Cause, query string, args ...any) (touched int, err error) {
+	const tracesPerTouch = 1000
+	var traces []evidence.TraceID
+	flush := func() error {
+		touch := NewTouch(cause, time.Now(), traces)
+		touched, traces = touched+len(traces), traces[:0]
+		return s.WriteTouches(ctx, touch)
+	}
+	err = s.eachRow(ctx, func(rows driver.Rows) error {
+		var trace []byte
+		if err := rows.Scan(&trace); err != nil {
+			return err
+		}
+		if traces = append(traces, evidence.TraceID(trace)); len(traces) < tracesPerTouch {
+			return nil
+		}
+		return flush()
+	}, query, args...)
+	if err == nil && len(traces) > 0 {
+		err = flush()
+	}
+	return touched, err
+}

@@ -1,0 +1,153 @@
+// Package store holds the ClickHouse schema and every write to it, with the reads that
+// an audit needs. What pages read is in package query.
+package store
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/pressly/goose/v3"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// ErrNewerData means that a later version of retrylens has migrated the database.
+var ErrNewerData = errors.New("the database was written by a newer retrylens; upgrade this one")
+
+// Store is a pool of connections to a migrated database.
+type Store struct {
+	Conn driver.Conn
+}
+
+// Open connects to the database that dsn names and brings its schema up to date.
+func Open(ctx context.Context, dsn string) (*Store, error) {
+	options, err := parseDSN(dsn)
+	if err != nil {
+		return nil, err
+	}
+	if err := migrate(ctx, *options); err != nil {
+		return nil, fmt.Errorf("prepare ClickHouse at %s: %w", options.Addr[0], err)
+	}
+	conn, err := clickhouse.Open(options)
+	if err != nil {
+		return nil, fmt.Errorf("connect to ClickHouse: %w", err)
+	}
+	return &Store{Conn: conn}, nil
+}
+
+// Close closes the pool.
+func (s *Store) Close() error { return s.Conn.Close() }
+
+func parseDSN(dsn string) (*clickhouse.Options, error) {
+	options, err := clickhouse.ParseDSN(dsn)
+	if err != nil || options.Protocol != clickhouse.Native {
+		// The parser's error would repeat the password.
+		return nil, errors.New("the ClickHouse address must look like clickhouse://user:password@host:9000/database")
+	}
+	if options.Settings == nil {
+		options.Settings = clickhouse.Settings{}
+	}
+	// Commits are grouped here already; the server's own buffer would only add its wait.
+	options.Settings["async_insert"] = 0
+	// A skip index must never hide the newest version of a run from FINAL.
+	options.Settings["use_skip_indexes_if_final"] = 1
+	options.Settings["use_skip_indexes_if_final_exact_mode"] = 1
+	if options.MaxOpenConns == 0 {
+		options.MaxOpenConns, options.MaxIdleConns = 24, 8
+	}
+	if options.DialTimeout == 0 {
+		options.DialTimeout = 10 * time.Second
+	}
+	return options, nil
+}
+
+func migrate(ctx context.Context, options clickhouse.Options) error {
+	// database/sql keeps its own pool and refuses these.
+	options.MaxOpenConns, options.MaxIdleConns, options.ConnMaxLifetime = 0, 0, 0
+	db := clickhouse.OpenDB(&options)
+	defer db.Close()
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(goose.DialectClickHouse, db, files,
+		goose.WithTableName("migrations"), goose.WithAllowOutofOrder(true))
+	if err != nil {
+		return err
+	}
+	stored, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if stored > known {
+		return ErrNewerData
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
+
+// Column is one column of an insert: its name and a slice with a value for each row.
+type Column struct {
+	Name   string
+	Values any
+}
+
+// Insert writes the columns to a table as one block.
+func (s *Store) Insert(ctx context.Context, table string, columns ...Column) error {
+	statement := "INSERT INTO " + table + " ("
+	for i, column := range columns {
+		if i > 0 {
+			statement += ", "
+		}
+		statement += "`" + column.Name + "`"
+	}
+	batch, err := s.Conn.PrepareBatch(ctx, statement+")")
+	if err != nil {
+		return fmt.Errorf("insert into %s: %w", table, err)
+	}
+	defer batch.Close()
+	for i, column := range columns {
+		if err := batch.Column(i).Append(column.Values); err != nil {
+			return fmt.Errorf("insert into %s.%s: %w", table, column.Name, err)
+		}
+	}
+	if err := batch.Send(); err != nil {
+		return fmt.Errorf("insert into %s: %w", table, err)
+	}
+	return nil
+}
+
+// ColumnOf makes a column from one value of each row.
+func ColumnOf[R, V any](name string, rows []R, value func(*R) V) Column {
+	return Column{name, valuesOf(rows, value)}
+}
+
+func valuesOf[R, V any](rows []R, value func(*R) V) []V {
+	values := make([]V, len(rows))
+	for i := range rows {
+		values[i] = value(&rows[i])
+	}
+	return values
+}
+
+// eachRow runs a query and calls read for each row of its result.
+func (s *Store) eachRow(ctx context.Context, read func(driver.Rows) error, query string, args ...any) error {
+	rows, err := s.Conn.Query(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := read(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
