@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"html"
+	"os"
+	"path/filepath"
+)
+
+// Files in the engine's folder.
+const (
+	serverFile = "config.xml"
+	usersFile  = "users.xml"
+	upFile     = "up.sql"
+	downFile   = "down.sql"
+	logFile    = "engine.log"
+	outputFile = "output.log"
+)
+
+// The pools default to the number of cores, which stalls merges on small machines.
+const serverXML = `<clickhouse>
+  <users_config>%s</users_config>
+  <listen_host>127.0.0.1</listen_host>
+  <tcp_port>%d</tcp_port>
+  <max_server_memory_usage>%d</max_server_memory_usage>
+  <background_pool_size>8</background_pool_size>
+  <background_schedule_pool_size>16</background_schedule_pool_size>
+  <send_crash_reports><enabled>false</enabled></send_crash_reports>
+  %s
+</clickhouse>
+`
+
+// The engine logs itself in as "default" and cannot give a password. That login takes
+// the user's only session, which shuts everyone else out of it.
+const usersXML = `<clickhouse>
+  <profiles>
+    <default/>
+    <boot><max_sessions_for_user>1</max_sessions_for_user></boot>
+  </profiles>
+  <users>
+    <default>
+      <password/>
+      <profile>boot</profile>
+      <networks><ip>127.0.0.1</ip></networks>
+      <grants><query>GRANT SYSTEM LISTEN ON *.*</query></grants>
+    </default>
+    <app>
+      <password_sha256_hex>%x</password_sha256_hex>
+      <profile>default</profile>
+      <networks><ip>127.0.0.1</ip></networks>
+    </app>
+  </users>
+</clickhouse>
+`
+
+func writeConfig(o Options) error {
+	usersPath := html.EscapeString(filepath.Join(o.Dir, usersFile))
+	for name, text := range map[string]string{
+		serverFile: fmt.Sprintf(serverXML, usersPath, o.Port, o.MaxMemory, o.ServerConfig),
+		usersFile:  fmt.Sprintf(usersXML, sha256.Sum256([]byte(o.Password))),
+		upFile:     "SYSTEM START LISTEN TCP",
+		downFile:   "SYSTEM STOP LISTEN TCP",
+	} {
+		if err := os.WriteFile(filepath.Join(o.Dir, name), []byte(text), 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
