@@ -1,10 +1,19 @@
 // Package audit works out a run's calls, attempts and findings from its evidence.
 // It is pure: no I/O and no clock.
+//
+// The stages, in order: records become a tree of nodes (tree.go); spans that hang in the wrong
+// place are moved (twins.go, adopt.go); each innermost model or tool span becomes a unit with its
+// HTTP exchanges (unit.go, exchange.go); units are joined into calls (join.go); a call's units are
+// opened into attempts (resend.go, outcome.go) and these sorted into layers (layer.go).
 package audit
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
+	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/rule"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -17,4 +26,43 @@ type Pricer interface {
 type Settings struct {
 	Prices Pricer
 	Tools  run.ToolTable
+}
+
+// Run audits the scrubbed records of one trace. Their order and any copies change nothing.
+func Run(records []evidence.Record, settings Settings) *run.Run {
+	t := newTrace(records)
+	t.mergeTwins()
+	t.adoptRequests()
+	t.placeLogs()
+	t.buildUnits(settings.Tools)
+	t.joinCalls()
+	for _, c := range t.calls {
+		t.openAttempts(c)
+	}
+	t.addLeftoverCalls()
+
+	audited := t.describe()
+	audited.Cases = t.findCases(audited.ID)
+	t.price(settings.Prices)
+	t.total(audited)
+	audited.Findings = rule.Check(audited)
+	return audited
+}
+
+// All audits every trace among records, and returns them by start. Some may not be runs.
+func All(records []evidence.Record, settings Settings) []*run.Run {
+	traces := map[evidence.TraceID][]evidence.Record{}
+	for i := range records {
+		if id := records[i].Trace; !id.IsZero() {
+			traces[id] = append(traces[id], records[i])
+		}
+	}
+	runs := make([]*run.Run, 0, len(traces))
+	for _, trace := range traces {
+		runs = append(runs, Run(trace, settings))
+	}
+	slices.SortFunc(runs, func(a, b *run.Run) int {
+		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID))
+	})
+	return runs
 }

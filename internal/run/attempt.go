@@ -112,6 +112,8 @@ type Reply struct {
 	Text string `json:"text,omitempty"`
 	// ToModel is set when the evidence shows that the model was given this text.
 	ToModel bool `json:"to_model,omitempty"`
+	// IsError is set when the tool reported the text as a failure.
+	IsError bool `json:"is_error,omitempty"`
 	// Flaw says how a result that counted as a success shows itself incomplete.
 	Flaw string `json:"flaw,omitempty"`
 }

@@ -74,6 +74,8 @@ type Call struct {
 	AskedAgain bool `json:"asked_again,omitempty"`
 	// Correction marks a tool call that follows invalid input to the same tool, with other arguments.
 	Correction bool `json:"correction,omitempty"`
+	// Writes marks a tool that is declared a write, or undeclared and seen to send one.
+	Writes bool `json:"writes,omitempty"`
 	// Compensates is the tool whose write this call undoes.
 	Compensates string `json:"compensates,omitempty"`
 	// Optional marks a tool that the run can do without.

@@ -77,6 +77,8 @@ type Skipped struct {
 	Arguments     string     `json:"arguments,omitempty"`
 	ArgumentsHash string     `json:"arguments_hash,omitempty"`
 	Error         string     `json:"error,omitempty"`
+	// Optional marks a tool that the run can do without.
+	Optional bool `json:"optional,omitempty"`
 	// Told is what the model was given in place of a result.
 	Told    *Reply   `json:"told,omitempty"`
 	SpanIDs []string `json:"span_ids"`

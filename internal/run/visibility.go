@@ -1,8 +1,5 @@
 package run
 
-// Library names code that retries, such as "openai" or "langgraph".
-type Library string
-
 // Signal is something that telemetry can show or hide.
 type Signal string
 

@@ -1,0 +1,118 @@
+package audit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/retrylens/retrylens/internal/dialect"
+	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/failure"
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// openAttempts turns a call's units into its attempts and layers.
+func (t *trace) openAttempts(c *call) {
+	sdkCounts := slices.ContainsFunc(c.units, func(u *unit) bool {
+		return slices.ContainsFunc(u.exchanges, func(x *exchange) bool { return x.SDKRetry > 0 })
+	})
+	var last *try
+	for _, u := range c.units {
+		var previous *exchange
+		if last != nil {
+			previous = last.exchange
+		}
+		tries := findTries(u, previous, sdkCounts)
+		if last != nil {
+			last.then = t.whoRepeated(last, tries[0], sdkCounts)
+		}
+		c.tries, last = append(c.tries, tries...), tries[len(tries)-1]
+	}
+	t.writeAttempts(c)
+}
+
+// addLeftoverCalls makes a call of each model request that the tap saw served and that is no
+// attempt, such as the loser of a hedge: it is no retry, but it is billed.
+func (t *trace) addLeftoverCalls() {
+	for _, u := range t.units {
+		for _, x := range u.exchanges {
+			if u.Role != dialect.Model || x.used || !x.served() {
+				continue
+			}
+			leftover := &try{unit: u, exchange: x, start: x.start, end: x.end, spanIDs: x.spanIDs}
+			if x.failed() {
+				verdict := u.classify(x, dialect.Error{})
+				leftover.failure = &verdict
+			}
+			c := &call{units: []*unit{u}, tries: []*try{leftover}}
+			t.writeAttempts(c)
+			t.calls = append(t.calls, c)
+		}
+	}
+	slices.SortStableFunc(t.calls, func(a, b *call) int { return a.Start.Compare(b.Start) })
+	for i, c := range t.calls {
+		c.number = i + 1
+	}
+}
+
+func (t *trace) writeAttempts(c *call) {
+	var layerOf []int
+	if len(c.tries) > 1 {
+		repeats := make([]repeat, len(c.tries)-1)
+		for i := range repeats {
+			repeats[i] = c.tries[i].then
+		}
+		c.Layers, layerOf = stack(repeats)
+	}
+	path := slices.Repeat([]int{1}, len(c.Layers))
+	c.Attempts = make([]run.Attempt, len(c.tries))
+	for i, try := range c.tries {
+		attempt := &c.Attempts[i]
+		*attempt, try.attempt = try.describe(), attempt
+		if i > 0 {
+			layer := layerOf[i-1]
+			path[layer]++
+			for inner := layer + 1; inner < len(path); inner++ {
+				path[inner] = 1
+			}
+			attempt.Layer, attempt.Wait = c.Layers[layer].Name, c.tries[i-1].then.wait
+		}
+		if len(path) > 0 {
+			attempt.Path = slices.Clone(path)
+		}
+		if try.unit.Role == dialect.Model {
+			t.account(try)
+		}
+	}
+	first := c.units[0]
+	c.Target, c.Effect, c.Optional = first.Target, first.tool.Effect, first.tool.Optional
+	c.Arguments, c.ArgumentsHash = first.Tool.Arguments, first.Tool.ArgumentsHash
+	c.Compensates = first.Tool.Declared.Compensates
+	c.Start, c.End = c.Attempts[0].Start, c.Last().End
+	for i := range c.Attempts {
+		if end := c.Attempts[i].End; end.After(c.End) {
+			c.End = end
+		}
+	}
+	c.TimeLost = max(c.Last().Start.Sub(c.Start), 0)
+}
+
+func (t *try) describe() run.Attempt {
+	u := t.unit
+	attempt := run.Attempt{
+		Target: u.Target, Start: evidence.Time(t.start), End: evidence.Time(t.end), Untimed: t.untimed,
+		Silent: !t.isFinal || u.leaf.standIn, KeyHash: u.HTTP.KeyHash, SpanIDs: t.spanIDs,
+	}
+	if t.isFinal {
+		attempt.Method, attempt.URL, attempt.Status, attempt.RetryAfter = u.HTTP.Method, u.HTTP.URL, u.HTTP.Status, u.HTTP.RetryAfter
+		attempt.Reply = u.reply
+	}
+	if x := t.exchange; x != nil {
+		attempt.Method, attempt.URL, attempt.Status = x.Method, x.URL, x.Status
+		attempt.RetryAfter, attempt.KeyHash = cmp.Or(x.RetryAfter, attempt.RetryAfter), cmp.Or(x.KeyHash, attempt.KeyHash)
+	}
+	if t.failure != nil {
+		attempt.Failure, attempt.Cause, attempt.Error = t.failure.Class, t.failure.Cause, failure.WithoutStack(t.err)
+		attempt.Status = cmp.Or(attempt.Status, t.failure.Status)
+	}
+	return attempt
+}

@@ -1,0 +1,71 @@
+package audit
+
+import (
+	"cmp"
+
+	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/failure"
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// account gives a model attempt its usage, once, from the telemetry or the tap.
+func (t *trace) account(try *try) {
+	attempt, turn := try.attempt, &try.unit.Turn
+	if try.isFinal {
+		attempt.ResponseID, attempt.ResponseModel, attempt.Usage = turn.ResponseID, turn.ResponseModel, turn.Usage
+	}
+	switch {
+	case try.exchange.served():
+		t.accountTapped(try)
+	case attempt.Usage != nil, try.failure == nil:
+	case try.exchange != nil && try.exchange.tap != nil && try.exchange.tap.HTTP.Status != 0:
+		// The caller gave up, but the tap saw that the provider refused the request.
+	case succeeded(try.failure.Status), try.failure.Cause == failure.StreamCut:
+		attempt.Billing = run.StreamCut
+	case try.failure.Cause == failure.Timeout, try.failure.Cause == failure.Cancelled:
+		attempt.Billing = run.Abandoned
+	}
+	attempt.UsageMissing = attempt.Usage == nil && (try.failure == nil || attempt.Billing != "")
+}
+
+func (t *trace) accountTapped(try *try) {
+	attempt, tap := try.attempt, try.exchange.tap
+	attrs := tap.record.Attrs
+	attempt.ResponseID = cmp.Or(attempt.ResponseID, tap.Turn.ResponseID)
+	attempt.ResponseModel = cmp.Or(tap.Turn.ResponseModel, attempt.ResponseModel)
+	logged := attempt.Usage != nil || try.unit.logsAllItsRequests()
+	partial := attrs.Get(evidence.TapPartialUsage) == "true"
+	// The provider's own answer is more exact than the telemetry, which often lacks the cache counts.
+	if tap.Turn.Usage != nil && (attempt.Usage == nil || !partial) {
+		usage := *tap.Turn.Usage
+		usage.FromTap, usage.LowerBound = !logged, partial
+		attempt.Usage = &usage
+	}
+	switch {
+	case logged:
+		attempt.Billing = run.Logged
+	case attrs.Get(evidence.TapState) == evidence.TapPending:
+		attempt.Billing = run.Pending
+	case !t.hasModelSpan, attrs.Get(evidence.TapUnsampled) == "true":
+		attempt.Billing = run.Unmatched
+	default:
+		attempt.Billing = run.Unlogged
+	}
+}
+
+// logsAllItsRequests reports whether a span's usage is the sum over several requests, as for
+// embeddings sent in batches.
+func (u *unit) logsAllItsRequests() bool {
+	if u.Turn.Usage == nil {
+		return false
+	}
+	var input int64
+	for _, x := range u.exchanges {
+		if x.served() && x.tap.Turn.Usage == nil {
+			return false
+		} else if x.served() {
+			input += x.tap.Turn.Usage.Input
+		}
+	}
+	return input == u.Turn.Usage.Input && u.final.served()
+}

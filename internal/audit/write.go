@@ -1,0 +1,254 @@
+package audit
+
+import (
+	"cmp"
+	"encoding/hex"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/zeebo/xxh3"
+
+	"github.com/retrylens/retrylens/internal/dialect"
+	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/failure"
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// A send is one occasion on which a call's write may have reached its target.
+type send struct {
+	start, end int64
+	// path is empty when no request is in the evidence.
+	path    string
+	keyHash string
+	// failure is nil when the caller saw a success.
+	failure *failure.Failure
+	// arrived is set when the tap saw the target accept a write that the caller gave up on.
+	arrived bool
+	try     *try
+	spanIDs []string
+}
+
+func (s *send) uncertain() bool { return s.failure != nil && s.failure.Uncertain() }
+
+// findCases marks the unknown writes and opens a case for each, and for each failed compensation.
+func (t *trace) findCases(runID string) []run.Case {
+	var cases []run.Case
+	seen := map[string]bool{}
+	for _, c := range t.calls {
+		if c.Target.Kind != run.ToolTarget || c.Effect == run.Read {
+			continue
+		}
+		sends := c.sends()
+		c.Writes = c.Effect == run.Write || len(sends) > 0
+		found, ok := t.unknownWrite(c, sends)
+		if !ok && c.Compensates != "" && c.last().failure != nil {
+			found, ok = run.Case{Kind: run.FailedCompensationCase, Step: run.Stopped, At: c.Start, SpanIDs: c.Last().SpanIDs}, true
+			found.Cause = cmp.Or(c.Last().Cause, string(c.Last().Failure))
+		}
+		if !ok {
+			continue
+		}
+		found.Tool, found.Call, found.Arguments, found.ArgumentsHash = c.Target.Name, c.number, c.Arguments, c.ArgumentsHash
+		found.Undeclared, found.Reference = c.Effect == run.Undeclared, c.reference()
+		// The id holds nothing that a late span changes, as long as tool and arguments tell the writes apart.
+		identity := runID + "\x00" + c.Target.Name + "\x00" + c.ArgumentsHash
+		if c.ArgumentsHash == "" || seen[identity] {
+			identity += c.units[0].top.id()
+		}
+		seen[identity] = true
+		sum := xxh3.HashString128(identity).Bytes()
+		found.ID = hex.EncodeToString(sum[:10])
+		cases = append(cases, found)
+	}
+	return cases
+}
+
+// isWrite reports whether a request is the write of a tool with the given effect.
+func isWrite(x *dialect.HTTP, effect run.Effect) bool {
+	if effect == run.Write {
+		return x.Unsafe() && !x.IsModelAPI() && !x.IsLogin()
+	}
+	return x.Writes()
+}
+
+func (c *call) sends() []send {
+	byHTTP := slices.ContainsFunc(c.units, func(u *unit) bool {
+		return slices.ContainsFunc(u.exchanges, func(x *exchange) bool { return isWrite(&x.HTTP, c.Effect) })
+	})
+	isKnownWrite := byHTTP || c.namesAWrite()
+	tryOf := map[*exchange]*try{}
+	var sends []send
+	for _, try := range c.tries {
+		tryOf[try.exchange] = try
+		// A try with no request of its own is a send if the write does not go by visible HTTP.
+		unseen := try.exchange == nil && (try.untimed || len(try.unit.exchanges) == 0)
+		if unseen && isKnownWrite || !byHTTP && c.Effect == run.Write && !try.unit.holdsFailedUnit(try) {
+			sends = append(sends, send{try.start, try.end, "", try.attempt.KeyHash, try.failure, false, try, try.spanIDs})
+		}
+	}
+	for _, u := range c.units {
+		for _, x := range u.exchanges {
+			if isWrite(&x.HTTP, c.Effect) && !x.lostRace {
+				sends = append(sends, u.sendOf(x, tryOf[x]))
+			}
+		}
+	}
+	slices.SortStableFunc(sends, func(a, b send) int { return cmp.Compare(a.start, b.start) })
+	return sends
+}
+
+// holdsFailedUnit reports whether a tool's failure was that of a call that it made, which has
+// its own case if it is a write.
+func (u *unit) holdsFailedUnit(try *try) bool {
+	return try.isFinal && u.failure != nil && u.failedInside
+}
+
+// namesAWrite reports whether one of the call's errors names a request that writes.
+func (c *call) namesAWrite() bool {
+	return slices.ContainsFunc(c.tries, func(try *try) bool {
+		method, url := failure.RequestIn(try.err)
+		return method != "" && (&dialect.HTTP{Method: method, URL: url}).Writes() && !try.unit.failedInside
+	})
+}
+
+func (u *unit) sendOf(x *exchange, try *try) send {
+	s := send{x.start, x.end, x.Path(), cmp.Or(x.KeyHash, u.HTTP.KeyHash), nil, x.served(), try, x.spanIDs}
+	if try != nil {
+		s.spanIDs = try.spanIDs
+	}
+	// A tool that gave up while its request was still under way does not know how that ended.
+	gaveUp := u.failure != nil && u.failure.Uncertain() && (x.end > u.end+slack || x.IsMCPTransport() && x == u.final)
+	switch {
+	case try != nil && try.failure != nil && (x.failed() || try.failure.Class == run.UnknownWrite), gaveUp && try != nil:
+		s.failure = try.failure
+	case gaveUp:
+		s.failure = u.failure
+	case x.failed():
+		verdict := u.classify(x, dialect.Error{})
+		s.failure = &verdict
+	}
+	return s
+}
+
+func (t *trace) unknownWrite(c *call, sends []send) (run.Case, bool) {
+	tool := c.units[0].tool
+	unknown := func(s send) bool {
+		rolledBack := tool.Timeout == run.TimeoutNotApplied && s.failure != nil &&
+			(s.failure.Cause == failure.Timeout || s.failure.Cause == failure.Cancelled)
+		return s.uncertain() && !rolledBack
+	}
+	at := slices.IndexFunc(sends, unknown)
+	if at < 0 {
+		return run.Case{}, false
+	}
+	first := sends[at]
+	found := run.Case{
+		Kind: run.UnknownWriteCase, At: evidence.Time(first.start), Step: run.Stopped, ReadBackTool: tool.ReadBack,
+		Cause: cmp.Or(first.failure.Cause, "unknown outcome"),
+	}
+	lookups := t.readBacks(c, first)
+	var doubt *send
+	for i := range sends[at:] {
+		s := &sends[at+i]
+		if differ(s.path, first.path) || s.failure != nil && s.failure.Cause == failure.Unsent {
+			continue
+		}
+		found.SpanIDs = append(found.SpanIDs, s.spanIDs...)
+		if doubt != nil && found.Step != run.BlindRetry {
+			found.Step = stepBetween(doubt, s, lookups)
+		}
+		if s.failure == nil || s.arrived {
+			found.AtLeast++
+		}
+		if s.failure == nil || unknown(*s) {
+			found.AtMost++
+		}
+		if unknown(*s) {
+			doubt = s
+			if s.try != nil && s.try.failure != nil {
+				s.try.attempt.Failure = run.UnknownWrite
+			}
+		}
+	}
+	if len(lookups) > 0 {
+		found.ReadBackTool = lookups[0].tool
+		if found.Step == run.Stopped {
+			found.Step = run.ReadBack
+		}
+	}
+	if found.Step == run.SameKey {
+		found.AtLeast = min(found.AtLeast, 1)
+		if tool.Deduplicates {
+			found.AtMost, found.Deduplicated = 1, found.AtLeast == 1
+		}
+	}
+	return found, true
+}
+
+func stepBetween(doubt, next *send, lookups []lookup) run.Step {
+	switch {
+	case doubt.keyHash != "" && doubt.keyHash == next.keyHash:
+		return run.SameKey
+	case slices.ContainsFunc(lookups, func(l lookup) bool { return follows(l.start, doubt.end) && follows(next.start, l.end) }):
+		return run.ReadBack
+	}
+	return run.BlindRetry
+}
+
+// A lookup is a read that can have shown whether a write happened.
+type lookup struct {
+	tool       string
+	start, end int64
+}
+
+// readBacks returns the lookups of a write that were answered after it was first in doubt.
+func (t *trace) readBacks(write *call, doubt send) (lookups []lookup) {
+	from, _ := slices.BinarySearchFunc(t.units, write.units[0].Start, func(u *unit, start int64) int { return cmp.Compare(u.Start, start) })
+	const furthest = 2000
+	for _, u := range t.units[from:min(len(t.units), from+furthest)] {
+		if u.Role != dialect.Tool || u.call == nil {
+			continue
+		}
+		answered := u.failure == nil || u.failure.Status == http.StatusNotFound
+		if u.call != write && answered && follows(u.Start, doubt.end) && u.isNamedReadBack(write) {
+			lookups = append(lookups, lookup{u.Target.Name, u.Start, u.end})
+			continue
+		}
+		for _, x := range u.exchanges {
+			inCollection := doubt.path != "" && (x.Path() == doubt.path || strings.HasPrefix(x.Path(), doubt.path+"/"))
+			if x.Method == http.MethodGet && inCollection && follows(x.start, doubt.end) && (!x.failed() || x.Status == http.StatusNotFound) {
+				lookups = append(lookups, lookup{u.Target.Name, x.start, x.end})
+			}
+		}
+	}
+	return lookups
+}
+
+// isNamedReadBack goes by declarations, else by a tool that reads the same kind of thing by the same identifier.
+func (u *unit) isNamedReadBack(write *call) bool {
+	if u.Tool.Declared.ReadsBack == write.Target.Name {
+		return true
+	}
+	if declared := write.units[0].tool.ReadBack; declared != "" {
+		return u.Target.Name == declared
+	}
+	reads := u.tool.Effect == run.Read || u.tool.Effect == run.Undeclared && run.NamedEffect(u.Target.Name) == run.Read
+	nouns := run.Nouns(write.Target.Name)
+	return reads && slices.ContainsFunc(run.Nouns(u.Target.Name), func(noun string) bool { return slices.Contains(nouns, noun) }) &&
+		slices.ContainsFunc(run.Identifiers(u.Tool.Arguments), func(value string) bool { return run.HasWord(write.Arguments, value) })
+}
+
+// reference returns the declared business reference, else the identifiers among the arguments.
+func (c *call) reference() string {
+	first := c.units[0]
+	if first.tool.Reference != "" {
+		if value := gjson.Get(c.Arguments, first.tool.Reference); value.Exists() {
+			return value.String()
+		}
+	}
+	const most = 3
+	identifiers := run.Identifiers(c.Arguments)
+	return cmp.Or(first.Tool.Declared.Reference, strings.Join(identifiers[:min(most, len(identifiers))], ", "))
+}

@@ -1,0 +1,95 @@
+package rule
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// horizon bounds how many later calls a rule looks at, so that a huge run is not quadratic.
+const horizon = 500
+
+// after returns the calls that began after the one at index did.
+func after(audited *run.Run, index int) []run.Call {
+	return audited.Calls[index+1 : min(len(audited.Calls), index+1+horizon)]
+}
+
+// answeredAfter reports whether a model of the same agent answered after the call at index had ended.
+func answeredAfter(audited *run.Run, index int) bool {
+	call := &audited.Calls[index]
+	later := after(audited, index)
+	for i := range later {
+		if next := &later[i]; next.Target.Kind == run.ModelTarget && next.Within == call.Within && next.Failure == "" &&
+			next.Start.After(call.Last().Start) {
+			return true
+		}
+	}
+	return false
+}
+
+// wasteRetry adds to a finding the retry at position i of a call, which should not have been made.
+func wasteRetry(found *run.Finding, call *run.Call, i int) {
+	before, retry := &call.Attempts[i-1], &call.Attempts[i]
+	found.SpanIDs = append(append(found.SpanIDs, before.SpanIDs...), retry.SpanIDs...)
+	found.WastedAttempts++
+	found.WastedTime += max(retry.End.Sub(before.End), 0)
+	if retry.Failure != "" {
+		found.WastedUSD = found.WastedUSD.Add(retry.Cost())
+	}
+}
+
+// layerOf returns the index of the layer that made the retry at position i of a call.
+func layerOf(call *run.Call, i int) int {
+	for layer, number := range call.Attempts[i].Path {
+		if number != call.Attempts[i-1].Path[layer] {
+			return layer
+		}
+	}
+	return 0
+}
+
+// isFallback reports whether the retry at position i went to another target.
+func isFallback(call *run.Call, i int) bool {
+	return call.Attempts[i].Target != call.Attempts[i-1].Target
+}
+
+// surelyWrites is stricter than Call.Writes, since many undeclared tools read by POST.
+func surelyWrites(call *run.Call) bool {
+	const created = 201
+	named := run.NamedEffect(call.Target.Name)
+	return call.Effect == run.Write || call.Writes && named != run.Read && (named == run.Write || call.Last().Status == created)
+}
+
+// writeGrade is observed only for a tool that its owner declared a write.
+func writeGrade(call *run.Call) run.Grade {
+	if call.Effect == run.Write {
+		return run.GradeObserved
+	}
+	return run.GradeInferred
+}
+
+func times(n int) string {
+	switch n {
+	case 1:
+		return "once"
+	case 2:
+		return "twice"
+	}
+	return fmt.Sprintf("%d times", n)
+}
+
+func duration(d time.Duration) string {
+	if d < time.Second {
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	}
+	return fmt.Sprintf("%g s", d.Round(time.Second/10).Seconds())
+}
+
+// failureOf describes an attempt's failure, as in "404, permanent".
+func failureOf(attempt *run.Attempt) string {
+	if attempt.Cause == "" {
+		return string(attempt.Failure)
+	}
+	return attempt.Cause + ", " + string(attempt.Failure)
+}

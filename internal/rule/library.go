@@ -1,0 +1,80 @@
+package rule
+
+import (
+	"strings"
+
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// settings names a library's options.
+type settings struct {
+	// off switches its retries off, by the agent's language; "" is for any other.
+	off map[string]string
+	// filter keeps it from retrying permanent errors, and backoff makes it wait.
+	filter, backoff string
+}
+
+var stainless = settings{off: map[string]string{
+	"": "max_retries=0 on the client", "nodejs": "maxRetries: 0 on the client", "go": "option.WithMaxRetries(0)",
+}}
+
+var librarySettings = map[run.Library]settings{
+	run.OpenAISDK:    stainless,
+	run.AnthropicSDK: stainless,
+	"openai-go":      {off: map[string]string{"": "option.WithMaxRetries(0)"}},
+	run.VercelAI:     {off: map[string]string{"": "maxRetries: 0 in generateText or streamText"}},
+	run.LangChain: {
+		off:    map[string]string{"": "max_retries=0 on the chat model, and no with_retry()", "nodejs": "maxRetries: 0 on the chat model"},
+		filter: "retry_if_exception_type in with_retry(), or onFailedAttempt in LangChain.js",
+	},
+	run.LangGraph: {
+		off:     map[string]string{"": "RetryPolicy(max_attempts=1) on the node", "nodejs": "retryPolicy: { maxAttempts: 1 } on the node"},
+		filter:  "retry_on (retryOn in JavaScript) in the node's retry policy",
+		backoff: "backoff_factor=2 and jitter=True in the node's retry policy",
+	},
+	run.Tenacity: {
+		off:     map[string]string{"": "stop=stop_after_attempt(1), or no @retry"},
+		filter:  "retry=retry_if_exception(...)",
+		backoff: "wait=wait_random_exponential(multiplier=0.5, max=30)",
+	},
+	run.Urllib3: {
+		off:     map[string]string{"": "retries=False, or HTTPAdapter(max_retries=0)"},
+		filter:  "status_forcelist=[429, 502, 503, 504]",
+		backoff: "Retry(backoff_factor=0.5, backoff_jitter=0.5)",
+	},
+	run.Botocore: {off: map[string]string{"": `Config(retries={"total_max_attempts": 1})`}},
+	run.RetryableHTTP: {
+		off:     map[string]string{"": "RetryMax = 0"},
+		filter:  "CheckRetry",
+		backoff: "a RetryWaitMax well above RetryWaitMin",
+	},
+	run.ClaudeCode: {off: map[string]string{"": "CLAUDE_CODE_MAX_RETRIES=0"}},
+}
+
+var layerWords = map[run.LayerName]string{
+	run.HTTPLayer:      "the HTTP client",
+	run.SDKLayer:       "the SDK",
+	run.FrameworkLayer: "the framework",
+	run.AppLayer:       "the application's loop",
+	run.ModelLayer:     "the model",
+	run.UnknownLayer:   "a layer inside the call",
+}
+
+// who names a layer in a sentence.
+func who(layer run.Layer) string {
+	if layer.Library == "" {
+		return layerWords[layer.Name]
+	}
+	return layerWords[layer.Name] + " (" + string(layer.Library) + ")"
+}
+
+func capital(sentence string) string { return strings.ToUpper(sentence[:1]) + sentence[1:] }
+
+// offSwitch returns the setting that stops a library's retries, or "".
+func offSwitch(library run.Library, language string) string {
+	off := librarySettings[library].off
+	if setting, ok := off[language]; ok {
+		return setting
+	}
+	return off[""]
+}

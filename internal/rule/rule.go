@@ -1,0 +1,84 @@
+// Package rule holds the checks that turn a run into findings, one file a rule. It is pure.
+package rule
+
+import (
+	"slices"
+
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// Rule is one check, with the words that the manual and the pages show for it.
+type Rule struct {
+	ID       string
+	Title    string
+	Severity run.Severity
+	// Explanation says when the rule fires and why that matters.
+	Explanation string
+	// Fix is the general remedy. A finding has its own where the library is known.
+	Fix string
+
+	// check is nil for a rule that needs more than one run.
+	check func(*run.Run) []run.Finding
+}
+
+// All lists the rules in the manual's order.
+var All = []*Rule{
+	nestedRetries, permanentRetried, retryAfterIgnored, noBackoff, modelRetryLoop, badArgumentsRepeated,
+	unknownWrite, blindWriteRetry, duplicateWrite, answeredWithoutTool, deniedThenRerouted, incompleteResultUsed,
+	rawErrorToModel, secretInError, leftHalfDone, unloggedCall,
+}
+
+// ByID returns the rule with the given id, or nil.
+func ByID(id string) *Rule {
+	if at := slices.IndexFunc(All, func(rule *Rule) bool { return rule.ID == id }); at >= 0 {
+		return All[at]
+	}
+	return nil
+}
+
+// Check applies every rule that one run can break. It never returns nil.
+func Check(audited *run.Run) []run.Finding {
+	findings := []run.Finding{}
+	for _, rule := range All {
+		if rule.check != nil {
+			for _, found := range rule.check(audited) {
+				findings = append(findings, rule.Complete(found))
+			}
+		}
+	}
+	return findings
+}
+
+// Complete fills in what a finding takes from its rule. The grade defaults to observed.
+func (r *Rule) Complete(found run.Finding) run.Finding {
+	// Enough to find the place; the call's attempts list the rest.
+	const mostSpans = 50
+	found.Rule, found.Severity = r.ID, r.Severity
+	if found.Grade == "" {
+		found.Grade = run.GradeObserved
+	}
+	if found.Fix == "" {
+		found.Fix = r.Fix
+	}
+	cited := []string{}
+	for _, id := range found.SpanIDs {
+		if len(cited) < mostSpans && !slices.Contains(cited, id) {
+			cited = append(cited, id)
+		}
+	}
+	found.SpanIDs = cited
+	return found
+}
+
+// eachCall makes a check of a function that looks at one call, given by its index, and may find one thing.
+func eachCall(check func(audited *run.Run, index int) *run.Finding) func(*run.Run) []run.Finding {
+	return func(audited *run.Run) (findings []run.Finding) {
+		for i := range audited.Calls {
+			if found := check(audited, i); found != nil {
+				found.Target, found.Call = audited.Calls[i].Target, i+1
+				findings = append(findings, *found)
+			}
+		}
+		return findings
+	}
+}

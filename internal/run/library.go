@@ -1,0 +1,18 @@
+package run
+
+// Library names code that retries. Agents can name others in retrylens.layer.library.
+type Library string
+
+// The libraries that the audit recognises by itself.
+const (
+	OpenAISDK     Library = "openai"
+	AnthropicSDK  Library = "anthropic"
+	VercelAI      Library = "vercel-ai"
+	LangChain     Library = "langchain"
+	LangGraph     Library = "langgraph"
+	Tenacity      Library = "tenacity"
+	Urllib3       Library = "urllib3"
+	Botocore      Library = "botocore"
+	RetryableHTTP Library = "go-retryablehttp"
+	ClaudeCode    Library = "claude-code"
+)

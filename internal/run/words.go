@@ -1,0 +1,96 @@
+package run
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+)
+
+var (
+	readVerbs = []string{"get", "list", "find", "search", "query", "fetch", "read", "lookup", "look", "check", "verify",
+		"show", "describe", "retrieve", "load", "count", "poll", "status"}
+	writeVerbs = []string{"send", "create", "post", "add", "insert", "submit", "place", "book", "charge", "pay", "refund",
+		"transfer", "issue", "publish", "reserve", "update", "delete", "cancel", "record", "append"}
+)
+
+// words splits a tool's name at separators and capitals, in lower case.
+func words(name string) []string {
+	var spaced strings.Builder
+	var before rune
+	for _, r := range name {
+		if unicode.IsUpper(r) && unicode.IsLower(before) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		before = r
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !isWordRune(r) })
+}
+
+func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// NamedEffect guesses a tool's effect from the first verb in its name. It only ever supports an
+// inferred finding.
+func NamedEffect(tool string) Effect {
+	for _, word := range words(tool) {
+		if slices.Contains(readVerbs, word) {
+			return Read
+		}
+		if slices.Contains(writeVerbs, word) {
+			return Write
+		}
+	}
+	return Undeclared
+}
+
+// Nouns returns what a tool's name says that it works on, in the singular.
+func Nouns(tool string) []string {
+	var nouns []string
+	for i, word := range words(tool) {
+		isVerb := slices.Contains(readVerbs, word) || i == 0 && slices.Contains(writeVerbs, word)
+		if !isVerb && len(word) > 2 {
+			nouns = append(nouns, strings.TrimSuffix(word, "s"))
+		}
+	}
+	return nouns
+}
+
+// Identifiers returns the values in a tool's arguments that look like the name of one thing,
+// such as an order number, an address or a path.
+func Identifiers(arguments string) []string {
+	if !strings.HasPrefix(arguments, "{") && !strings.HasPrefix(arguments, "[") {
+		if isIdentifier(arguments) {
+			return []string{arguments}
+		}
+		return nil
+	}
+	var found []string
+	gjson.Parse(arguments).ForEach(func(_, value gjson.Result) bool {
+		found = append(found, Identifiers(value.String())...)
+		return true
+	})
+	return found
+}
+
+func isIdentifier(value string) bool {
+	const shortest = 3
+	return len(value) >= shortest && !strings.ContainsAny(value, " \n") && strings.ContainsAny(value, "0123456789@/")
+}
+
+// HasWord reports whether text holds word, and not as part of a longer one.
+func HasWord(text, word string) bool {
+	for from := 0; word != ""; {
+		at := strings.Index(text[from:], word)
+		if at < 0 {
+			return false
+		}
+		start, end := from+at, from+at+len(word)
+		if (start == 0 || !isWordRune(rune(text[start-1]))) && (end == len(text) || !isWordRune(rune(text[end]))) {
+			return true
+		}
+		from = start + 1
+	}
+	return false
+}

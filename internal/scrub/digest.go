@@ -1,0 +1,117 @@
+package scrub
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/zeebo/xxh3"
+
+	"github.com/retrylens/retrylens/internal/evidence"
+)
+
+// A digest gathers a prompt or a completion from the attributes that hold it.
+type digest struct {
+	sum     uint64
+	seen    bool
+	wholes  []gjson.Result
+	indexed evidence.Attrs
+	// raw is the library's own dump. It can hold ids that differ between tries, so it is
+	// fingerprinted only when nothing else holds the messages.
+	raw string
+}
+
+func (d *digest) addWhole(text string) {
+	value := parse(text)
+	d.sum += canonicalHash(value, 0)
+	d.seen = true
+	d.wholes = append(d.wholes, value)
+}
+
+func (d *digest) addIndexed(key, value string) {
+	d.sum += xxh3.HashStringSeed(key, xxh3.HashString(value))
+	d.seen = true
+	d.indexed = append(d.indexed, evidence.Attr{Key: key, Value: value})
+}
+
+// finish returns the fingerprint, if there was content, and the tool calls that it mentions.
+func (d *digest) finish() (hash string, mentioned transcript) {
+	if !d.seen && d.raw != "" {
+		d.addWhole(d.raw)
+	}
+	if !d.seen {
+		return "", mentioned
+	}
+	mentioned.readIndexed(d.indexed)
+	for _, whole := range d.wholes {
+		if len(mentioned.calls)+len(mentioned.replies) == 0 && mayMentionTools(whole.Raw) {
+			mentioned.read(whole, 0)
+		}
+	}
+	return fingerprint(d.sum), mentioned
+}
+
+func mayMentionTools(text string) bool {
+	return strings.Contains(text, "tool") || strings.Contains(text, "function")
+}
+
+// responseID finds the provider's id in a dumped response.
+func responseID(dump string) string {
+	value := parse(dump)
+	if !value.IsObject() {
+		return ""
+	}
+	id := firstOf(value, "llm_output.id", "id", "generations.0.0.message.kwargs.id").Str
+	// LangChain makes up an id of its own when the provider gave none.
+	if strings.HasPrefix(id, "run-") || strings.HasPrefix(id, "lc_run") {
+		return ""
+	}
+	return Text(id)
+}
+
+// messageRoles maps the events of the older gen_ai convention to the role of their message.
+var messageRoles = map[string]string{
+	"gen_ai.system.message":    "system",
+	"gen_ai.user.message":      "user",
+	"gen_ai.assistant.message": "assistant",
+	"gen_ai.tool.message":      "tool",
+	"gen_ai.choice":            "assistant",
+}
+
+// digestMessage replaces one message that was sent as an event, in its body or its attributes.
+func digestMessage(event, body string, attrs evidence.Attrs) evidence.Attrs {
+	message := parse(body)
+	if !message.IsObject() {
+		content := attrs.First("content", "message") + body
+		message = parse(`{"id":` + quoted(attrs.Get("id")) + `,"content":` + quoted(content) + `}`)
+	}
+	var kept evidence.Attrs
+	for _, attr := range attrs {
+		if attr.Key == "event.name" || attr.Key == "gen_ai.system" || strings.HasPrefix(attr.Key, "retrylens.") {
+			kept = append(kept, evidence.Attr{Key: attr.Key, Value: attr.Value})
+		}
+	}
+	content := message.Get("content")
+	var mentioned transcript
+	switch {
+	case event == "gen_ai.choice":
+		mentioned.read(message, 0)
+		keep(&kept, evidence.ToolRequests, mentioned.requests())
+		return kept
+	case messageRoles[event] == "tool" && content.String() != "":
+		mentioned.replies = []toolReply{{id: message.Get("id").Str, content: content}}
+		keep(&kept, evidence.ToolReplies, mentioned.answers())
+	}
+	if content.String() != "" {
+		keep(&kept, evidence.PromptHash, fingerprint(canonicalHash(message, 0)))
+	}
+	return kept
+}
+
+func quoted(text string) string { return string(gjson.AppendJSONString(nil, text)) }
+
+// keep sets an attribute that ingest derives, unless there is nothing to say or an earlier pass said it.
+func keep(attrs *evidence.Attrs, key, value string) {
+	if value != "" && attrs.Get(key) == "" {
+		attrs.Set(key, value)
+	}
+}
