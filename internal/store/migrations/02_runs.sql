@@ -70,6 +70,7 @@ CREATE TABLE IF NOT EXISTS runs
         attempts       UInt32,
         failed         UInt32,
         unpriced       UInt32,
+        usage_missing  UInt32,
         blind          Bool,
         cost_usd       Decimal(38, 18),
         retry_cost_usd Decimal(38, 18),
