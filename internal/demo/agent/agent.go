@@ -1,0 +1,114 @@
+// Package agent is the demo's agent: a tool-calling loop on openai-go, traced with OpenTelemetry,
+// whose retry layers can be set up as well or as badly as real ones are.
+package agent
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/openai/openai-go/v3"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+)
+
+// Agent is one configuration of the loop. No layer retries unless it is told to.
+type Agent struct {
+	Name   string
+	Traces trace.TracerProvider
+	// ProviderURL and BackendURL both take Key as a bearer token.
+	ProviderURL, BackendURL, Key string
+
+	// Models are tried in order: all but the first are fallbacks.
+	Models []Model
+	Stream bool
+	// WantsJSON makes an answer that is not JSON a failure of the model call.
+	WantsJSON    bool
+	ModelRetries ModelRetries
+	// ModelTimeout and ToolTimeout bound one HTTP request each.
+	ModelTimeout, ToolTimeout time.Duration
+
+	Tools       []Tool
+	ToolRetries ToolRetries
+	OnToolError Reaction
+	// SendsKeys gives each of the model's tool calls one idempotency key for all of its tries.
+	SendsKeys bool
+
+	// Blind leaves HTTP requests untraced, and with them the retries of the SDK and the HTTP client.
+	Blind bool
+}
+
+// Job is what one run is asked to do.
+type Job struct {
+	Prompt, User, Task string
+}
+
+// toolbox stands between the loop and the tools. An error from it ends the run.
+type toolbox interface {
+	offer(ctx context.Context) ([]Tool, error)
+	call(ctx context.Context, id, name, arguments string) (string, error)
+}
+
+type message = openai.ChatCompletionMessageParamUnion
+
+const maxTurns = 12
+
+// Run plays one job and returns the id of its trace. How it ended is in the trace.
+func (a *Agent) Run(ctx context.Context, job Job) trace.TraceID {
+	ctx, span := a.start(ctx, "invoke_agent "+a.Name, job.labels(
+		attribute.String("gen_ai.operation.name", "invoke_agent"),
+		attribute.String("gen_ai.agent.name", a.Name))...)
+	_, err := a.converse(ctx, []message{openai.UserMessage(job.Prompt)}, plainTools{a})
+	if handoff, ok := errors.AsType[handoff](err); ok {
+		span.SetAttributes(attribute.String("retrylens.run.outcome", "handed_off"), attribute.String("retrylens.run.handoff", string(handoff)))
+		err = nil
+	}
+	end(span, err)
+	return span.SpanContext().TraceID()
+}
+
+func (j Job) labels(more ...attribute.KeyValue) []attribute.KeyValue {
+	more = append(more, attribute.String("user.id", j.User))
+	if j.Task != "" {
+		more = append(more, attribute.String("retrylens.task.id", j.Task))
+	}
+	return more
+}
+
+// converse goes on until the model answers, and returns the conversation up to its last whole turn.
+func (a *Agent) converse(ctx context.Context, messages []message, tools toolbox) ([]message, error) {
+	for range maxTurns {
+		offered, err := tools.offer(ctx)
+		if err != nil {
+			return messages, err
+		}
+		reply, err := a.ask(ctx, messages, offered)
+		if err != nil || len(reply.ToolCalls) == 0 {
+			return messages, err
+		}
+		turn := []message{reply.ToParam()}
+		for _, call := range reply.ToolCalls {
+			result, err := tools.call(ctx, call.ID, call.Function.Name, call.Function.Arguments)
+			if err != nil {
+				return messages, err
+			}
+			turn = append(turn, openai.ToolMessage(result, call.ID))
+		}
+		messages = append(messages, turn...)
+	}
+	return messages, errors.New("the model did not come to an answer")
+}
+
+func (a *Agent) tracer() trace.Tracer { return a.Traces.Tracer(a.Name) }
+
+func (a *Agent) start(ctx context.Context, name string, attrs ...attribute.KeyValue) (context.Context, trace.Span) {
+	return a.tracer().Start(ctx, name, trace.WithAttributes(attrs...))
+}
+
+func end(span trace.Span, err error) {
+	if err != nil {
+		span.SetStatus(codes.Error, err.Error())
+	}
+	span.End()
+}

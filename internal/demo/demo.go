@@ -1,0 +1,124 @@
+// Package demo runs real agents against a faulty provider and backend, and exports their telemetry
+// over OTLP. Each kind of trouble is a scene.
+package demo
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+)
+
+// scene is a short story of one or a few runs.
+type scene struct {
+	name string
+	// weight is the scene's share of the trickle. Every scene also plays once at the start.
+	weight int
+	// rules are the findings that the scene's runs deserve, in the order of their ids.
+	rules []string
+	play  func(context.Context, *stage)
+}
+
+var scenes = slices.Concat(healthyScenes, nestingScenes, waitingScenes, modelScenes, resultScenes, writeScenes, breakerScenes)
+
+const (
+	// openingRuns healthy runs are spread among the first scenes, so that the mix is right from the start.
+	openingRuns = 120
+	openingGap  = 60 * time.Millisecond
+
+	trickleGap = time.Second
+	// TrickleFor bounds the traffic of a demo that is left running.
+	TrickleFor = 30 * time.Minute
+)
+
+// Highlights are the traces to look at first.
+type Highlights struct {
+	// Nested is one call that took 27 attempts, and FiveLayers one that took 243.
+	Nested, FiveLayers trace.TraceID
+}
+
+// Demo is the scripted servers and the exporters that all scenes share.
+type Demo struct {
+	*switchboard
+	telemetry *telemetry
+
+	mu         sync.Mutex
+	highlights Highlights
+}
+
+// New starts the scripted servers on loopback. Telemetry goes to the OTLP/HTTP base URL.
+func New(ctx context.Context, otlpURL string) (*Demo, error) {
+	telemetry, err := newTelemetry(ctx, otlpURL)
+	if err != nil {
+		return nil, err
+	}
+	board, err := newSwitchboard(ctx)
+	if err != nil {
+		return nil, errors.Join(err, telemetry.close())
+	}
+	return &Demo{switchboard: board, telemetry: telemetry}, nil
+}
+
+// Close exports what is left and stops the servers.
+func (d *Demo) Close() error { return errors.Join(d.telemetry.close(), d.server.Close()) }
+
+// Open plays every scene once, side by side and among healthy runs.
+func (d *Demo) Open(ctx context.Context) Highlights {
+	var playing sync.WaitGroup
+	for _, s := range scenes {
+		playing.Go(func() { d.play(ctx, s) })
+	}
+	d.playAtRandom(ctx, healthyScenes, openingRuns, openingGap)
+	playing.Wait()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.highlights
+}
+
+// Trickle plays a scene a second, mostly healthy ones, for TrickleFor or until ctx ends.
+func (d *Demo) Trickle(ctx context.Context) {
+	d.playAtRandom(ctx, scenes, int(TrickleFor/trickleGap), trickleGap)
+}
+
+func (d *Demo) playAtRandom(ctx context.Context, from []scene, count int, meanGap time.Duration) {
+	var lots []scene
+	for _, s := range from {
+		lots = append(lots, slices.Repeat([]scene{s}, s.weight)...)
+	}
+	var playing sync.WaitGroup
+	for i := 0; i < count && pause(ctx, rand.N(2*meanGap)); i++ {
+		playing.Go(func() { d.play(ctx, pick(lots...)) })
+	}
+	playing.Wait()
+}
+
+func (d *Demo) play(ctx context.Context, s scene) *stage {
+	stage := &stage{Demo: d}
+	s.play(ctx, stage)
+	for _, finished := range stage.setups {
+		d.handlers.Delete(finished.Key)
+	}
+	return stage
+}
+
+func (d *Demo) highlight(set func(*Highlights)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	set(&d.highlights)
+}
+
+// pause waits, and reports whether ctx is still live.
+func pause(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(wait):
+		return true
+	}
+}
+
+func pick[T any](options ...T) T { return options[rand.N(len(options))] }
