@@ -1,0 +1,65 @@
+// Package config reads the YAML file named by --config. Each section has a file of its own.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/retrylens/retrylens/internal/price"
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// Config is what the file declares. The zero value declares nothing.
+type Config struct {
+	Prices []price.Override
+	Tools  run.ToolTable
+}
+
+// Load reads a file whole or not at all; an error names the line. An empty path gives the zero Config.
+func Load(path string) (*Config, error) {
+	if path == "" {
+		return &Config{}, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("config: %w", err)
+	}
+	defer file.Close()
+	c, err := parse(file)
+	if err != nil {
+		return nil, fmt.Errorf("config %s: %w", path, err)
+	}
+	return c, nil
+}
+
+func parse(r io.Reader) (*Config, error) {
+	c := &Config{}
+	sections := fields{
+		"prices": prices(&c.Prices),
+		"tools":  tools(&c.Tools),
+	}
+	decoder := yaml.NewDecoder(r)
+	for seen := false; ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return c, nil
+		} else if err != nil {
+			return nil, err
+		}
+		root := document.Content[0]
+		if isEmpty(root) {
+			continue
+		}
+		if seen {
+			return nil, errorAt(root, "a second YAML document begins; remove the --- above it")
+		}
+		seen = true
+		if err := sections.read(root); err != nil {
+			return nil, err
+		}
+	}
+}
