@@ -11,6 +11,10 @@ const (
 	TapUpstream = "retrylens.tap.upstream"
 	// TapFingerprint is a hash of the request's method, URL and body.
 	TapFingerprint = "retrylens.tap.fingerprint"
+	// TapChain is an id that a request shares with its resends: equal requests that each followed a failure.
+	TapChain = "retrylens.tap.chain"
+	// TapFault is the step of a drill that was applied to the request.
+	TapFault = "retrylens.tap.fault"
 	// TapHungUp is "true" when the client left before the whole answer was passed on.
 	TapHungUp = "retrylens.tap.hung_up"
 	// TapPartialUsage is "true" when the usage is a lower bound, because a stream was cut.

@@ -1,0 +1,267 @@
+package tap
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/zeebo/xxh3"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/tap/drill"
+	"github.com/retrylens/retrylens/internal/tap/wire"
+)
+
+const (
+	// maxWaiting bounds the connections held open for abandoned requests during an outage.
+	maxWaiting = 1024
+	// readAhead is how much of a body is read and fingerprinted before it is forwarded, unless it
+	// is a model's, whose name can stand at the end.
+	readAhead = 1 << 20
+)
+
+type fingerprint [16]byte
+
+type exchangeKey struct{}
+
+// An exchange is one request on its way through the tap.
+type exchange struct {
+	proxy    *Proxy
+	upstream *Upstream
+	request  *http.Request
+	target   *url.URL
+	start    time.Time
+	parent   trace.SpanContext
+	fault    drill.Fault
+	// ctx outlives the client, so that an abandoned request can still be awaited.
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	head        []byte
+	headIsWhole bool
+	fingerprint fingerprint
+	api         *wire.API
+	// model is nil for a request that is not a model's.
+	model func() *wire.Request
+
+	tried  bool
+	meter  *wire.Meter
+	status int
+	header http.Header
+
+	// mu guards the rest, which clientLeft touches from another goroutine.
+	mu       sync.Mutex
+	end      time.Time
+	err      error
+	left     bool
+	streamed bool
+	// passed and missed say whether any of the answer came before and after the client left.
+	passed, missed bool
+	waiting        *time.Timer
+	finished       bool
+	chain          chain
+	resumed        bool
+	placed         bool
+}
+
+func exchangeOf(r *http.Request) *exchange {
+	x, _ := r.Context().Value(exchangeKey{}).(*exchange)
+	return x
+}
+
+func newExchange(p *Proxy, upstream *Upstream, r *http.Request) (*exchange, error) {
+	x := &exchange{proxy: p, upstream: upstream, request: r, target: upstream.target(r.URL), start: time.Now()}
+	x.api = wire.Detect(r.Method, x.target.Path)
+	if err := x.readHead(); err != nil {
+		return nil, err
+	}
+	x.model = sync.OnceValue(x.readModel)
+	x.parent = trace.SpanContextFromContext(
+		propagation.TraceContext{}.Extract(context.Background(), propagation.HeaderCarrier(r.Header)))
+	x.fault = upstream.fault(x, evidence.TraceID(x.parent.TraceID()))
+	x.chain, x.resumed = p.chains.resume(x.fingerprint, x.start)
+	x.ctx, x.cancel = context.WithCancel(context.WithValue(context.WithoutCancel(r.Context()), exchangeKey{}, x))
+	return x, nil
+}
+
+func (x *exchange) readHead() error {
+	r, limit := x.request, int64(readAhead)
+	if x.api != nil {
+		limit = wire.MaxValue
+	}
+	x.headIsWhole = true
+	if r.ContentLength != 0 {
+		// A length is only a claim, so it does not decide alone how much is allocated.
+		head := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), readAhead)+bytes.MinRead))
+		n, err := head.ReadFrom(io.LimitReader(r.Body, limit))
+		if err != nil {
+			return err
+		}
+		x.head, x.headIsWhole = head.Bytes(), n < limit
+	}
+
+	line := r.Method + " " + r.RequestURI
+	if !x.headIsWhole {
+		line += " " + strconv.FormatInt(r.ContentLength, 10)
+	}
+	x.fingerprint = xxh3.HashString128Seed(line, xxh3.Hash(x.head)).Bytes()
+	return nil
+}
+
+func (x *exchange) readModel() *wire.Request {
+	if x.api != nil {
+		if request, isModel := x.api.ReadRequest(x.target.Path, x.request.Header, x.head); isModel {
+			return &request
+		}
+	}
+	return nil
+}
+
+// roundTrip notes what the client is given. A drill stands between it and forward, which notes
+// what the upstream said.
+func (x *exchange) roundTrip(out *http.Request) (*http.Response, error) {
+	switch {
+	case out.Body == nil:
+	case x.headIsWhole:
+		out.Body = io.NopCloser(bytes.NewReader(x.head))
+	default:
+		out.Body = io.NopCloser(io.MultiReader(bytes.NewReader(x.head), out.Body))
+	}
+	response, err := x.fault.Apply(out, x.request.Context().Done(), x.forward)
+	if err != nil {
+		x.progress(0, err)
+		return nil, err
+	}
+	x.status, x.header = response.StatusCode, response.Header
+	if x.status == http.StatusSwitchingProtocols {
+		x.progress(0, io.EOF)
+		return response, nil
+	}
+	x.mu.Lock()
+	x.streamed = wire.IsEventStream(response.Header)
+	if x.status >= http.StatusBadRequest {
+		x.place(true, time.Now())
+	}
+	x.mu.Unlock()
+	response.Body = &passingBody{response.Body, x}
+	return response, nil
+}
+
+func (x *exchange) forward(out *http.Request) (*http.Response, error) {
+	response, err := x.proxy.transport.RoundTrip(out)
+	if err == nil && (x.api != nil && response.StatusCode >= http.StatusOK || response.StatusCode >= http.StatusBadRequest) {
+		x.meter = wire.NewMeter(x.api, response.StatusCode, response.Header)
+		response.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.TeeReader(response.Body, x.meter), response.Body}
+	}
+	return response, err
+}
+
+type passingBody struct {
+	io.ReadCloser
+	x *exchange
+}
+
+func (b *passingBody) Read(buffer []byte) (int, error) {
+	n, err := b.ReadCloser.Read(buffer)
+	b.x.progress(n, err)
+	return n, err
+}
+
+// Close comes before the end only when the client could not be written to.
+func (b *passingBody) Close() error {
+	b.x.clientLeft()
+	b.x.mu.Lock()
+	awaited := b.x.waiting != nil
+	b.x.mu.Unlock()
+	if awaited {
+		_, _ = io.Copy(io.Discard, b)
+	}
+	return b.ReadCloser.Close()
+}
+
+// progress notes that n more bytes of the answer came and, with an error, that no more will.
+func (x *exchange) progress(n int, err error) {
+	if x.request.Context().Err() != nil {
+		x.clientLeft()
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.left {
+		x.missed = x.missed || n > 0
+		return
+	}
+	x.passed = x.passed || n > 0
+	if err != nil && x.end.IsZero() {
+		if x.end = time.Now(); !errors.Is(err, io.EOF) || x.status == 0 {
+			x.err = err
+		}
+	}
+}
+
+// clientLeft cancels the request, unless its answer is worth waiting for: a provider finishes and
+// bills a plain request whether or not anyone listens, but stops a stream.
+func (x *exchange) clientLeft() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if !x.end.IsZero() || x.finished {
+		return
+	}
+	x.left, x.end = true, time.Now()
+	model := x.model()
+	if !x.passed {
+		x.place(true, x.end)
+	}
+	if model == nil || model.Stream || x.streamed || x.proxy.waiting.Load() >= maxWaiting {
+		x.cancel()
+		return
+	}
+	x.proxy.waiting.Add(1)
+	x.waiting = time.AfterFunc(x.proxy.wait, x.cancel)
+}
+
+// place decides once which chain the request belongs to, and leaves that open if it failed.
+func (x *exchange) place(failed bool, at time.Time) {
+	if x.placed {
+		return
+	}
+	x.placed = true
+	if !x.resumed {
+		if x.chain, x.resumed = x.proxy.chains.resume(x.fingerprint, x.start); !x.resumed {
+			x.chain = newChain()
+		}
+	}
+	if failed {
+		x.proxy.chains.leave(x.fingerprint, chainEnd{x.chain, at, x.left})
+	}
+}
+
+func (x *exchange) finish(stopWatching func() bool) {
+	stopWatching()
+	var answer wire.Answer
+	if x.meter != nil {
+		answer = x.meter.Finish()
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.finished = true; x.end.IsZero() {
+		x.end = time.Now()
+	}
+	if x.waiting != nil {
+		x.waiting.Stop()
+		x.proxy.waiting.Add(-1)
+	}
+	result := x.outcome(&answer)
+	x.place(result.errorType != "", x.end)
+	x.proxy.record(x.describe(&answer, result))
+}
