@@ -23,6 +23,8 @@ const (
 	TapUnsampled = "retrylens.tap.unsampled"
 	// TapState is one of the states below.
 	TapState = "retrylens.tap.state"
+	// TapRun is the run that a moved record went to.
+	TapRun = "retrylens.tap.run"
 
 	// Drill names the fault script that was active. Any record can carry it.
 	Drill = "retrylens.drill"

@@ -1,0 +1,163 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/retrylens/retrylens/internal/evidence"
+)
+
+// TapRequest is a tap record's place among the runs. Times are Unix nanoseconds.
+type TapRequest struct {
+	ID          evidence.SpanID
+	Step        uint8
+	Start, End  int64
+	Home, Chain evidence.TraceID
+	// Settles is when the wait for telemetry ends, and Due when the evidence must next be revised.
+	Settles, Due int64
+
+	// Run is zero until the request is joined to another run than its home. RunStart is by the
+	// tap's clock. AttemptEnd names the attempt that the request was matched with.
+	Run                  evidence.TraceID
+	RunStart, AttemptEnd int64
+
+	// Model is empty for a request to a tool. Input includes Cached.
+	Upstream, Model       string
+	ResponseID, RequestID string
+	Failed                bool
+	Input, Cached, Output int64
+	// Record is JSON. TapRequestsAround leaves it out.
+	Record string
+}
+
+// WriteTapRequests stores requests, or higher steps of stored ones.
+func (s *Store) WriteTapRequests(ctx context.Context, requests []TapRequest) error {
+	type request = TapRequest
+	return s.Insert(ctx, "tap_requests",
+		ColumnOf("id", requests, func(r *request) []byte { return r.ID[:] }),
+		ColumnOf("step", requests, func(r *request) uint8 { return r.Step }),
+		ColumnOf("start", requests, func(r *request) int64 { return r.Start }),
+		ColumnOf("end", requests, func(r *request) int64 { return r.End }),
+		ColumnOf("home", requests, func(r *request) []byte { return r.Home[:] }),
+		ColumnOf("chain", requests, func(r *request) []byte { return r.Chain[:] }),
+		ColumnOf("settles", requests, func(r *request) int64 { return r.Settles }),
+		ColumnOf("due", requests, func(r *request) int64 { return r.Due }),
+		ColumnOf("run", requests, func(r *request) []byte { return r.Run[:] }),
+		ColumnOf("run_start", requests, func(r *request) int64 { return r.RunStart }),
+		ColumnOf("attempt_end", requests, func(r *request) int64 { return r.AttemptEnd }),
+		ColumnOf("upstream", requests, func(r *request) string { return r.Upstream }),
+		ColumnOf("model", requests, func(r *request) string { return r.Model }),
+		ColumnOf("response_id", requests, func(r *request) string { return r.ResponseID }),
+		ColumnOf("request_id", requests, func(r *request) string { return r.RequestID }),
+		ColumnOf("failed", requests, func(r *request) bool { return r.Failed }),
+		ColumnOf("input_tokens", requests, func(r *request) int64 { return r.Input }),
+		ColumnOf("cached_tokens", requests, func(r *request) int64 { return r.Cached }),
+		ColumnOf("output_tokens", requests, func(r *request) int64 { return r.Output }),
+		ColumnOf("record", requests, func(r *request) string { return r.Record }),
+	)
+}
+
+// DueTapRequests returns up to limit requests whose evidence must be revised.
+func (s *Store) DueTapRequests(ctx context.Context, now time.Time, limit int) ([]TapRequest, error) {
+	return s.tapRequests(ctx, "record", `due BETWEEN 1 AND ? ORDER BY end LIMIT ?`, now.UnixNano(), limit)
+}
+
+// TapRequestsAround returns, by start, the requests that ended from from to to, with the rest of
+// their chains. It leaves out those whose home has telemetry of its own.
+func (s *Store) TapRequestsAround(ctx context.Context, from, to int64) ([]TapRequest, error) {
+	const longestChain = int64(2 * time.Hour)
+	return s.tapRequests(ctx, "''", `end BETWEEN ? AND ?
+		AND chain IN (SELECT chain FROM tap_requests WHERE end BETWEEN ? AND ?)
+		AND lower(hex(home)) NOT IN (SELECT id FROM runs WHERE audited >= toDateTime(?) AND logged_attempts > 0)
+		ORDER BY start, id`,
+		from-longestChain, to+longestChain, from, to, (from-longestChain)/int64(time.Second))
+}
+
+// FillTapRecords sets the Record of each request.
+func (s *Store) FillTapRecords(ctx context.Context, requests []TapRequest) error {
+	whole, err := s.tapRequests(ctx, "record", `end IN ?`, valuesOf(requests, func(r *TapRequest) int64 { return r.End }))
+	records := make(map[evidence.SpanID]string, len(whole))
+	for i := range whole {
+		records[whole[i].ID] = whole[i].Record
+	}
+	for i := range requests {
+		requests[i].Record = records[requests[i].ID]
+	}
+	return err
+}
+
+func (s *Store) tapRequests(ctx context.Context, record, condition string, args ...any) ([]TapRequest, error) {
+	var found []TapRequest
+	err := s.eachRow(ctx, func(rows driver.Rows) error {
+		var r TapRequest
+		var id, home, chain, run []byte
+		err := rows.Scan(&id, &r.Step, &r.Start, &r.End, &home, &chain, &r.Settles, &r.Due, &run, &r.RunStart, &r.AttemptEnd,
+			&r.Upstream, &r.Model, &r.ResponseID, &r.RequestID, &r.Failed, &r.Input, &r.Cached, &r.Output, &r.Record)
+		if err == nil {
+			r.ID, r.Home, r.Chain, r.Run = evidence.SpanID(id), evidence.TraceID(home), evidence.TraceID(chain), evidence.TraceID(run)
+			found = append(found, r)
+		}
+		return err
+	}, `SELECT id, step, start, end, home, chain, settles, due, run, run_start, attempt_end, upstream, model,
+			response_id, request_id, failed, input_tokens, cached_tokens, output_tokens, `+record+`
+		FROM tap_requests FINAL WHERE `+condition, args...)
+	if err != nil {
+		return nil, fmt.Errorf("read tap requests: %w", err)
+	}
+	return found, nil
+}
+
+// UntappedAttempt is an attempt that telemetry reports and no tap record describes.
+type UntappedAttempt struct {
+	Run                  evidence.TraceID
+	RunStart, Start, End int64
+	// Model is empty for a tool.
+	Model, ResponseID string
+	Failed            bool
+	Input, Output     int64
+}
+
+// UntappedAttempts returns those that ended from from to to.
+func (s *Store) UntappedAttempts(ctx context.Context, from, to int64) ([]UntappedAttempt, error) {
+	var found []UntappedAttempt
+	// A run is audited after its attempts end, which bounds the search where its start cannot.
+	err := s.eachRow(ctx, func(rows driver.Rows) error {
+		var a UntappedAttempt
+		var id string
+		err := rows.Scan(&id, &a.RunStart, &a.Start, &a.End, &a.Model, &a.ResponseID, &a.Failed, &a.Input, &a.Output)
+		a.Run, _ = evidence.ParseTraceID(id)
+		found = append(found, a)
+		return err
+	}, `SELECT id, toUnixTimestamp64Nano(start), toUnixTimestamp64Nano(a.start) AS began, began + a.duration_ns AS ended,
+			if(a.kind = 'model', a.name, ''), a.response_id, toBool(a.failure != ''), a.input_tokens, a.output_tokens
+		FROM runs FINAL ARRAY JOIN attempts AS a
+		WHERE audited >= toDateTime(?) AND start <= fromUnixTimestamp64Nano(?) AND a.untapped AND ended BETWEEN ? AND ?
+		ORDER BY ended, id`, from/int64(time.Second), to, from, to)
+	if err != nil {
+		return nil, fmt.Errorf("read untapped attempts: %w", err)
+	}
+	return found, nil
+}
+
+// TapMinutes returns the minutes, counted from 1970, in which a join may have become possible
+// since a time by ClickHouse's clock, and that clock's time now.
+func (s *Store) TapMinutes(ctx context.Context, since time.Time) (minutes []int64, now time.Time, err error) {
+	err = s.Conn.QueryRow(ctx, `SELECT arraySort(groupUniqArray(intDiv(end, 60000000000))), now() FROM (
+			SELECT end FROM tap_requests WHERE updated >= toDateTime(?)
+			UNION ALL
+			SELECT toUnixTimestamp64Nano(a.start) + a.duration_ns AS end FROM runs ARRAY JOIN attempts AS a
+			WHERE audited >= toDateTime(?) AND a.untapped
+				AND end BETWEEN (SELECT min(end) - 60000000000 FROM tap_requests) AND (SELECT max(end) + 60000000000 FROM tap_requests)
+		)`, since.Unix(), since.Unix()).Scan(&minutes, &now)
+	return minutes, now, err
+}
+
+// LastTapRevision returns when a request's row was last revised, or else when the first was written.
+func (s *Store) LastTapRevision(ctx context.Context) (last time.Time, err error) {
+	err = s.Conn.QueryRow(ctx,
+		`SELECT if(count() = 0, now(), greatest(min(updated), maxIf(updated, step > 0))) FROM tap_requests`).Scan(&last)
+	return last, err
+}

@@ -1,0 +1,202 @@
+package join
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/store"
+)
+
+const (
+	// maxSkew is how far the agent's clock may be from the tap's for a join by response id.
+	maxSkew = int64(time.Minute)
+	// Ids shorter than shortID can repeat (Ollama's have three digits), so their times must agree too.
+	shortID = 16
+	// slack is how far a span's edge may be from its request's, where nothing better joins them.
+	slack = int64(250 * time.Millisecond)
+	// usageSlack is wider, as equal token counts say much, and a stream's span ends when it is consumed.
+	usageSlack = int64(5 * time.Second)
+)
+
+type (
+	request = store.TapRequest
+	attempt = store.UntappedAttempt
+)
+
+// The grounds for a match, the best first.
+const (
+	byResponseID = iota
+	byUsage
+	byTime
+)
+
+type pair struct {
+	request *request
+	attempt *attempt
+	ground  int
+}
+
+func (p pair) gap() int64 { return max(p.attempt.End-p.request.End, p.request.End-p.attempt.End) }
+
+type attemptKey struct {
+	run evidence.TraceID
+	end int64
+}
+
+type matcher struct {
+	// requests are ordered by start, and so is each chain.
+	requests []request
+	chains   map[evidence.TraceID][]*request
+	// taken counts the requests that were matched with an attempt, which may not be audited again yet.
+	taken  map[attemptKey]int
+	joined []request
+}
+
+// match returns the requests that it could give a run. An attempt is matched with its last
+// request, and the resends before that follow. Attempts are ordered by end.
+func match(requests []request, attempts []attempt, now int64) []request {
+	m := matcher{requests: requests, chains: map[evidence.TraceID][]*request{}, taken: map[attemptKey]int{}}
+	for i := range requests {
+		r := &requests[i]
+		m.chains[r.Chain] = append(m.chains[r.Chain], r)
+		if r.AttemptEnd != 0 {
+			m.taken[attemptKey{r.Run, r.AttemptEnd}]++
+		}
+	}
+	pairs := m.pairs(attempts, now)
+	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Or(cmp.Compare(a.ground, b.ground), cmp.Compare(a.gap(), b.gap())) })
+	// Parallel attempts of one run can end in the same millisecond, and so share a key.
+	twins := map[attemptKey]int{}
+	for _, a := range attempts {
+		twins[attemptKey{a.Run, a.End}]++
+	}
+	used, atHome := map[*attempt]bool{}, map[*request]bool{}
+	var tools []pair
+	for _, p := range pairs {
+		key := attemptKey{p.attempt.Run, p.attempt.End}
+		if !p.request.Run.IsZero() || atHome[p.request] || used[p.attempt] || p.ground != byResponseID && m.taken[key] >= twins[key] {
+			continue
+		}
+		used[p.attempt] = true
+		m.taken[key]++
+		if atHome[p.request] = p.attempt.Run == p.request.Home; atHome[p.request] {
+			continue
+		}
+		p.request.AttemptEnd = p.attempt.End
+		m.join(p.request, p.attempt.Run, runStart(p))
+		if p.attempt.Model == "" {
+			tools = append(tools, p)
+		}
+	}
+	for _, chain := range m.chains {
+		m.follow(chain)
+	}
+	for _, p := range tools {
+		m.gatherToolRequests(p)
+	}
+	return m.joined
+}
+
+// runStart moves the run's start to the tap's clock, by the least that fits the request into its attempt.
+func runStart(p pair) int64 {
+	skew := max(p.request.End-p.attempt.End, 0) + min(p.request.Start-p.attempt.Start, 0)
+	if p.attempt.Start > p.request.End {
+		// The agent's clock is ahead by so much that only the ends can be compared.
+		skew = p.request.End - p.attempt.End
+	}
+	return p.attempt.RunStart + skew
+}
+
+func (m *matcher) join(r *request, run evidence.TraceID, runStart int64) {
+	r.Run, r.RunStart = run, runStart
+	m.joined = append(m.joined, *r)
+}
+
+func (m *matcher) pairs(attempts []attempt, now int64) []pair {
+	byID := map[string][]*attempt{}
+	for i := range attempts {
+		if id := attempts[i].ResponseID; id != "" {
+			byID[id] = append(byID[id], &attempts[i])
+		}
+	}
+	var pairs []pair
+	for i := range m.requests {
+		r := &m.requests[i]
+		if !r.Run.IsZero() {
+			continue
+		}
+		for _, a := range slices.Concat(byID[r.ResponseID], byID[r.RequestID]) {
+			if p := (pair{r, a, byResponseID}); p.gap() <= maxSkew && len(a.ResponseID) >= shortID || p.gap() <= usageSlack && holds(a, r) {
+				pairs = append(pairs, p)
+			}
+		}
+		// A guess waits until the telemetry that would make it needless has had its time.
+		if now < r.Settles {
+			continue
+		}
+		first, _ := slices.BinarySearchFunc(attempts, r.End-slack, func(a attempt, end int64) int { return cmp.Compare(a.End, end) })
+		for j := first; j < len(attempts) && attempts[j].End <= r.End+usageSlack; j++ {
+			if ground, fits := m.guess(r, &attempts[j]); fits {
+				pairs = append(pairs, pair{r, &attempts[j], ground})
+			}
+		}
+	}
+	return pairs
+}
+
+func holds(a *attempt, r *request) bool { return a.Start-slack <= r.Start && r.End <= a.End+slack }
+
+// guess reports whether a request can be the last of an attempt that has no response id.
+func (m *matcher) guess(r *request, a *attempt) (ground int, fits bool) {
+	resentWithin := func(later *request) bool { return later.Start > r.Start && holds(a, later) && later.Start < a.End }
+	if a.ResponseID != "" && r.ResponseID != "" && !idOfFramework(a.ResponseID) || a.Failed != r.Failed ||
+		!sameModel(a.Model, r.Model) || !holds(a, r) || slices.ContainsFunc(m.chains[r.Chain], resentWithin) {
+		return 0, false
+	}
+	if a.Input+a.Output > 0 && r.Input+r.Output > 0 {
+		// Some instrumentation leaves the cache out of the input, and some the reasoning out of the output.
+		return byUsage, (a.Input == r.Input || a.Input == r.Input-r.Cached) && a.Output <= r.Output
+	}
+	return byTime, a.End <= r.End+slack
+}
+
+// idOfFramework recognises the ids that LangChain and the Vercel AI SDK make up where they have none.
+func idOfFramework(id string) bool {
+	return strings.HasPrefix(id, "run-") || strings.HasPrefix(id, "lc_run-") || strings.HasPrefix(id, "aitxt-") || strings.HasPrefix(id, "aiobj-")
+}
+
+// sameModel allows for a provider's prefix and a date, and takes two tools for the same.
+func sameModel(a, b string) bool {
+	if a == "" || b == "" {
+		return a == b
+	}
+	return strings.Contains(a, b) || strings.Contains(b, a)
+}
+
+// follow gives the failed requests of a chain the run of the next one that has a run, unless they
+// came before that run began: then they were another run's.
+func (m *matcher) follow(chain []*request) {
+	var next *request
+	for _, r := range slices.Backward(chain) {
+		if next != nil && r.Run.IsZero() && r.Home != next.Run && r.Start >= next.RunStart-slack && r.End >= next.RunStart {
+			m.join(r, next.Run, next.RunStart)
+		}
+		if !r.Run.IsZero() {
+			next = r
+		}
+	}
+}
+
+// gatherToolRequests joins the other requests that a tool made to the same upstream before its last.
+func (m *matcher) gatherToolRequests(last pair) {
+	first, _ := slices.BinarySearchFunc(m.requests, last.attempt.Start, func(r request, start int64) int { return cmp.Compare(r.Start, start) })
+	for i := first; i < len(m.requests) && m.requests[i].Start < last.request.End; i++ {
+		if r := &m.requests[i]; r.Run.IsZero() && r.Home != last.attempt.Run && r.Model == "" &&
+			r.Upstream == last.request.Upstream && r.End <= last.request.End {
+			m.join(r, last.attempt.Run, last.request.RunStart)
+		}
+	}
+}
