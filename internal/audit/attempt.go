@@ -101,6 +101,7 @@ func (t *try) describe() run.Attempt {
 	attempt := run.Attempt{
 		Target: u.Target, Start: evidence.Time(t.start), End: evidence.Time(t.end), Untimed: t.untimed,
 		Silent: !t.isFinal || u.leaf.standIn, KeyHash: u.HTTP.KeyHash, SpanIDs: t.spanIDs,
+		Tapped: u.tapped,
 	}
 	if t.isFinal {
 		attempt.Method, attempt.URL, attempt.Status, attempt.RetryAfter = u.HTTP.Method, u.HTTP.URL, u.HTTP.Status, u.HTTP.RetryAfter

@@ -23,6 +23,7 @@ type unit struct {
 	// tool joins the tool table's entry with what the span declares.
 	tool      run.Tool
 	exchanges []*exchange
+	tapped    bool
 	// final is the exchange that decided the outcome, if any did.
 	final *exchange
 	// failure is nil for a success.
@@ -51,6 +52,7 @@ func (t *trace) buildUnits(tools run.ToolTable) {
 			u := newUnit(n)
 			u.declare(tools)
 			u.collectExchanges(reportsStatus)
+			u.tapped = slices.ContainsFunc(u.exchanges, func(x *exchange) bool { return x.tap != nil })
 			t.units = append(t.units, u)
 		}
 	}

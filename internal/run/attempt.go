@@ -68,6 +68,8 @@ type Attempt struct {
 	Wait *time.Duration `json:"wait_ns,omitempty"`
 	// Silent attempts have no model or tool span of their own.
 	Silent bool `json:"silent,omitempty"`
+	// Tapped is set when the tap saw the requests of the attempt's model or tool span.
+	Tapped bool `json:"tapped,omitempty"`
 
 	// Failure is empty for a success.
 	Failure Class `json:"failure,omitempty"`

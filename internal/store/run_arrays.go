@@ -83,6 +83,8 @@ func attemptColumns(rows []Row) []Column {
 		arrayOf("attempts.layer", attempts, func(a *attempt) string { return string(a.Layer) }),
 		arrayOf("attempts.failure", attempts, func(a *attempt) string { return string(a.Failure) }),
 		arrayOf("attempts.billing", attempts, func(a *attempt) string { return string(a.Billing) }),
+		arrayOf("attempts.response_id", attempts, func(a *attempt) string { return a.ResponseID }),
+		arrayOf("attempts.untapped", attempts, func(a *attempt) bool { return !a.Silent && !a.Tapped }),
 		arrayOf("attempts.has_usage", attempts, func(a *attempt) bool { return a.Usage != nil }),
 		arrayOf("attempts.priced", attempts, func(a *attempt) bool { return a.Price != nil }),
 		tokens("attempts.input_tokens", func(u *run.Usage) int64 { return u.Input }),

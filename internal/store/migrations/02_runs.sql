@@ -12,6 +12,7 @@ CREATE TABLE IF NOT EXISTS runs
     id      String,
     version UInt64,
     arrived DateTime('UTC'),
+    audited DateTime('UTC') DEFAULT now(),
     -- False for a row that only carries breaker events, replaces an earlier one, or is set aside.
     is_run  Bool,
     -- Why the audit crashed.
@@ -88,6 +89,9 @@ CREATE TABLE IF NOT EXISTS runs
         layer              LowCardinality(String),
         failure            LowCardinality(String),
         billing            LowCardinality(String),
+        response_id        String,
+        -- Telemetry reports the attempt, and no tap record is joined to it.
+        untapped           Bool,
         has_usage          Bool,
         priced             Bool,
         input_tokens       Int64,
@@ -123,6 +127,7 @@ CREATE TABLE IF NOT EXISTS runs
     run_json        String CODEC(ZSTD(1)),
 
     INDEX by_start start TYPE minmax GRANULARITY 1,
+    INDEX by_audited audited TYPE minmax GRANULARITY 1,
     INDEX by_id id TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_task task TYPE bloom_filter(0.01) GRANULARITY 1,
     INDEX by_response_id response_ids TYPE bloom_filter(0.001) GRANULARITY 1

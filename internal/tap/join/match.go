@@ -41,16 +41,25 @@ type pair struct {
 
 func (p pair) gap() int64 { return max(p.attempt.End-p.request.End, p.request.End-p.attempt.End) }
 
+// An attemptKey names an attempt by its end or by its response id.
 type attemptKey struct {
-	run evidence.TraceID
-	end int64
+	run        evidence.TraceID
+	end        int64
+	responseID string
+}
+
+func (p pair) key() attemptKey {
+	if p.ground == byResponseID {
+		return attemptKey{run: p.attempt.Run, responseID: p.attempt.ResponseID}
+	}
+	return attemptKey{run: p.attempt.Run, end: p.attempt.End}
 }
 
 type matcher struct {
 	// requests are ordered by start, and so is each chain.
 	requests []request
 	chains   map[evidence.TraceID][]*request
-	// taken counts the requests that were matched with an attempt, which may not be audited again yet.
+	// taken holds the attempts that have their request, though their run may not show it yet.
 	taken  map[attemptKey]int
 	joined []request
 }
@@ -63,7 +72,8 @@ func match(requests []request, attempts []attempt, now int64) []request {
 		r := &requests[i]
 		m.chains[r.Chain] = append(m.chains[r.Chain], r)
 		if r.AttemptEnd != 0 {
-			m.taken[attemptKey{r.Run, r.AttemptEnd}]++
+			m.taken[attemptKey{run: r.Run, end: r.AttemptEnd}]++
+			m.taken[attemptKey{run: r.Run, responseID: r.ResponseID}]++
 		}
 	}
 	pairs := m.pairs(attempts, now)
@@ -71,17 +81,16 @@ func match(requests []request, attempts []attempt, now int64) []request {
 	// Parallel attempts of one run can end in the same millisecond, and so share a key.
 	twins := map[attemptKey]int{}
 	for _, a := range attempts {
-		twins[attemptKey{a.Run, a.End}]++
+		twins[attemptKey{run: a.Run, end: a.End}]++
+		twins[attemptKey{run: a.Run, responseID: a.ResponseID}]++
 	}
 	used, atHome := map[*attempt]bool{}, map[*request]bool{}
 	var tools []pair
 	for _, p := range pairs {
-		key := attemptKey{p.attempt.Run, p.attempt.End}
-		if !p.request.Run.IsZero() || atHome[p.request] || used[p.attempt] || p.ground != byResponseID && m.taken[key] >= twins[key] {
+		if !p.request.Run.IsZero() || atHome[p.request] || used[p.attempt] || m.taken[p.key()] >= twins[p.key()] {
 			continue
 		}
 		used[p.attempt] = true
-		m.taken[key]++
 		if atHome[p.request] = p.attempt.Run == p.request.Home; atHome[p.request] {
 			continue
 		}
