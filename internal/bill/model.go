@@ -1,0 +1,56 @@
+package bill
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	snapshot      = regexp.MustCompile(`[-@](20\d\d-?\d\d-?\d\d|latest)$`)
+	claudeVersion = regexp.MustCompile(`^claude-(?:([a-z]+)-(\d+)(?:[-.](\d))?|(\d+)(?:[-.](\d))?-([a-z]+))$`)
+)
+
+// Family returns the name under which a bill's and telemetry's spellings of a model meet:
+// "Claude Sonnet 4.5", "claude-sonnet-4-5-20250929" and "anthropic/claude-4.5-sonnet" are all
+// "claude-sonnet-4-5".
+func Family(model string) string {
+	name := strings.Join(strings.Fields(strings.ToLower(model)), "-")
+	name = name[strings.LastIndexByte(name, '/')+1:]
+	name = snapshot.ReplaceAllString(name, "")
+	m := claudeVersion.FindStringSubmatch(name)
+	if m == nil {
+		return name
+	}
+	size, major, minor := m[1]+m[6], m[2]+m[4], m[3]+m[5]
+	version := major
+	if minor != "" && minor != "0" {
+		version += "-" + minor
+	}
+	// Anthropic's own ids put the version first up to Claude 3.
+	if major == "3" {
+		return "claude-" + version + "-" + size
+	}
+	return "claude-" + size + "-" + version
+}
+
+// IsEmbedding reports whether a model's usage is in OpenAI's export of embeddings.
+func IsEmbedding(model string) bool { return strings.Contains(strings.ToLower(model), "embedding") }
+
+// providerAliases maps the names of the gen_ai conventions, instrumentations and gateways
+// to those of the price catalogue.
+var providerAliases = map[string]string{
+	"gemini": "google", "gcp": "google", "vertex_ai": "google", "vertexai": "google", "vertex_ai_beta": "google",
+	"bedrock": "aws", "bedrock_converse": "aws", "amazon-bedrock": "aws",
+	"az": "azure", "azure_ai": "azure", "text-completion-openai": OpenAI,
+	"mistral_ai": "mistral", "mistralai": "mistral", "xai": "x-ai", "x_ai": "x-ai",
+}
+
+// ProviderName returns the name under which a bill's and telemetry's spellings of a provider meet.
+func ProviderName(provider string) string {
+	name, _, _ := strings.Cut(strings.ToLower(provider), ".") // as in "aws.bedrock" and "openai.chat"
+	name, _, _ = strings.Cut(name, " ")                       // as in "Azure OpenAI"
+	if alias, ok := providerAliases[name]; ok {
+		return alias
+	}
+	return name
+}

@@ -1,0 +1,138 @@
+package sheet
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/shopspring/decimal"
+)
+
+var (
+	// spellings match a number by its decimal mark. A group of thousands never follows a 0.
+	spellings = map[string]*regexp.Regexp{
+		Point: regexp.MustCompile(`^([-+]?)(\d*|[1-9]\d{0,2}(?:[, '’]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d*))?([eE][-+]?\d{1,5})?$`),
+		Comma: regexp.MustCompile(`^([-+]?)(\d*|[1-9]\d{0,2}(?:[. '’]\d{3})+)(?:,(\d*))?([eE][-+]?\d{1,5})?$`),
+	}
+	groupMarks = strings.NewReplacer(",", "", ".", "", " ", "", "'", "", "’", "")
+	units      = regexp.MustCompile(`(?i) ?(us\$|\$|usd|tokens|requests) ?`)
+
+	// A count or amount above this is a mistake, and sums of millions of rows still fit in 64 bits.
+	largest = decimal.New(1, 12)
+)
+
+const (
+	// places is how many decimals of a dollar are kept. Exports have up to 36, of float noise.
+	places = 15
+	// maxExponent spares the arithmetic the 0E-6176 that OpenAI writes for zero.
+	maxExponent = 300
+)
+
+// readings returns what a cell is worth under each decimal mark that fits it.
+func readings(cell string) map[string]decimal.Decimal {
+	text := strings.Replace(units.ReplaceAllString(cell, ""), "−", "-", 1)
+	if inner, ok := strings.CutPrefix(text, "("); ok && strings.HasSuffix(inner, ")") {
+		text = "-" + strings.TrimSuffix(inner, ")")
+	}
+	values := map[string]decimal.Decimal{}
+	for mark, spelling := range spellings {
+		m := spelling.FindStringSubmatch(text)
+		if m == nil || m[2]+m[3] == "" {
+			continue
+		}
+		value, err := decimal.NewFromString(m[1] + "0" + groupMarks.Replace(m[2]) + "." + m[3] + "0" + m[4])
+		switch {
+		case err != nil:
+		case value.IsZero() || value.Exponent() < -maxExponent:
+			values[mark] = decimal.Zero
+		case value.Exponent() <= maxExponent:
+			values[mark] = value
+		}
+	}
+	return values
+}
+
+// markOf returns the decimal mark of a cell that only one fits.
+func markOf(cell string) string {
+	values := readings(cell)
+	for mark := range values {
+		if len(values) == 1 {
+			return mark
+		}
+	}
+	return ""
+}
+
+// Money reads an amount, and returns nil for an empty cell.
+func (r *Row) Money(name string) *decimal.Decimal {
+	value := r.number(name, false)
+	if value == nil {
+		return nil
+	}
+	return new(value.Round(places))
+}
+
+// Count reads a whole number, and returns nil for an empty cell.
+func (r *Row) Count(name string) *int64 {
+	value := r.number(name, true)
+	if value == nil {
+		return nil
+	}
+	if !value.IsInteger() || value.IsNegative() {
+		r.Failf(name, "%q is not a count: it must be a whole number, 0 or more", r.Text(name))
+	}
+	return new(value.IntPart())
+}
+
+func (r *Row) number(name string, whole bool) *decimal.Decimal {
+	cell := r.Text(name)
+	if cell == "" {
+		return nil
+	}
+	value, err := decimal.Decimal{}, error(nil)
+	if strings.Trim(cell, "0123456789") == "" {
+		value, err = decimal.NewFromString(cell) // most cells, without the cost of the patterns
+	} else {
+		value = r.spelled(name, cell, whole)
+	}
+	if err != nil || value.Abs().GreaterThan(largest) {
+		r.Failf(name, "%s is too large to be right", cell)
+		return nil
+	}
+	return &value
+}
+
+func (r *Row) spelled(name, cell string, whole bool) decimal.Decimal {
+	values := readings(cell)
+	point, isPoint := values[Point]
+	comma, isComma := values[Comma]
+	switch {
+	case !isPoint && !isComma:
+		r.Failf(name, "%q is not a number", cell)
+		return decimal.Zero
+	case !isComma, isPoint && point.Equal(comma):
+		return point
+	case !isPoint:
+		return comma
+	}
+	if mark := r.table.decimalMark(r.table.column(name)); mark != "" {
+		return values[mark]
+	}
+	// Providers write JSON and comma-separated files, with a point.
+	asExported := r.table.IsJSON() || r.table.separator == ','
+	switch {
+	case whole && !comma.IsInteger(), asExported && (whole || strings.Contains(cell, ".")):
+		return point
+	case whole && !point.IsInteger():
+		return comma
+	}
+	r.Failf(name, "%q can be %s or %s: set the option decimal to %s or %s", cell, point, comma, Point, Comma)
+	return decimal.Zero
+}
+
+func (t *Table) decimalMark(column int) string {
+	if mark := cmp.Or(t.options.Decimal, t.agreed(t.marks, column, markOf)); mark != "" {
+		return mark
+	}
+	return t.agreed(t.marks, -1, markOf)
+}

@@ -1,0 +1,195 @@
+// Package sheet reads a table of figures as providers export it and as spreadsheets save it again.
+package sheet
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Options settle what a file leaves ambiguous. Empty fields are worked out from the file.
+type Options struct {
+	// Dates is DayFirst or MonthFirst.
+	Dates string
+	// Decimal is Point or Comma.
+	Decimal string
+}
+
+// The values of Options.
+const (
+	DayFirst   = "day-first"
+	MonthFirst = "month-first"
+	Point      = "point"
+	Comma      = "comma"
+)
+
+// Validate refuses unknown values.
+func (o Options) Validate() error {
+	if !slices.Contains([]string{"", DayFirst, MonthFirst}, o.Dates) {
+		return fmt.Errorf("dates is %q: use %s or %s", o.Dates, DayFirst, MonthFirst)
+	}
+	if !slices.Contains([]string{"", Point, Comma}, o.Decimal) {
+		return fmt.Errorf("decimal is %q: use %s or %s", o.Decimal, Point, Comma)
+	}
+	return nil
+}
+
+// Table is a header and its rows. Columns are found by name in any letter case, with or
+// without spaces and punctuation. It is not safe for concurrent use.
+type Table struct {
+	Rows []*Row
+	// Notes name the rows that were left out.
+	Notes []string
+
+	options Options
+	// separator is 0 for JSON.
+	separator rune
+	columns   map[string]int
+	repeated  map[int]bool
+	byName    map[string]int
+	// marks and orders hold, by column, what the file shows of its decimal mark and date order.
+	marks, orders map[int]string
+}
+
+func newTable(options Options, separator rune) *Table {
+	return &Table{
+		options: options, separator: separator, columns: map[string]int{}, repeated: map[int]bool{},
+		byName: map[string]int{}, marks: map[int]string{}, orders: map[int]string{},
+	}
+}
+
+func columnKey(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, norm.NFKC.String(name))
+}
+
+// column returns the position of name, or -1.
+func (t *Table) column(name string) int {
+	i, ok := t.byName[name]
+	if !ok {
+		if i, ok = t.columns[columnKey(name)]; !ok {
+			i = -1
+		}
+		t.byName[name] = i
+	}
+	return i
+}
+
+// Has reports whether the table has all of the columns.
+func (t *Table) Has(names ...string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return t.column(name) < 0 })
+}
+
+// Width counts the columns.
+func (t *Table) Width() int { return len(t.columns) }
+
+// IsJSON reports whether the table was read from JSON.
+func (t *Table) IsJSON() bool { return t.separator == 0 }
+
+// Row is one row. Its readers return zero values for a bad cell and keep the first error for Err.
+type Row struct {
+	// Place names the row in messages, as in "row 12" or "data[3].results[0]".
+	Place string
+	table *Table
+	cells []string
+	err   error
+}
+
+// Err returns the row's first error.
+func (r *Row) Err() error { return r.err }
+
+// Failf records what is wrong with a column of the row.
+func (r *Row) Failf(name, format string, args ...any) {
+	if r.err == nil {
+		r.err = fmt.Errorf("%s, column %s: %s", r.Place, name, fmt.Sprintf(format, args...))
+	}
+}
+
+// Has reports whether the row's table has the column.
+func (r *Row) Has(name string) bool { return r.table.Has(name) }
+
+// maxCell keeps a runaway cell out of messages and storage. No name or figure is this long.
+const maxCell = 200
+
+// Text returns the first of the named cells that is not empty, with its spacing tidied.
+// The "--" that Anthropic writes for "not applicable" is empty.
+func (r *Row) Text(names ...string) string {
+	for _, name := range names {
+		column := r.table.column(name)
+		if r.table.repeated[column] {
+			r.Failf(name, "the header has two columns of this name; remove one")
+		}
+		if text := r.cell(column); text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+func (r *Row) cell(column int) string {
+	if column < 0 || column >= len(r.cells) {
+		return ""
+	}
+	words := strings.FieldsFunc(r.cells[column], func(c rune) bool { return unicode.IsSpace(c) || unicode.IsControl(c) })
+	text := norm.NFKC.String(strings.Join(words, " "))
+	if len(text) > maxCell {
+		text = strings.ToValidUTF8(text[:maxCell], "") + "…"
+	}
+	if text == "--" {
+		return ""
+	}
+	return text
+}
+
+// Word returns a keyword in lower case.
+func (r *Row) Word(names ...string) string {
+	return strings.TrimSuffix(strings.ToLower(r.Text(names...)), ".")
+}
+
+// True reports whether the cell says yes, also in the words of a translated spreadsheet.
+func (r *Row) True(name string) bool {
+	return slices.Contains([]string{"true", "t", "1", "yes", "wahr", "vrai", "verdadero", "vero", "waar"}, r.Word(name))
+}
+
+// Filled returns the row's cells that are not empty.
+func (r *Row) Filled() []string {
+	var filled []string
+	for i := range r.cells {
+		if text := r.cell(i); text != "" {
+			filled = append(filled, text)
+		}
+	}
+	return filled
+}
+
+// agreed returns the one answer that the column's cells give, and "" if they give none or two.
+// The column -1 stands for all.
+func (t *Table) agreed(known map[int]string, column int, shows func(cell string) string) string {
+	answer, ok := known[column]
+	if ok {
+		return answer
+	}
+	answers := map[string]bool{}
+	for _, row := range t.Rows {
+		for i := range row.cells {
+			if column >= 0 && i != column {
+				continue
+			}
+			if shown := shows(row.cell(i)); shown != "" {
+				answers[shown], answer = true, shown
+			}
+		}
+	}
+	if len(answers) != 1 {
+		answer = ""
+	}
+	known[column] = answer
+	return answer
+}
