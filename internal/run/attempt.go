@@ -148,7 +148,7 @@ type Price struct {
 
 // PriceTerm is one product in a cost formula.
 type PriceTerm struct {
-	// Label is "input", "cache read", "cache write", "cache write 1h" or "output".
+	// Label is "input", "cache read", "cache write", "cache write 1h", "output" or "reasoning".
 	Label      string          `json:"label"`
 	Tokens     int64           `json:"tokens"`
 	PerMillion decimal.Decimal `json:"usd_per_million"`
