@@ -153,7 +153,7 @@ func transportCause(lower string) string {
 }
 
 var (
-	labelledStatus = regexp.MustCompile(`(?i)(?:^\s*|\b(?:error code|status(?:[ _]?code)?|http(?: error| status)?|returned|error)"?[:= ]+'?)([45]\d\d)(?:$|[\s:,.)'"])`)
+	labelledStatus = regexp.MustCompile(`(?i)(?:^\s*|\b(?:error code|status(?:[ _]?code)?|http(?: error| status)?|returned|\w*error)"?[:= ]+'?)([45]\d\d)(?:$|[\s:,.)'"])`)
 	phrasedStatus  = regexp.MustCompile(`\b([45]\d\d):? ([A-Z][A-Za-z ]+)`)
 )
 

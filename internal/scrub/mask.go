@@ -33,7 +33,7 @@ var secretPatterns = []secretPattern{
 		regexp.MustCompile(`()\b(?:A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|gh[pos]_\w{20,}|github_pat_\w{20,}|xox[abprs]-[\w-]{10,})`)},
 	{[]string{"eyj"}, regexp.MustCompile(`()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`)},
 	{[]string{"hooks.slack.com"}, regexp.MustCompile(`(hooks\.slack\.com/services/)[\w/]+`)},
-	{[]string{"@"}, regexp.MustCompile(`(://[^\s/:@"]*:)[^\s/@"]+\b(@)`)},
+	{[]string{"@"}, regexp.MustCompile(`(://[^\s/:@"]*:)[^\s/@"]+(@)`)},
 	{[]string{"key=", "token=", "sig=", "signature=", "credential="},
 		regexp.MustCompile(`(?i)((?:[?&]key|\btoken|[?&]sig|signature|credential)=)[^\s&"'\\]+`)},
 	{nameHints, regexp.MustCompile(`(?i)((?:` + secretNames + `|["']token)\\?["']\s*[:=]\s*\[?\\?["'])[^"'\\]+`)},
