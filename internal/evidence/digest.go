@@ -18,7 +18,7 @@ const (
 )
 
 // CacheWrite1hTokens is the part of the cache writes that is kept for an hour, for which gen_ai has no name.
-const CacheWrite1hTokens = "retrylens.usage.cache_write_1h.input_tokens"
+const CacheWrite1hTokens = "retrylens.usage.cache_write_1h.input_tokens" //nolint:gosec // A name, not a credential.
 
 // Masked stands where a secret was.
 const Masked = "[masked]"

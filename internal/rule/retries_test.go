@@ -100,7 +100,7 @@ func TestModelRetryLoop(t *testing.T) {
 }
 
 func TestBadArgumentsRepeated(t *testing.T) {
-	const clear = "Invalid input for tool get_order: id must match ORD-n"
+	const explained = "Invalid input for tool get_order: id must match ORD-n"
 	refused := func(reply string, arguments ...string) func(span) {
 		return func(root span) {
 			root.Turn(0, 10)
@@ -110,10 +110,10 @@ func TestBadArgumentsRepeated(t *testing.T) {
 		}
 	}
 	checkExamples(t, "bad-arguments-repeated", nil, []example{
-		{"three turns", refused(clear, `{"id":1}`, `{"id":2}`, `{"id":3}`), "refused in 3 turns"},
-		{"the same twice", refused(clear, `{"id":1}`, `{"id":1}`), "the same refused arguments"},
+		{"three turns", refused(explained, `{"id":1}`, `{"id":2}`, `{"id":3}`), "refused in 3 turns"},
+		{"the same twice", refused(explained, `{"id":1}`, `{"id":1}`), "the same refused arguments"},
 		{"not told why", refused("An error occurred. Please try again.", `{"id":`), "not told what was wrong"},
-		{"two corrections", refused(clear, `{"id":1}`, `{"id":2}`), quiet},
+		{"two corrections", refused(explained, `{"id":1}`, `{"id":2}`), quiet},
 	})
 }
 
