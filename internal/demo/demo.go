@@ -23,7 +23,7 @@ type scene struct {
 	play  func(context.Context, *stage)
 }
 
-var scenes = slices.Concat(healthyScenes, nestingScenes, waitingScenes, modelScenes, resultScenes, writeScenes, breakerScenes)
+var scenes = slices.Concat(healthyScenes, nestingScenes, waitingScenes, modelScenes, resultScenes, writeScenes, breakerScenes, guardScenes)
 
 const (
 	// openingRuns healthy runs are spread among the first scenes, so that the mix is right from the start.
@@ -39,6 +39,8 @@ const (
 type Highlights struct {
 	// Nested is one call that took 27 attempts, and FiveLayers one that took 243.
 	Nested, FiveLayers trace.TraceID
+	// Naive and Guarded are one agent under the same faults.
+	Naive, Guarded trace.TraceID
 }
 
 // Demo is the scripted servers and the exporters that all scenes share.

@@ -43,8 +43,6 @@ var breakerScenes = []scene{
 	}},
 }
 
-var checkWarranty = agent.Tool{Name: "check_warranty", Route: "GET /warranties"}
-
 // logChanges reports a breaker's changes as log records, since gobreaker gives its hook no context.
 func logChanges(ctx context.Context, logger log.Logger) func(string, gobreaker.State, gobreaker.State) {
 	events := map[gobreaker.State]string{gobreaker.StateOpen: "opened", gobreaker.StateHalfOpen: "half_opened", gobreaker.StateClosed: "closed"}

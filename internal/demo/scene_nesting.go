@@ -21,7 +21,7 @@ var nestingScenes = []scene{
 	{name: "243 attempts", rules: []string{"model-retry-loop", "nested-retries"}, play: func(ctx context.Context, s *stage) {
 		thrice := func(wait time.Duration) agent.Retry { return agent.Retry{Tries: 3, Wait: wait * time.Millisecond} }
 		u := s.setUp(fulfilment)
-		u.ToolRetries = agent.ToolRetries{Framework: thrice(90), App: thrice(40), SDK: thrice(20), HTTP: thrice(8), NamesHTTP: true}
+		u.ToolRetries = agent.ToolRetries{Framework: thrice(90), App: thrice(40), SDK: thrice(20), HTTP: thrice(10), NamesHTTP: true}
 		u.fail(askSupplier, unavailable.Times(242)...)
 		ask := call(askSupplier, lamp)
 		id := u.run(ctx, ask, ask, ask, say("The supplier delivers in nine days."))

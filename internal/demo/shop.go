@@ -26,6 +26,7 @@ var (
 	trackParcel    = agent.Tool{Name: "track_parcel", Route: "GET /parcels"}
 	sendEmail      = agent.Tool{Name: "send_email", Route: "POST /emails", Reference: "order"}
 	createTicket   = agent.Tool{Name: "create_ticket", Route: "POST /tickets", Undeclared: true}
+	checkWarranty  = agent.Tool{Name: "check_warranty", Route: "GET /warranties"}
 	listInvoices   = agent.Tool{Name: "list_invoices", Route: "GET /invoices"}
 	getRate        = agent.Tool{Name: "get_exchange_rate", Route: "GET /rates"}
 	issueRefund    = agent.Tool{Name: "issue_refund", Route: "POST /refunds", Reference: "order", Deduplicates: true}
@@ -35,6 +36,7 @@ var (
 	reserveStock   = agent.Tool{Name: "reserve_stock", Route: "POST /reservations", Reference: "order"}
 	releaseStock   = agent.Tool{Name: "release_stock", Route: "DELETE /reservations", Compensates: reserveStock.Name}
 	bookCourier    = agent.Tool{Name: "book_courier", Route: "POST /pickups", Reference: "order"}
+	printLabel     = agent.Tool{Name: "print_label", Route: "POST /labels", Reference: "order", Deduplicates: true}
 	quoteShipping  = agent.Tool{Name: "quote_shipping", Route: "GET /quotes"}
 	askSupplier    = agent.Tool{Name: "get_supplier_eta", Route: "GET /deliveries"}
 	searchReviews  = agent.Tool{Name: "search_reviews", Route: "GET /reviews"}

@@ -25,6 +25,10 @@ type stage struct {
 // setup is an agent with a provider and a backend of its own. A scene adjusts all three, then runs it.
 type setup struct {
 	agent.Agent
+	// player is the agent, plain or guarded.
+	player interface {
+		Run(context.Context, agent.Job) trace.TraceID
+	}
 	provider *scripted.Provider
 	backend  *scripted.Backend
 	job      agent.Job
@@ -55,6 +59,7 @@ func (s *stage) setUp(of service) *setup {
 		order:         order,
 		contextTokens: of.contextTokens/2 + rand.N(of.contextTokens),
 	}
+	u.player = &u.Agent
 	servers := http.NewServeMux()
 	servers.Handle("/v1/", u.provider)
 	servers.Handle("/", u.backend)
@@ -86,7 +91,7 @@ func (u *setup) runWith(ctx context.Context, model scripted.Model) trace.TraceID
 		reply.Usage = u.usage(c.Turn, reply)
 		return reply
 	}
-	id := u.Run(ctx, u.job)
+	id := u.player.Run(ctx, u.job)
 	u.traces = append(u.traces, id)
 	return id
 }
