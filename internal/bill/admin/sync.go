@@ -1,0 +1,74 @@
+package admin
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/retrylens/retrylens/internal/bill"
+	"github.com/retrylens/retrylens/internal/bill/export"
+	"github.com/retrylens/retrylens/internal/bill/sheet"
+)
+
+// Report is one report of an admin API, whole.
+type Report struct {
+	// Name is the provider's and the report's, as in "OpenAI costs".
+	Name string
+	JSON []byte
+	File *bill.File
+}
+
+// Sync pulls the last days from admin APIs.
+type Sync struct {
+	APIs []*API
+	// Days counts today.
+	Days int
+	// Save imports a report. It is not called for one without figures.
+	Save func(context.Context, Report) error
+}
+
+// Once pulls every report. One that fails is left out whole, and the others are still saved.
+func (s *Sync) Once(ctx context.Context) error {
+	today := bill.DayOf(time.Now())
+	period := bill.Period{From: today.To.AddDate(0, 0, -s.Days), To: today.To}
+	var failures []error
+	for _, api := range s.APIs {
+		for _, r := range api.reports {
+			if err := s.pull(ctx, api, r, period); err != nil {
+				failures = append(failures, fmt.Errorf("%s %s: %w", api.name, r.name, err))
+			}
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (s *Sync) pull(ctx context.Context, api *API, r report, period bill.Period) error {
+	pages, err := api.fetch(ctx, r, period)
+	if err != nil || gjson.GetBytes(pages, "data.#").Int() == 0 && !gjson.GetBytes(pages, "has_more").Bool() {
+		return err
+	}
+	file, err := export.Read(bytes.NewReader(pages), sheet.Options{})
+	if err != nil || len(file.Measures) == 0 {
+		return err
+	}
+	return s.Save(ctx, Report{Name: api.name + " " + r.name, JSON: pages, File: file})
+}
+
+// Every syncs now and after each interval, until ctx ends.
+func (s *Sync) Every(ctx context.Context, interval time.Duration, log *slog.Logger) {
+	for {
+		if err := s.Once(ctx); err != nil && ctx.Err() == nil {
+			log.Error("bill sync failed", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(interval):
+		}
+	}
+}
