@@ -93,9 +93,7 @@ func attemptColumns(rows []Row) []Column {
 		tokens("attempts.cache_write_tokens", func(u *run.Usage) int64 { return u.CacheWrite }),
 		arrayOf("attempts.cost_usd", attempts, func(a *attempt) decimal.Decimal { return a.Cost() }),
 		arrayOf("attempts.from_tap", attempts, func(a *attempt) bool { return orZero(a.Usage).FromTap }),
-		arrayOf("attempts.response_id", attempts, func(a *attempt) string { return a.ResponseID }),
 		arrayOf("attempts.response_model", attempts, func(a *attempt) string { return a.ResponseModel }),
-		arrayOf("attempts.price_provider", attempts, func(a *attempt) string { return orZero(a.Price).Provider }),
 		arrayOf("attempts.estimate_low_usd", attempts, func(a *attempt) decimal.Decimal { return orZero(a.Estimate).LowUSD }),
 		arrayOf("attempts.estimate_high_usd", attempts, func(a *attempt) decimal.Decimal { return orZero(a.Estimate).HighUSD }),
 	)

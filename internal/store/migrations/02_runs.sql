@@ -101,9 +101,7 @@ CREATE TABLE IF NOT EXISTS runs
         cost_usd           Decimal(38, 18),
         -- The rest is what sets an attempt against a provider's bill.
         from_tap           Bool,
-        response_id        String,
         response_model     LowCardinality(String),
-        price_provider     LowCardinality(String),
         estimate_low_usd   Decimal(38, 18),
         estimate_high_usd  Decimal(38, 18)
     ),
