@@ -86,7 +86,7 @@ func (t *trace) writeAttempts(c *call) {
 	first := c.units[0]
 	c.Target, c.Effect, c.Optional = first.Target, first.tool.Effect, first.tool.Optional
 	c.Arguments, c.ArgumentsHash = first.Tool.Arguments, first.Tool.ArgumentsHash
-	c.Compensates = first.Tool.Declared.Compensates
+	c.Compensates, c.ReadsBack, c.Deduplicates = first.Tool.Declared.Compensates, first.Tool.Declared.ReadsBack, first.tool.Deduplicates
 	c.Start, c.End = c.Attempts[0].Start, c.Last().End
 	for i := range c.Attempts {
 		if end := c.Attempts[i].End; end.After(c.End) {

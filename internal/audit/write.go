@@ -217,8 +217,7 @@ func (t *trace) readBacks(write *call, doubt send) (lookups []lookup) {
 			continue
 		}
 		for _, x := range u.exchanges {
-			inCollection := doubt.path != "" && (x.Path() == doubt.path || strings.HasPrefix(x.Path(), doubt.path+"/"))
-			if x.Method == http.MethodGet && inCollection && follows(x.start, doubt.end) && (!x.failed() || x.Status == http.StatusNotFound) {
+			if x.Method == http.MethodGet && run.InCollection(x.Path(), doubt.path) && follows(x.start, doubt.end) && (!x.failed() || x.Status == http.StatusNotFound) {
 				lookups = append(lookups, lookup{u.Target.Name, x.start, x.end})
 			}
 		}
@@ -234,10 +233,7 @@ func (u *unit) isNamedReadBack(write *call) bool {
 	if declared := write.units[0].tool.ReadBack; declared != "" {
 		return u.Target.Name == declared
 	}
-	reads := u.tool.Effect == run.Read || u.tool.Effect == run.Undeclared && run.NamedEffect(u.Target.Name) == run.Read
-	nouns := run.Nouns(write.Target.Name)
-	return reads && slices.ContainsFunc(run.Nouns(u.Target.Name), func(noun string) bool { return slices.Contains(nouns, noun) }) &&
-		slices.ContainsFunc(run.Identifiers(u.Tool.Arguments), func(value string) bool { return run.HasWord(write.Arguments, value) })
+	return u.tool.Effect != run.Write && run.ReadsSameThing(u.Target.Name, u.Tool.Arguments, write.Target.Name, write.Arguments)
 }
 
 // reference returns the declared business reference, else the identifiers among the arguments.

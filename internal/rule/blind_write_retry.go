@@ -26,13 +26,8 @@ func checkBlindWrites(audited *run.Run) (findings []run.Finding) {
 		}
 		call := &audited.Calls[write.Call-1]
 		found := findingOfCase(audited, write)
-		keys := "with no idempotency key"
-		switch {
-		case slices.ContainsFunc(call.Attempts, func(a run.Attempt) bool { return a.KeyHash != "" }):
-			keys = "under a new idempotency key"
-		case slices.Contains(audited.Visibility.Missing, run.IdempotencyKeys):
-			keys, found.Grade = "with no idempotency key on record", run.GradeInferred
-		}
+		var keys string
+		keys, found.Grade = keysOf(audited, call)
 		found.Message = fmt.Sprintf("%s was sent again after an unknown outcome (%s), %s and with no read-back.", write.Tool, write.Cause, keys)
 		if write.AtMost > 1 {
 			found.Message += fmt.Sprintf(" It may have happened up to %d times.", write.AtMost)
@@ -51,4 +46,26 @@ func checkBlindWrites(audited *run.Run) (findings []run.Finding) {
 		findings = append(findings, found)
 	}
 	return findings
+}
+
+func keysOf(audited *run.Run, call *run.Call) (string, run.Grade) {
+	switch {
+	case slices.ContainsFunc(call.Attempts, func(a run.Attempt) bool { return a.KeyHash != "" }):
+		return "under a new idempotency key", run.GradeObserved
+	case slices.Contains(audited.Visibility.Missing, run.IdempotencyKeys):
+		return "with no idempotency key on record", run.GradeInferred
+	}
+	return "with no idempotency key", run.GradeObserved
+}
+
+// BlindRepeat is the finding for a call that repeats, blindly, an unknown write of an earlier run of its task.
+func BlindRepeat(repeat CallOf, earlierRun string, write run.Case) run.Finding {
+	keys, grade := keysOf(repeat.Run, repeat.Call)
+	return blindWriteRetry.Complete(run.Finding{
+		Target: repeat.Target, Call: repeat.Number, Grade: grade, SpanIDs: repeat.Attempts[0].SpanIDs, OtherRuns: []string{earlierRun},
+		WastedAttempts: 1, WastedTime: repeat.Attempts[0].End.Sub(repeat.Attempts[0].Start),
+		Message: fmt.Sprintf("%s had an unknown outcome (%s) in an earlier run of this task, and was sent again %s and with no read-back.",
+			write.Tool, write.Cause, keys),
+		Fix: "Save the write's idempotency key with the checkpoint and reuse it on resume, or look the write up before the task goes on.",
+	})
 }

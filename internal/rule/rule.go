@@ -3,6 +3,7 @@ package rule
 
 import (
 	"slices"
+	"time"
 
 	"github.com/retrylens/retrylens/internal/run"
 )
@@ -17,14 +18,23 @@ type Rule struct {
 	// Fix is the general remedy. A finding has its own where the library is known.
 	Fix string
 
-	// check is nil for a rule that needs more than one run.
-	check func(*run.Run) []run.Finding
+	// A rule has one of these: check reads one run, checkTarget a target's calls across runs.
+	check       func(*run.Run) []run.Finding
+	checkTarget func(calls []CallOf, breakerSeen []time.Time, report func(CallOf, run.Finding))
+}
+
+// CallOf is a call with its run, and its position in that from 1.
+type CallOf struct {
+	*run.Call
+	Run    *run.Run
+	Number int
 }
 
 // All lists the rules in the manual's order.
 var All = []*Rule{
-	nestedRetries, permanentRetried, retryAfterIgnored, noBackoff, modelRetryLoop, badArgumentsRepeated,
-	unknownWrite, blindWriteRetry, duplicateWrite, answeredWithoutTool, deniedThenRerouted, incompleteResultUsed,
+	nestedRetries, permanentRetried, retryAfterIgnored, noBackoff, noJitter, modelRetryLoop, badArgumentsRepeated,
+	unknownWrite, blindWriteRetry, duplicateWrite, missingBreaker,
+	answeredWithoutTool, deniedThenRerouted, incompleteResultUsed,
 	rawErrorToModel, secretInError, leftHalfDone, unloggedCall,
 }
 
@@ -47,6 +57,25 @@ func Check(audited *run.Run) []run.Finding {
 		}
 	}
 	return findings
+}
+
+// CheckTarget applies the rules that read one service's calls of one target, ordered by start.
+// breakerSeen holds, in order, the times at which a breaker showed in front of the target.
+func CheckTarget(calls []CallOf, breakerSeen []time.Time, report func(*run.Run, run.Finding)) {
+	for _, rule := range All {
+		if rule.checkTarget != nil {
+			rule.checkTarget(calls, breakerSeen, func(call CallOf, found run.Finding) {
+				found.Target, found.Call = call.Target, call.Number
+				report(call.Run, rule.Complete(found))
+			})
+		}
+	}
+}
+
+// NeedsOtherRuns reports whether a finding was made by a check across runs.
+func NeedsOtherRuns(found run.Finding) bool {
+	rule := ByID(found.Rule)
+	return len(found.OtherRuns) > 0 || rule != nil && rule.checkTarget != nil
 }
 
 // Complete fills in what a finding takes from its rule. The grade defaults to observed.

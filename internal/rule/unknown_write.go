@@ -31,6 +31,9 @@ func checkUnknownWrites(audited *run.Run) (findings []run.Finding) {
 		}
 		found := findingOfCase(audited, write)
 		found.Message = fmt.Sprintf("%s got no clear answer (%s), so the write may have happened. %s", write.Tool, write.Cause, stepWords[write.Step])
+		if len(write.RepeatedIn) > 0 {
+			found.Message += " A later run of the task repeated it."
+		}
 		if write.Undeclared {
 			found.Message += " The tool is undeclared, and counts as a write for the HTTP method it sent."
 		}
@@ -47,4 +50,14 @@ func checkUnknownWrites(audited *run.Run) (findings []run.Finding) {
 
 func findingOfCase(audited *run.Run, write run.Case) run.Finding {
 	return run.Finding{Target: audited.Calls[write.Call-1].Target, Call: write.Call, SpanIDs: write.SpanIDs}
+}
+
+// RewordUnknownWrites brings a run's unknown-write findings in line with its amended cases.
+func RewordUnknownWrites(audited *run.Run) {
+	reworded := checkUnknownWrites(audited)
+	for i, found := range audited.Findings {
+		if found.Rule == unknownWrite.ID {
+			audited.Findings[i], reworded = unknownWrite.Complete(reworded[0]), reworded[1:]
+		}
+	}
 }

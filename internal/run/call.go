@@ -78,6 +78,10 @@ type Call struct {
 	Writes bool `json:"writes,omitempty"`
 	// Compensates is the tool whose write this call undoes.
 	Compensates string `json:"compensates,omitempty"`
+	// ReadsBack is the tool whose write this call says that it looks up.
+	ReadsBack string `json:"reads_back,omitempty"`
+	// Deduplicates marks a target that is declared to deduplicate by idempotency key.
+	Deduplicates bool `json:"deduplicates,omitempty"`
 	// Optional marks a tool that the run can do without.
 	Optional bool `json:"optional,omitempty"`
 	// Blind marks a call that may have made attempts that no evidence shows.

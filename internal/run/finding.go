@@ -35,6 +35,8 @@ type Finding struct {
 	Message string   `json:"message"`
 	Fix     string   `json:"fix"`
 	SpanIDs []string `json:"span_ids"`
+	// OtherRuns are the runs that the finding also rests on.
+	OtherRuns []string `json:"other_runs,omitempty"`
 	// The waste has the finding's grade. Findings of different rules can count the same waste.
 	WastedUSD      decimal.Decimal `json:"wasted_usd"`
 	WastedTime     time.Duration   `json:"wasted_time_ns"`

@@ -94,3 +94,16 @@ func HasWord(text, word string) bool {
 	}
 	return false
 }
+
+// ReadsSameThing reports whether, by its name and arguments, a tool reads what another wrote.
+func ReadsSameThing(reader, readArguments, writer, writeArguments string) bool {
+	written := Nouns(writer)
+	return NamedEffect(reader) == Read &&
+		slices.ContainsFunc(Nouns(reader), func(noun string) bool { return slices.Contains(written, noun) }) &&
+		slices.ContainsFunc(Identifiers(readArguments), func(value string) bool { return HasWord(writeArguments, value) })
+}
+
+// InCollection reports whether path is the collection that a write was sent to, or an item of it.
+func InCollection(path, collection string) bool {
+	return collection != "" && (path == collection || strings.HasPrefix(path, collection+"/"))
+}
