@@ -42,6 +42,7 @@ func callColumns(rows []Row) []Column {
 		counted("calls.failed", func(a *run.Attempt) bool { return a.Failure != "" }),
 		counted("calls.unpriced", func(a *run.Attempt) bool { return a.Usage != nil && a.Price == nil }),
 		counted("calls.usage_missing", func(a *run.Attempt) bool { return a.UsageMissing }),
+		arrayOf("calls.writes", calls, func(c *call) bool { return c.Writes }),
 		arrayOf("calls.blind", calls, func(c *call) bool { return c.Blind }),
 		arrayOf("calls.cost_usd", calls, func(c *call) decimal.Decimal { return c.CostUSD }),
 		arrayOf("calls.retry_cost_usd", calls, func(c *call) decimal.Decimal { return c.RetryCostUSD }),

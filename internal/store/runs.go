@@ -35,13 +35,17 @@ type Row struct {
 	SetAside string
 }
 
-// WriteRuns replaces the runs' rows.
+// WriteRuns replaces the runs' rows, and brings their cases up to date.
 func (s *Store) WriteRuns(ctx context.Context, rows []Row) error {
 	if len(rows) == 0 {
 		return nil
 	}
 	columns, err := runColumns(rows)
 	if err != nil {
+		return err
+	}
+	// Cases go first: a run that is visible has its cases, whenever the process dies.
+	if err := s.writeCases(ctx, rows); err != nil {
 		return err
 	}
 	return s.Insert(ctx, "runs", columns...)

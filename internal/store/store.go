@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"sync"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -24,6 +25,8 @@ var ErrNewerData = errors.New("the database was written by a newer retrylens; up
 // Store is a pool of connections to a migrated database.
 type Store struct {
 	Conn driver.Conn
+
+	deciding sync.Mutex
 }
 
 // Open connects to the database that dsn names and brings its schema up to date.

@@ -72,6 +72,7 @@ CREATE TABLE IF NOT EXISTS runs
         failed         UInt32,
         unpriced       UInt32,
         usage_missing  UInt32,
+        writes         Bool,
         blind          Bool,
         cost_usd       Decimal(38, 18),
         retry_cost_usd Decimal(38, 18),
