@@ -127,6 +127,7 @@ func breakerColumns(rows []Row) []Column {
 		arrayOf("breaker_events.service", events, func(e *event) string { return e.Service }),
 		arrayOf("breaker_events.instance", events, func(e *event) string { return e.Instance }),
 		arrayOf("breaker_events.name", events, func(e *event) string { return e.Name }),
+		arrayOf("breaker_events.target", events, func(e *event) string { return e.Target.Name }),
 		arrayOf("breaker_events.change", events, func(e *event) string { return string(e.Change) }),
 		arrayOf("breaker_events.previous", events, func(e *event) string { return string(e.From) }),
 		arrayOf("breaker_events.at", events, func(e *event) time.Time { return storable(e.At) }),

@@ -121,6 +121,7 @@ CREATE TABLE IF NOT EXISTS runs
         service  LowCardinality(String),
         instance String,
         name     LowCardinality(String),
+        target   LowCardinality(String),
         change   LowCardinality(String),
         previous LowCardinality(String),
         at       DateTime64(9, 'UTC'),
