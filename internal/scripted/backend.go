@@ -19,6 +19,7 @@ type Item = map[string]any
 type Page struct {
 	Items      []Item    `json:"items"`
 	Total      int       `json:"total"`
+	HasMore    bool      `json:"has_more"`
 	NextCursor string    `json:"next_cursor,omitempty"`
 	ReadAt     time.Time `json:"read_at"`
 }
@@ -151,8 +152,8 @@ func (b *Backend) list(collection string, query url.Values, fault Fault) outcome
 	})
 	from = min(max(from, 0), len(matches))
 	to := min(from+PageSize, len(matches))
-	page := Page{Items: matches[from:to], Total: len(matches), ReadAt: time.Now().UTC().Truncate(time.Second)}
-	if to < len(matches) && fault.kind != firstPage {
+	page := Page{Items: matches[from:to], Total: len(matches), HasMore: to < len(matches), ReadAt: time.Now().UTC().Truncate(time.Second)}
+	if page.HasMore && fault.kind != firstPage {
 		page.NextCursor = strconv.Itoa(to)
 	}
 	if fault.kind == stale {

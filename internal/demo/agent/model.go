@@ -45,6 +45,10 @@ func (a *Agent) chat(ctx context.Context, model Model, params openai.ChatComplet
 	defer func() { end(span, err) }()
 
 	completion, err := a.complete(ctx, params)
+	if refusal, ok := errors.AsType[*openai.Error](err); ok && refusal.Code != "" {
+		// The SDK's error text has only the status, which cannot tell an empty quota from throttling.
+		span.SetAttributes(attribute.String("error.type", refusal.Code))
+	}
 	if err != nil {
 		return reply{}, err
 	}
