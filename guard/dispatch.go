@@ -43,7 +43,7 @@ func (r *Run) withhold(ctx context.Context, tool Tool) {
 	_, span := tracer(ctx).Start(ctx, op.spanName, trace.WithAttributes(op.attrs...))
 	defer span.End()
 	t.breaker.reject(span)
-	r.settle(t, Step{Tool: t.name}, &callState{}, nil, record(span, breakerOpen()))
+	_ = r.settle(t, Step{Tool: t.name}, &callState{}, nil, record(span, breakerOpen())) // Offer reads the run's state
 }
 
 // Dispatch runs a call that the model made, with its arguments as JSON, and returns what to tell the
@@ -93,12 +93,11 @@ func whatIsWrong(err error) string {
 
 // malformed accounts for a call that cannot run.
 func (r *Run) malformed(ctx context.Context, tool, arguments, reason string) *Failure {
-	failure := &Failure{Class: ModelError, Reason: reason}
 	op := toolOperation(ctx, tool, Policy{}, arguments, false)
 	attrs := slices.DeleteFunc(op.attrs, func(attr attribute.KeyValue) bool { return strings.HasPrefix(string(attr.Key), "retrylens.") })
 	_, span := tracer(ctx).Start(ctx, op.spanName, trace.WithAttributes(attrs...))
 	defer span.End()
-	record(span, failure)
+	failure := record(span, &Failure{Class: ModelError, Reason: reason})
 	if spent := r.spend(failure); spent != nil {
 		failure = r.settle(&target{name: tool}, Step{Tool: tool, Arguments: arguments}, &callState{}, nil, spent)
 	}

@@ -35,7 +35,7 @@ func (x *exchange) send(attempt context.Context) (json.RawMessage, error) {
 		cancel()
 		return nil, &Failure{Class: Permanent, Reason: "the request's body cannot be read again", Err: err}
 	}
-	response, err := x.base.RoundTrip(request)
+	response, err := x.base.RoundTrip(request) //nolint:bodyclose // closed by discard, or by the caller of RoundTrip
 	if err != nil {
 		cancel()
 		return nil, cmp.Or(attempt.Err(), err)

@@ -149,12 +149,25 @@ func (r *Run) settle(t *target, step Step, state *callState, output json.RawMess
 	if failure.Class == Outage {
 		r.lost[t.name] = failure
 	}
-	if failure.Class == Denied || failure.Class == UnknownWrite || failure.Class == Outage && !t.optional || errors.Is(failure, ErrBudgetSpent) {
+	if words := stopWords(failure, t.optional); words != "" {
 		stop := *failure
-		stop.Reason = step.Tool + " " + cmp.Or(stopWords[failure.Class], "is unavailable") + ": " + step.Reason
+		stop.Reason = step.Tool + " " + words + ": " + step.Reason
 		r.stop = cmp.Or(r.stop, &stop)
 	}
 	return failure
 }
 
-var stopWords = map[Class]string{Denied: "was denied", UnknownWrite: "may or may not have happened"}
+// stopWords says what became of a tool, if its failure stops the run, and is empty otherwise.
+func stopWords(failure *Failure, optional bool) string {
+	switch {
+	case errors.Is(failure, ErrBudgetSpent):
+		return "was given up"
+	case failure.Class == Denied:
+		return "was denied"
+	case failure.Class == UnknownWrite:
+		return "may or may not have happened"
+	case failure.Class == Outage && !optional:
+		return "is unavailable"
+	}
+	return ""
+}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"net"
 	"net/http"
 	"testing"
 	"testing/synctest"
@@ -43,38 +42,14 @@ func inShop(t *testing.T, script faults, test func(*shop)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		backend := &scripted.Backend{Faults: script, Data: map[string][]item{"orders": {{"id": "A-1"}}, "invoices": make([]item, 15)}}
-		pipes := pipeListener{make(chan net.Conn), make(chan struct{})}
+		pipes, wire := scripted.NewPipes()
 		server := &http.Server{Handler: backend}
 		go func() { _ = server.Serve(pipes) }()
 		defer server.Close()
-		wire := &http.Transport{DisableKeepAlives: true, DialContext: pipes.dial}
 		test(&shop{backend, t, wire, tracetest.NewSpanRecorder()})
 		synctest.Wait()
 	})
 }
-
-type pipeListener struct {
-	conns  chan net.Conn
-	closed chan struct{}
-}
-
-func (l pipeListener) dial(context.Context, string, string) (net.Conn, error) {
-	client, server := net.Pipe()
-	l.conns <- server
-	return client, nil
-}
-
-func (l pipeListener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.conns:
-		return conn, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l pipeListener) Close() error   { close(l.closed); return nil }
-func (l pipeListener) Addr() net.Addr { return &net.UnixAddr{} }
 
 func (s *shop) start(config guard.Config) (context.Context, *guard.Run) {
 	config.TracerProvider = sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(s.spans))

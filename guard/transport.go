@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
@@ -9,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -16,8 +18,9 @@ import (
 )
 
 // Transport guards the HTTP requests to one target, within the Run that their context carries.
-// It traces each attempt, so it takes the place of other HTTP instrumentation. Inside a Read or a
-// Write it only passes requests on, since the tool already retries.
+// It traces each attempt, as a tool call unless the caller's span is one, and so takes the place of
+// other HTTP instrumentation. Inside a Read or a Write it only passes requests on, since the tool
+// already retries.
 //
 // Like any http.RoundTripper it returns the last response, whatever its status. It returns a
 // *Failure when there was no response, when a write's outcome is unknown, or when the run
@@ -60,11 +63,13 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		policy.Timeout = positiveOr(policy.Timeout, 10*time.Minute)
 	}
 	run, target := runIn(ctx), t.shared.init(cmp.Or(t.Name, request.URL.Hostname()), t.Optional, policy)
-	op := operation{tool: target.name, policy: target.policy, breaker: target.breaker, spanName: request.Method}
-	var step Step
+	step := Step{Tool: target.name}
 	if !t.Model {
-		step = Step{Tool: target.name, Arguments: identify(request), writes: t.writes(request)}
-		op = target.operation(ctx, step.Arguments, step.writes)
+		step.Arguments, step.writes = identify(request), t.writes(request)
+	}
+	op := target.operation(ctx, step.Arguments, step.writes)
+	if t.Model || underToolSpan(ctx) {
+		op.spanName, op.attrs = request.Method, nil
 	}
 	if op.writes && t.Deduplicates {
 		op.key = cmp.Or(request.Header.Get(keyHeader), run.key(step.Tool, step.Arguments))
@@ -89,6 +94,13 @@ func (t *Transport) writes(request *http.Request) bool {
 		return false
 	}
 	return t.Reads == nil || !t.Reads(request)
+}
+
+// underToolSpan reports whether the caller traces the tool call itself. A second tool span inside
+// that one would count the call twice.
+func underToolSpan(ctx context.Context) bool {
+	span, readable := trace.SpanFromContext(ctx).(interface{ Attributes() []attribute.KeyValue })
+	return readable && slices.Contains(span.Attributes(), attribute.String("gen_ai.operation.name", "execute_tool"))
 }
 
 func replayable(request *http.Request) bool {

@@ -5,7 +5,10 @@ package demo
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
+	"net"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -54,15 +57,18 @@ type Demo struct {
 
 // New starts the scripted servers on loopback. Telemetry goes to the OTLP/HTTP base URL.
 func New(ctx context.Context, otlpURL string) (*Demo, error) {
-	telemetry, err := newTelemetry(ctx, otlpURL)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("start the demo's provider: %w", err)
 	}
-	board, err := newSwitchboard(ctx)
+	// No proxy, and no connection twice: net/http silently repeats a request that fails on a reused
+	// connection, and no span would show it.
+	wire := &http.Transport{DisableKeepAlives: true}
+	telemetry, err := newTelemetry(ctx, otlpURL, wire)
 	if err != nil {
-		return nil, errors.Join(err, telemetry.close())
+		return nil, errors.Join(err, listener.Close())
 	}
-	return &Demo{switchboard: board, telemetry: telemetry}, nil
+	return &Demo{switchboard: newSwitchboard(listener, wire), telemetry: telemetry}, nil
 }
 
 // Close exports what is left and stops the servers.

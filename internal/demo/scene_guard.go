@@ -27,7 +27,7 @@ var guardScenes = []scene{
 	{name: "parked and resumed", play: func(ctx context.Context, s *stage) {
 		u := s.setUp(fulfilment)
 		u.Tools, u.job.Task = append(u.Tools, printLabel), "ship-"+u.order
-		u.backend.Deduplicates = true
+		u.backend.Deduplicates, u.provider.Faults = true, scripted.Script{scripted.RateLimited(time.Second)}
 		u.fail(printLabel, unavailable.Times(3)...)
 		u.player = u.Guard(briskPolicy)
 		for _, wait := range []time.Duration{0, briskPolicy.BreakFor + time.Millisecond} {

@@ -49,7 +49,7 @@ func (s *stage) setUp(of service) *setup {
 	u := &setup{
 		Agent: agent.Agent{
 			Name: of.name, Traces: s.telemetry.traces[of.name],
-			ProviderURL: s.url + "/v1", BackendURL: s.url, Key: cryptorand.Text(),
+			ProviderURL: s.url + "/v1", BackendURL: s.url, Key: cryptorand.Text(), Wire: s.wire,
 			Models: []agent.Model{of.model}, Stream: of.streams, Blind: of.blind, Tools: slices.Clone(of.tools),
 			ModelRetries: agent.ModelRetries{SDK: 2},
 		},

@@ -1,8 +1,6 @@
 package demo
 
 import (
-	"context"
-	"fmt"
 	"net"
 	"net/http"
 	"strings"
@@ -13,19 +11,16 @@ import (
 // switchboard gives all scenes one address, and finds each one's scripted servers by its API key.
 type switchboard struct {
 	url      string
+	wire     http.RoundTripper
 	server   *http.Server
 	handlers sync.Map
 }
 
-func newSwitchboard(ctx context.Context) (*switchboard, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, fmt.Errorf("start the demo's provider: %w", err)
-	}
-	board := &switchboard{url: "http://" + listener.Addr().String()}
+func newSwitchboard(listener net.Listener, wire http.RoundTripper) *switchboard {
+	board := &switchboard{url: "http://" + listener.Addr().String(), wire: wire}
 	board.server = &http.Server{Handler: http.HandlerFunc(board.connect), ReadHeaderTimeout: time.Minute}
 	go func() { _ = board.server.Serve(listener) }() // ends with Close
-	return board, nil
+	return board
 }
 
 func (b *switchboard) connect(w http.ResponseWriter, r *http.Request) {

@@ -31,8 +31,8 @@ type telemetry struct {
 }
 
 // newTelemetry overrides the OTEL_* variables of the user's shell, which are meant for their own agents.
-func newTelemetry(ctx context.Context, otlpURL string) (*telemetry, error) {
-	client, noHeaders := &http.Client{Transport: &http.Transport{}, Timeout: exportTimeout}, map[string]string{}
+func newTelemetry(ctx context.Context, otlpURL string, wire http.RoundTripper) (*telemetry, error) {
+	client, noHeaders := &http.Client{Transport: wire, Timeout: exportTimeout}, map[string]string{}
 	spanExporter, spanErr := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(otlpURL+"/v1/traces"),
 		otlptracehttp.WithHTTPClient(client), otlptracehttp.WithHeaders(noHeaders))
 	logExporter, logErr := otlploghttp.New(ctx, otlploghttp.WithEndpointURL(otlpURL+"/v1/logs"),

@@ -42,7 +42,7 @@ type Backend struct {
 	Faults map[string]Script
 	// Deduplicates makes a POST with a known Idempotency-Key return the first one's item.
 	Deduplicates bool
-	// Latency is added to the delay of every request that the backend works on.
+	// Latency is how long an answer takes, beside its fault's delay.
 	Latency time.Duration
 
 	book
@@ -65,7 +65,7 @@ func (b *Backend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	fault, done := b.enter(r, item)
 	switch {
-	case fault.intercept(w, r):
+	case fault.slowed(b.Latency).intercept(w, r):
 	case done.body == nil:
 		writeError(w, done.status, "", http.StatusText(done.status))
 	default:
@@ -83,7 +83,6 @@ func (b *Backend) enter(r *http.Request, item Item) (Fault, outcome) {
 	fault := b.Faults[route].at(len(b.entries.Of(route)))
 	var done outcome
 	if fault.works() {
-		fault.Delay += b.Latency
 		switch {
 		case r.Method == http.MethodPost:
 			done = b.add(collection, item, r.Header.Get("Idempotency-Key"))

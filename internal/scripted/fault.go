@@ -86,6 +86,15 @@ func (s Script) at(request int) Fault {
 // works reports whether the server does what was asked.
 func (f Fault) works() bool { return f.Status == 0 && f.kind != hang }
 
+// slowed adds a server's latency, of which a refusal takes a tenth.
+func (f Fault) slowed(latency time.Duration) Fault {
+	if !f.works() {
+		latency /= 10
+	}
+	f.Delay += latency
+	return f
+}
+
 // longestSilence bounds a silence towards a client that has no timeout.
 const longestSilence = time.Minute
 

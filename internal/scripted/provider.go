@@ -18,7 +18,7 @@ import (
 type Provider struct {
 	Model  Model
 	Faults Script
-	// Latency is added to the delay of every request that the provider works on.
+	// Latency is how long an answer takes, beside its fault's delay.
 	Latency time.Duration
 	book
 }
@@ -42,10 +42,7 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	c.Usage = c.usage(body)
 
-	fault := p.enter(r, c)
-	if fault.works() {
-		fault.Delay += p.Latency
-	}
+	fault := p.enter(r, c).slowed(p.Latency)
 	if fault.intercept(w, r) {
 		return
 	}

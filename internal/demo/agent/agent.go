@@ -5,6 +5,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/openai/openai-go/v3"
@@ -19,6 +20,7 @@ type Agent struct {
 	Traces trace.TracerProvider
 	// ProviderURL and BackendURL both take Key as a bearer token.
 	ProviderURL, BackendURL, Key string
+	Wire                         http.RoundTripper
 
 	// Models are tried in order: all but the first are fallbacks.
 	Models []Model
@@ -37,6 +39,9 @@ type Agent struct {
 
 	// Blind leaves HTTP requests untraced, and with them the retries of the SDK and the HTTP client.
 	Blind bool
+
+	// guardedModel, if set, takes the place of the SDK's and the HTTP client's retries.
+	guardedModel http.RoundTripper
 }
 
 // Job is what one run is asked to do.

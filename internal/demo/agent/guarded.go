@@ -21,13 +21,14 @@ type Guarded struct {
 	messages []message
 }
 
-// Guard wraps the agent's tools. Their breakers last as long as the result.
+// Guard wraps the agent's tools and its model's client. Their breakers last as long as the result.
 func (a *Agent) Guard(policy guard.Policy) *Guarded {
 	g := &Guarded{agent: a}
 	g.config = guard.Config{Agent: a.Name + " (guarded)", TracerProvider: a.Traces, Park: func(_ context.Context, state guard.State) error {
 		g.parked = &state
 		return nil
 	}}
+	a.guardedModel = &guard.Transport{Name: a.Models[0].Provider, Model: true, Base: a.Wire, Policy: policy}
 	policy.Timeout = a.ToolTimeout
 	for _, tool := range a.Tools {
 		g.config.Tools = append(g.config.Tools, a.guard(tool, policy))

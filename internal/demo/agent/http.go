@@ -11,15 +11,11 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// wire uses no proxy, and no connection twice: net/http silently repeats a request that fails on
-// a reused connection, and no span would show it.
-var wire = &http.Transport{DisableKeepAlives: true}
-
 // client traces each request below go-retryablehttp, where its retries are still visible.
 func (a *Agent) client(r Retry, timeout time.Duration, marks ...attribute.KeyValue) *http.Client {
-	once := &http.Client{Transport: wire, Timeout: timeout}
+	once := &http.Client{Transport: a.Wire, Timeout: timeout}
 	if !a.Blind {
-		once.Transport = otelhttp.NewTransport(headerCapture{},
+		once.Transport = otelhttp.NewTransport(headerCapture{a.Wire},
 			otelhttp.WithTracerProvider(a.Traces),
 			otelhttp.WithPropagators(propagation.TraceContext{}),
 			otelhttp.WithSpanOptions(trace.WithAttributes(marks...)))
@@ -44,16 +40,16 @@ func (a *Agent) client(r Retry, timeout time.Duration, marks ...attribute.KeyVal
 }
 
 // headerCapture adds the two headers that matter to retries to the request's span.
-type headerCapture struct{}
+type headerCapture struct{ next http.RoundTripper }
 
-func (headerCapture) RoundTrip(request *http.Request) (*http.Response, error) {
+func (h headerCapture) RoundTrip(request *http.Request) (*http.Response, error) {
 	capture := func(attr string, values []string) {
 		if len(values) > 0 {
 			trace.SpanFromContext(request.Context()).SetAttributes(attribute.StringSlice(attr, values))
 		}
 	}
 	capture("http.request.header.idempotency-key", request.Header.Values("Idempotency-Key"))
-	response, err := wire.RoundTrip(request)
+	response, err := h.next.RoundTrip(request)
 	if err == nil {
 		capture("http.response.header.retry-after", response.Header.Values("Retry-After"))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
@@ -71,12 +72,16 @@ func (a *Agent) chat(ctx context.Context, model Model, params openai.ChatComplet
 }
 
 func (a *Agent) complete(ctx context.Context, params openai.ChatCompletionNewParams) (*openai.ChatCompletion, error) {
+	client, retries := a.client(a.ModelRetries.HTTP, a.ModelTimeout), a.ModelRetries.SDK
+	if a.guardedModel != nil {
+		client, retries = &http.Client{Transport: a.guardedModel}, 0
+	}
 	// Unlike NewClient, this reads no OPENAI_* variable, so the user's real key is never touched.
 	completions := openai.NewChatCompletionService(
 		option.WithBaseURL(a.ProviderURL),
 		option.WithAPIKey(a.Key),
-		option.WithMaxRetries(a.ModelRetries.SDK),
-		option.WithHTTPClient(a.client(a.ModelRetries.HTTP, a.ModelTimeout)))
+		option.WithMaxRetries(retries),
+		option.WithHTTPClient(client))
 	if !a.Stream {
 		return completions.New(ctx, params)
 	}
