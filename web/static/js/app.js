@@ -49,3 +49,11 @@ for (const link of document.querySelectorAll("a[data-local-zone]")) {
 
 // On a phone the navigation scrolls sideways.
 document.querySelector(".top [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+
+// The page that waits for a first run reloads once there is one.
+for (const { dataset } of document.querySelectorAll("[data-await-runs]")) {
+  setInterval(async () => {
+    const answer = document.hidden ? null : await fetch(dataset.awaitRuns).catch(() => null);
+    if (answer?.ok && (await answer.json()).runs.length > 0) location.reload();
+  }, 2000);
+}

@@ -1,0 +1,80 @@
+// Package browser drives pages in headless Chromium, for tests and screenshots.
+package browser
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+)
+
+// patience bounds each step. It is long, as a test must pass on a loaded machine.
+const patience = 90 * time.Second
+
+// ErrNoChromium means that there is no browser to start.
+var ErrNoChromium = errors.New("no Chromium: put chromium on PATH, or name one in RETRYLENS_TEST_CHROMIUM")
+
+// Look is a way to see a page.
+type Look struct {
+	Name, Scheme  string
+	Width, Height int64
+}
+
+// The looks in which every page must work.
+var (
+	Light = Look{"light", "light", 1440, 900}
+	Dark  = Look{"dark", "dark", 1440, 900}
+	Phone = Look{"phone", "light", 390, 800}
+	Looks = []Look{Light, Dark, Phone}
+)
+
+// Start starts Chromium. The context is a chromedp context, and stop ends the browser.
+func Start(parent context.Context) (ctx context.Context, stop func(), err error) {
+	path, err := exec.LookPath(cmp.Or(os.Getenv("RETRYLENS_TEST_CHROMIUM"), "chromium"))
+	if err != nil {
+		return nil, nil, ErrNoChromium
+	}
+	// chromedp turns the sandbox off by itself when it runs as root.
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("hide-scrollbars", true), chromedp.WSURLReadTimeout(patience))
+	ctx, stopProcess := chromedp.NewExecAllocator(parent, options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	stop = func() { closeTab(); stopProcess() }
+	if err := Light.apply(ctx); err != nil {
+		stop()
+		return nil, nil, fmt.Errorf("start Chromium: %w", err)
+	}
+	return ctx, stop, nil
+}
+
+func (l Look) apply(ctx context.Context) error {
+	if err := chromedp.Do(ctx, chromedp.EmulateViewport(l.Width, l.Height)); err != nil {
+		return err
+	}
+	_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: l.Scheme}},
+	})
+	return err
+}
+
+// Save writes the whole of the open page, in one look, to stem-NAME.png.
+func (l Look) Save(ctx context.Context, stem string) error {
+	if err := l.apply(ctx); err != nil {
+		return err
+	}
+	if _, err := chromedp.Run(ctx, chromedp.Evaluate[bool]("document.fonts.ready.then(() => true)", chromedp.EvalAwaitPromise)); err != nil {
+		return err
+	}
+	png, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(stem+"-"+l.Name+".png", png, 0o600)
+}

@@ -1,0 +1,109 @@
+package query
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// RunFilter picks runs. A run must meet every field that is set.
+type RunFilter struct {
+	// Range applies to a run's start.
+	Range                            Range
+	Service, Model, Tool, User, Task string
+	// Class is a failure class of any attempt, and Rule that of any finding.
+	Class, Rule, Outcome string
+	// Target names a model or a tool. With Rule, it is the target of that finding.
+	Target string
+	// Has is one of Traits.
+	Has string
+	// Search is a trace id, its first eight or more digits, or a response id.
+	Search            string
+	MinMultiplication float64
+}
+
+const setAside = "set_aside"
+
+// traits holds the condition behind each value of RunFilter.Has.
+var traits = map[string]string{
+	"retries":                 "retries > 0",
+	"retry_cost":              "retry_cost_usd > 0",
+	"findings":                "notEmpty(findings.rule)",
+	"unknown_writes":          "unknown_writes > 0",
+	"breaker_trips":           "breaker_trips > 0",
+	"unlogged_calls":          "unlogged_calls > 0",
+	"inferred_unlogged_calls": "inferred_unlogged_calls > 0",
+	"unpriced_attempts":       "unpriced_attempts > 0",
+	"usage_missing_attempts":  "usage_missing_attempts > 0",
+	"blind":                   "blind",
+	"sampled":                 "sampled",
+	"cut":                     "cut",
+	"drill":                   "drill != ''",
+	setAside:                  "set_aside != ''",
+}
+
+// Traits lists the values of RunFilter.Has.
+var Traits = slices.Sorted(maps.Keys(traits))
+
+// Outcomes lists the values of RunFilter.Outcome.
+var Outcomes = []run.Outcome{run.Succeeded, run.Failed, run.Unfinished, run.Parked, run.HandedOff, run.Compensated}
+
+const (
+	traceIDDigits  = 32
+	shortestPrefix = 8
+)
+
+// where selects the filter's runs, and with them the traces that were set aside and those
+// that are no run but hold a breaker's trip.
+func (f RunFilter) where() (*where, error) {
+	for _, err := range []error{oneOf("class", f.Class, run.Classes), oneOf("outcome", f.Outcome, Outcomes), oneOf("has", f.Has, Traits)} {
+		if err != nil {
+			return nil, err
+		}
+	}
+	w := &where{}
+	w.add("is_run OR set_aside != '' OR breaker_trips > 0")
+	w.within("start", f.Range)
+	w.addIfSet("service = ?", f.Service)
+	w.addIfSet("has(models, ?)", f.Model)
+	w.addIfSet("has(tools, ?)", f.Tool)
+	w.addIfSet("user = ?", f.User)
+	w.addIfSet("task = ?", f.Task)
+	w.addIfSet("has(classes, ?)", f.Class)
+	w.addIfSet("has(findings.rule, ?)", f.Rule)
+	w.addIfSet("outcome = ?", f.Outcome)
+	if f.Target != "" && f.Rule != "" {
+		w.add("arrayExists((r, n) -> r = ? AND n = ?, findings.rule, findings.name)", f.Rule, f.Target)
+	} else if f.Target != "" {
+		w.add("has(models, ?) OR has(tools, ?)", f.Target, f.Target)
+	}
+	if f.Has != "" {
+		w.add(traits[f.Has])
+	}
+	if f.MinMultiplication > 0 {
+		w.add("multiplication >= ?", f.MinMultiplication)
+	}
+	switch id := strings.ToLower(f.Search); {
+	case len(id) < shortestPrefix || strings.Trim(id, "0123456789abcdef") != "":
+		w.addIfSet("has(response_ids, ?)", f.Search)
+	case len(id) == traceIDDigits:
+		w.add("id = ? OR has(response_ids, ?)", id, f.Search)
+	default:
+		w.add("startsWith(id, ?) OR has(response_ids, ?)", id, f.Search)
+	}
+	return w, nil
+}
+
+// oneOf refuses a value that is set and not among those allowed.
+func oneOf[S ~string](name, value string, allowed []S) error {
+	if value == "" || slices.Contains(allowed, S(value)) {
+		return nil
+	}
+	names := make([]string, len(allowed))
+	for i := range allowed {
+		names[i] = string(allowed[i])
+	}
+	return invalidf("%s: %q is not one of %s.", name, value, strings.Join(names, ", "))
+}

@@ -1,0 +1,131 @@
+package query
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// RunEntry is a run without its calls. The JSON names are those of the API.
+type RunEntry struct {
+	ID      string      `json:"id"`
+	Service string      `json:"service"`
+	Name    string      `json:"name"`
+	Task    string      `json:"task,omitempty"`
+	User    string      `json:"user,omitempty"`
+	Start   time.Time   `json:"start"`
+	End     time.Time   `json:"end"`
+	Outcome run.Outcome `json:"outcome"`
+	Drill   string      `json:"drill,omitempty"`
+	run.Totals
+	Multiplication float64       `json:"multiplication"`
+	LoggedAttempts int64         `json:"logged_attempts"`
+	TimeLost       time.Duration `json:"time_lost_ns"`
+	Findings       []run.Finding `json:"findings"`
+	Blind          bool          `json:"blind"`
+	Sampled        bool          `json:"sampled"`
+	Cut            bool          `json:"cut"`
+	// SetAside says why the audit of this trace crashed. It then has no figures.
+	SetAside string `json:"set_aside,omitempty"`
+	// Factors are those of the call with the most attempts.
+	Factors string `json:"-"`
+
+	duration     int64
+	findingsJSON string
+	sortKey      string
+}
+
+// RunList is one page of runs. Next is empty on the last.
+type RunList struct {
+	Runs []RunEntry
+	Next string
+}
+
+// totalColumns are the columns behind totalFields, in its order.
+var totalColumns = []string{
+	"model_calls", "model_attempts", "tool_calls", "tool_attempts", "retries", "input_tokens", "output_tokens",
+	"cost_usd", "retry_cost_usd", "unpriced_attempts", "usage_missing_attempts", "unknown_writes", "breaker_trips", "unlogged_calls",
+	"inferred_unlogged_calls", "inferred_unlogged_cost_low_usd", "inferred_unlogged_cost_high_usd", "inferred_suspected_retries",
+}
+
+func totalFields(t *run.Totals) []any {
+	return []any{
+		&t.ModelCalls, &t.ModelAttempts, &t.ToolCalls, &t.ToolAttempts, &t.Retries, &t.InputTokens, &t.OutputTokens,
+		&t.CostUSD, &t.RetryCostUSD, &t.UnpricedAttempts, &t.UsageMissingAttempts, &t.UnknownWrites, &t.BreakerTrips, &t.UnloggedCalls,
+		&t.Inferred.UnloggedCalls, &t.Inferred.UnloggedCostLowUSD, &t.Inferred.UnloggedCostHighUSD, &t.Inferred.SuspectedRetries,
+	}
+}
+
+// Runs returns one page of the runs that meet f.
+func (r *Reader) Runs(ctx context.Context, f RunFilter, p Paging) (RunList, error) {
+	w, err := f.where()
+	if err != nil {
+		return RunList{}, err
+	}
+	if f.Has == setAside || f.Search != "" {
+		w.add("is_run OR set_aside != ''")
+	} else {
+		w.add("is_run")
+	}
+	if p, err = p.checked(); err != nil {
+		return RunList{}, err
+	}
+	if err := p.resume(w); err != nil {
+		return RunList{}, err
+	}
+	// The inner query sorts a few narrow columns; only the page's rows are read in full.
+	entries, err := collect(ctx, r, `SELECT `+strings.Join(totalColumns, ", ")+`, id, service, name, task, user, start, duration_ns,
+			outcome, drill, multiplication, logged_attempts, time_lost_ns, findings_json, blind, sampled, cut, set_aside, factors,
+			toString(`+sortKeys[p.Sort].value+`)
+		FROM runs FINAL WHERE (anchor, id) IN (SELECT anchor, id FROM runs FINAL`+w.String()+p.orderBy()+` LIMIT ?)`+p.orderBy(),
+		append(w.args, p.Limit+1), func(e *RunEntry) []any {
+			return append(totalFields(&e.Totals), &e.ID, &e.Service, &e.Name, &e.Task, &e.User, &e.Start, &e.duration,
+				(*string)(&e.Outcome), &e.Drill, &e.Multiplication, &e.LoggedAttempts, (*int64)(&e.TimeLost), &e.findingsJSON,
+				&e.Blind, &e.Sampled, &e.Cut, &e.SetAside, &e.Factors, &e.sortKey)
+		})
+	if err != nil {
+		return RunList{}, fmt.Errorf("list runs: %w", err)
+	}
+	list := RunList{Runs: entries[:min(len(entries), p.Limit)]}
+	for i := range list.Runs {
+		e := &list.Runs[i]
+		if err := json.Unmarshal([]byte(e.findingsJSON), &e.Findings); err != nil {
+			return RunList{}, fmt.Errorf("read the findings of run %s: %w", e.ID, err)
+		}
+		e.End, e.Findings = e.Start.Add(time.Duration(e.duration)), orEmpty(e.Findings)
+	}
+	if len(entries) > p.Limit {
+		list.Next, err = p.cursorAfter(&list.Runs[p.Limit-1])
+	}
+	return list, err
+}
+
+// EachRun visits every run that meets f, in p's order, holding one page at a time.
+func (r *Reader) EachRun(ctx context.Context, f RunFilter, p Paging, visit func(*RunEntry) error) error {
+	for {
+		list, err := r.Runs(ctx, f, p)
+		if err != nil {
+			return err
+		}
+		for i := range list.Runs {
+			if err := visit(&list.Runs[i]); err != nil {
+				return err
+			}
+		}
+		if p.Cursor = list.Next; p.Cursor == "" {
+			return nil
+		}
+	}
+}
+
+// orEmpty makes a list encode as [] rather than null.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}

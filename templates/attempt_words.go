@@ -1,0 +1,153 @@
+package templates
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/a-h/templ"
+
+	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+func attemptTone(call *run.Call, i int) tone {
+	switch failure := call.Attempts[i].Failure; {
+	case failure == "":
+		return good
+	case failure == run.UnknownWrite:
+		return pending
+	case i < call.Retries():
+		return retry
+	}
+	return bad
+}
+
+// attemptClasses styles the shape that stands for an attempt.
+func attemptClasses(call *run.Call, i int) templ.CSSClasses {
+	a := &call.Attempts[i]
+	return templ.Classes("try", string(attemptTone(call, i)), templ.KV("silent", a.Silent), templ.KV("untimed", a.Untimed))
+}
+
+func result(a *run.Attempt) string {
+	if a.Failure == "" {
+		return "ok"
+	}
+	return cmp.Or(a.Cause, words(a.Failure))
+}
+
+func took(a *run.Attempt) string {
+	if a.Untimed {
+		return "not timed"
+	}
+	return format.Duration(a.End.Sub(a.Start))
+}
+
+func waited(a *run.Attempt, i int) string {
+	switch {
+	case i == 0:
+		return ""
+	case a.Wait == nil:
+		return "unknown"
+	}
+	return format.Duration(*a.Wait)
+}
+
+func attemptTip(call *run.Call, i int) string {
+	a := &call.Attempts[i]
+	tip := fmt.Sprintf("Attempt %d: %s, %s", i+1, result(a), took(a))
+	if a.Wait != nil {
+		tip += ", after a wait of " + waited(a, i)
+	}
+	return tip + choose(a.Silent, ", silent", "")
+}
+
+// tryNumbers writes which try of each layer an attempt is, outermost first.
+func tryNumbers(a *run.Attempt) string {
+	numbers := make([]string, len(a.Path))
+	for i, n := range a.Path {
+		numbers[i] = strconv.Itoa(n)
+	}
+	return strings.Join(numbers, ".")
+}
+
+// attemptCost is an attempt's cost, or why it has none.
+func attemptCost(a *run.Attempt) string {
+	switch {
+	case a.Price != nil:
+		return atLeast(a.Usage != nil && a.Usage.LowerBound, format.Money(a.Price.USD))
+	case a.Usage != nil:
+		return "unpriced"
+	case a.UsageMissing || a.Estimate != nil:
+		return "unknown"
+	}
+	return "–"
+}
+
+// formula is the working behind attemptCost.
+func formula(a *run.Attempt) string {
+	switch {
+	case a.Price != nil:
+		terms := make([]string, len(a.Price.Terms))
+		for i, t := range a.Price.Terms {
+			terms[i] = fmt.Sprintf("%s %s × $%s/M", format.Count(t.Tokens), t.Label, t.PerMillion)
+		}
+		return strings.Join(terms, " + ")
+	case a.Usage != nil:
+		return fmt.Sprintf("%s input and %s output tokens, no price", format.Count(a.Usage.Input), format.Count(a.Usage.Output))
+	case a.Estimate != nil && a.Estimate.HighUSD.IsPositive():
+		return "no usage reported; inferred " + moneyRange(a.Estimate.LowUSD, a.Estimate.HighUSD)
+	case a.UsageMissing || a.Estimate != nil:
+		return "no usage reported; it may have been billed"
+	}
+	return ""
+}
+
+func callFigures(call *run.Call) figures {
+	totals := &run.Totals{CostUSD: call.CostUSD, RetryCostUSD: call.RetryCostUSD, Retries: int64(call.Retries())}
+	if call.Target.Kind == run.ModelTarget {
+		totals.ModelCalls, totals.ModelAttempts = 1, int64(len(call.Attempts))
+	} else {
+		totals.ToolCalls, totals.ToolAttempts = 1, int64(len(call.Attempts))
+	}
+	for i := range call.Attempts {
+		if a := &call.Attempts[i]; a.UsageMissing {
+			totals.UsageMissingAttempts++
+		} else if a.Usage != nil && a.Price == nil {
+			totals.UnpricedAttempts++
+		}
+	}
+	return figures{Totals: totals, Blind: call.Blind}
+}
+
+// callNotes says in sentences what the picture of a call cannot.
+func callNotes(r *run.Run, call *run.Call) []string {
+	var notes []string
+	add := func(applies bool, note string) {
+		if applies {
+			notes = append(notes, note)
+		}
+	}
+	if call.Within > 0 && call.Within <= len(r.Calls) {
+		add(true, "Made within the tool "+r.Calls[call.Within-1].Target.Name+".")
+	}
+	add(call.Last().Target != call.Target, "Fell back to "+call.Last().Target.Name+".")
+	add(call.AskedAgain, "This turn only asked again for a failed or malformed tool call, so all of its cost is retry cost.")
+	add(call.Correction, "This call corrects the arguments of an earlier one.")
+	add(call.Compensates != "", "This call undoes the write of "+call.Compensates+".")
+	add(call.Optional, "The run can do without this tool.")
+	add(call.ByOrder && call.Retries() > 0, "No arguments were recorded, so tries were joined by target and order.")
+	add(call.Blind, "The telemetry cannot show all retries of this call: there may have been more attempts.")
+	add(call.SuspectedRetries > 0, "Its duration suggests "+format.Plural(call.SuspectedRetries, "hidden retry")+" (inferred, and in no count).")
+	return notes
+}
+
+var billingMeanings = map[run.Billing]string{
+	run.Pending:   "The tap saw this request. Telemetry about it may still arrive.",
+	run.Logged:    "The tap saw this request, and the application reported its usage.",
+	run.Unlogged:  "The provider served this request, and the application did not report its usage.",
+	run.Unmatched: "The tap saw this request, and no telemetry matches it.",
+	run.Abandoned: "The client gave up after sending. The provider may have finished the request and billed it.",
+	run.StreamCut: "The answer broke off after it began, and no usage was reported.",
+}

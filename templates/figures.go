@@ -1,0 +1,110 @@
+package templates
+
+import (
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// figures writes totals without claiming more than is known of them.
+type figures struct {
+	*run.Totals
+	// Blind totals may lack retries. Partial ones, from sampled or cut runs, may lack anything.
+	Blind, Partial bool
+}
+
+func atLeast(lowerBound bool, text string) string { return choose(lowerBound, "≥ ", "") + text }
+
+func (f figures) attempts() string {
+	return atLeast(f.Blind || f.Partial, format.Count(f.AttemptCount()))
+}
+
+func (f figures) multiplication() string {
+	if f.CallCount() == 0 {
+		return "–"
+	}
+	return atLeast(f.Blind, format.Times(f.AttemptsPerCall()))
+}
+
+func (f figures) multiplicationTone() tone {
+	switch {
+	case f.Retries > 0:
+		return retry
+	case f.Blind:
+		return unsure
+	}
+	return plain
+}
+
+func (f figures) cost() string { return f.money(f.CostUSD, f.UsageMissingAttempts > 0) }
+
+func (f figures) retryCost() string {
+	retried := f.ModelAttempts > f.ModelCalls
+	return f.money(f.RetryCostUSD, f.Blind || retried && f.UsageMissingAttempts > 0)
+}
+
+func (f figures) retryCostTone() tone { return choose(f.RetryCostUSD.IsPositive(), retry, plain) }
+
+func (f figures) money(usd decimal.Decimal, mayBeMore bool) string {
+	switch {
+	case !usd.IsZero():
+		return atLeast(mayBeMore || f.Partial || f.UnpricedAttempts > 0, format.Money(usd))
+	case f.ModelAttempts == 0:
+		return "–"
+	case f.UnpricedAttempts > 0:
+		return "unpriced"
+	case mayBeMore:
+		return "unknown"
+	}
+	return format.Money(usd)
+}
+
+func (f figures) tokens() string {
+	if f.UsageMissingAttempts > 0 && f.InputTokens+f.OutputTokens == 0 {
+		return "no usage reported"
+	}
+	return format.Compact(float64(f.InputTokens)) + " tokens in, " + format.Compact(float64(f.OutputTokens)) + " out"
+}
+
+// retryShare says how much of the cost went on retries.
+func (f figures) retryShare() string {
+	if f.RetryCostUSD.IsZero() {
+		return "no retry has a known cost"
+	}
+	return format.Percent(f.RetryCostUSD.InexactFloat64(), f.CostUSD.InexactFloat64()) + " of the known cost"
+}
+
+func moneyRange(low, high decimal.Decimal) string {
+	if low.Equal(high) {
+		return format.Money(low)
+	}
+	return format.Money(low) + " to " + format.Money(high)
+}
+
+// words turns a stored name such as rate_limited into text.
+func words[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }
+
+var outcomeTones = map[run.Outcome]tone{
+	run.Succeeded: good, run.Failed: bad, run.Unfinished: plain,
+	run.Parked: pending, run.HandedOff: pending, run.Compensated: pending,
+}
+
+func severityTone(s run.Severity) tone { return choose(s == run.Critical, bad, retry) }
+
+// reactions holds the right reaction to each class of failure.
+var reactions = map[run.Class]string{
+	run.Transient:    "Retry in one layer, with capped exponential backoff and jitter, within the run's budget.",
+	run.RateLimited:  "Wait as long as Retry-After says.",
+	run.Permanent:    "Never retry.",
+	run.InvalidInput: "Tell the model what to correct, and allow a few corrections.",
+	run.ModelError:   "The tool never ran. Asking again costs a whole model call, and helps only if the model is told what was wrong.",
+	run.Rejected:     "Nothing is broken: the business rule applies.",
+	run.Incomplete:   "Treat it as a failed call.",
+	run.Denied:       "Stop and report. Never reach the same data through another tool.",
+	run.UnknownWrite: "Resend with the same key if the target deduplicates. Else look the reference up in the target. Else hand it to a person.",
+	run.Outage:       "Stop offering the tool. If the answer depends on it, park or end the run and say that data was missing.",
+	run.Unclassified: "The evidence does not show the cause.",
+}

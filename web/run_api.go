@@ -1,0 +1,63 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/retrylens/retrylens/query"
+)
+
+func (s *server) loadTotals(c echo.Context) (query.Totals, error) {
+	f, err := runFilter(c)
+	if err != nil {
+		return query.Totals{}, err
+	}
+	return s.Reader.Totals(c.Request().Context(), f)
+}
+
+func (s *server) apiTotals(c echo.Context) error {
+	totals, err := s.loadTotals(c)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, totals.Summary)
+}
+
+func (s *server) apiGaps(c echo.Context) error {
+	totals, err := s.loadTotals(c)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, struct {
+		query.Gaps
+		BlindServices []string `json:"blind_services"`
+	}{totals.Gaps, totals.BlindServices()})
+}
+
+func (s *server) apiRuns(c echo.Context) error {
+	f, paging, err := runQuery(c)
+	if err != nil {
+		return err
+	}
+	list, err := s.Reader.Runs(c.Request().Context(), f, paging)
+	if err != nil {
+		return err
+	}
+	answer := struct {
+		Runs []query.RunEntry `json:"runs"`
+		Next *string          `json:"next_cursor"`
+	}{Runs: list.Runs}
+	if list.Next != "" {
+		answer.Next = &list.Next
+	}
+	return c.JSON(http.StatusOK, answer)
+}
+
+func (s *server) apiRun(c echo.Context) error {
+	r, err := s.loadRun(c)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, r)
+}

@@ -1,0 +1,56 @@
+package web
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/retrylens/retrylens/query"
+)
+
+// exportPage is how many runs an export holds in memory.
+const exportPage = 20_000
+
+var runColumns = []string{
+	"id", "start", "service", "name", "task", "user", "outcome", "duration_seconds",
+	"model_calls", "model_attempts", "tool_calls", "tool_attempts", "retries", "multiplication", "time_lost_seconds",
+	"input_tokens", "output_tokens", "cost_usd", "retry_cost_usd", "unpriced_attempts", "usage_missing_attempts",
+	"unknown_writes", "breaker_trips", "unlogged_calls", "blind", "sampled", "cut", "drill", "set_aside", "findings",
+}
+
+func runCells(r *query.RunEntry) []string {
+	rules := make([]string, len(r.Findings))
+	for i := range r.Findings {
+		rules[i] = r.Findings[i].Rule
+	}
+	slices.Sort(rules)
+	var cost, retryCost any = r.CostUSD, r.RetryCostUSD
+	if r.CostUSD.IsZero() && r.UnpricedAttempts+r.UsageMissingAttempts > 0 {
+		cost, retryCost = "", "" // not known, which is not $0
+	}
+	values := []any{
+		r.ID, r.Start.Format(time.RFC3339Nano), r.Service, r.Name, r.Task, r.User, r.Outcome, r.End.Sub(r.Start).Seconds(),
+		r.ModelCalls, r.ModelAttempts, r.ToolCalls, r.ToolAttempts, r.Retries, r.Multiplication, r.TimeLost.Seconds(),
+		r.InputTokens, r.OutputTokens, cost, retryCost, r.UnpricedAttempts, r.UsageMissingAttempts,
+		r.UnknownWrites, r.BreakerTrips, r.UnloggedCalls, r.Blind, r.Sampled, r.Cut, r.Drill, r.SetAside, strings.Join(slices.Compact(rules), " "),
+	}
+	cells := make([]string, len(values))
+	for i, value := range values {
+		cells[i] = fmt.Sprint(value)
+	}
+	return cells
+}
+
+func (s *server) exportRuns(c echo.Context) error {
+	f, paging, err := runQuery(c)
+	if err != nil {
+		return err
+	}
+	paging.Cursor, paging.Limit = "", exportPage
+	return sendCSV(c, "runs.csv", runColumns, func(write func(...string) error) error {
+		return s.Reader.EachRun(c.Request().Context(), f, paging, func(r *query.RunEntry) error { return write(runCells(r)...) })
+	})
+}

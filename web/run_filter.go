@@ -1,0 +1,66 @@
+package web
+
+import (
+	"context"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/retrylens/retrylens/query"
+	"github.com/retrylens/retrylens/templates"
+)
+
+const (
+	runsPerPage    = 50
+	mostRunsAtOnce = 1000
+	// longestFilter keeps a query far below ClickHouse's limit on its size.
+	longestFilter = 2000
+)
+
+// runFilter reads the filters that the overview, the list, its CSV and the API share.
+func runFilter(c echo.Context) (query.RunFilter, error) {
+	f := query.RunFilter{Range: timeRange(c)}
+	for name, field := range map[string]*string{
+		"service": &f.Service, "model": &f.Model, "tool": &f.Tool, "user": &f.User, "task": &f.Task,
+		"target": &f.Target, "class": &f.Class, "rule": &f.Rule, "outcome": &f.Outcome, "has": &f.Has, "q": &f.Search,
+	} {
+		if *field = c.QueryParam(name); len(*field) > longestFilter {
+			return f, failf(http.StatusBadRequest, "%s: the value is longer than %d bytes.", name, longestFilter)
+		}
+	}
+	f.Search = strings.TrimSpace(f.Search)
+	if f.Search != "" && !isAPI(c) {
+		// Whoever pastes an id wants that run, however old it is.
+		v := templates.ViewOf(c.Request().Context())
+		f.Range, v.Range, v.Preset = query.Range{}, query.Range{}, "all"
+	}
+	if text := c.QueryParam("min_multiplication"); text != "" {
+		least, err := strconv.ParseFloat(text, 64)
+		if err != nil || least < 0 || math.IsNaN(least) || math.IsInf(least, 0) {
+			return f, failf(http.StatusBadRequest, "min_multiplication: %q is not a number such as 1.5.", text)
+		}
+		f.MinMultiplication = least
+	}
+	return f, nil
+}
+
+// runQuery reads which runs a list wants, and which page of them.
+func runQuery(c echo.Context) (query.RunFilter, query.Paging, error) {
+	p := query.Paging{Sort: c.QueryParam("sort"), Order: c.QueryParam("order"), Cursor: c.QueryParam("cursor")}
+	f, err := runFilter(c)
+	if err == nil {
+		p.Limit, err = intParam(c, "limit", runsPerPage, mostRunsAtOnce)
+	}
+	return f, p, err
+}
+
+// absence finds out why no run meets f, so that old runs never look like no data.
+func (s *server) absence(ctx context.Context, f query.RunFilter) (templates.Absence, error) {
+	f.Range = query.Range{}
+	elsewhere, err := s.Reader.Totals(ctx, f)
+	a := templates.Absence{Elsewhere: elsewhere.Tally, Filtered: f != query.RunFilter{}, OTLPHTTP: s.OTLPHTTP, OTLPGRPC: s.OTLPGRPC}
+	return a, err
+}
