@@ -8,4 +8,7 @@ type section struct {
 var sections = []section{
 	{"Overview", "/"},
 	{"Runs", "/runs"},
+	{"Findings", "/findings"},
+	{"Cases", "/cases"},
+	{"Tools", "/tools"},
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/query"
 )
 
 const (
@@ -24,6 +25,9 @@ type RunView struct {
 	Page, Focus int
 	// TroubleOnly leaves out the calls that succeeded at once.
 	TroubleOnly bool
+	// Cases are the first of the run's, as they stand now.
+	Cases query.CaseList
+	Mutes run.Mutes
 }
 
 // timelineRow is a call, by its position from 1, a skipped try, or a breaker's change of state.

@@ -20,16 +20,25 @@ const (
 	longestFilter = 2000
 )
 
+// readFilters copies query parameters to the fields under their names.
+func readFilters(c echo.Context, fields map[string]*string) error {
+	for name, field := range fields {
+		if *field = c.QueryParam(name); len(*field) > longestFilter {
+			return failf(http.StatusBadRequest, "%s: the value is longer than %d bytes.", name, longestFilter)
+		}
+	}
+	return nil
+}
+
 // runFilter reads the filters that the overview, the list, its CSV and the API share.
 func runFilter(c echo.Context) (query.RunFilter, error) {
 	f := query.RunFilter{Range: timeRange(c)}
-	for name, field := range map[string]*string{
+	err := readFilters(c, map[string]*string{
 		"service": &f.Service, "model": &f.Model, "tool": &f.Tool, "user": &f.User, "task": &f.Task,
 		"target": &f.Target, "class": &f.Class, "rule": &f.Rule, "outcome": &f.Outcome, "has": &f.Has, "q": &f.Search,
-	} {
-		if *field = c.QueryParam(name); len(*field) > longestFilter {
-			return f, failf(http.StatusBadRequest, "%s: the value is longer than %d bytes.", name, longestFilter)
-		}
+	})
+	if err != nil {
+		return f, err
 	}
 	f.Search = strings.TrimSpace(f.Search)
 	if f.Search != "" && !isAPI(c) {

@@ -35,7 +35,15 @@ func (s *server) showRun(c echo.Context) error {
 	if r.SetAside != "" {
 		return render(c, templates.SetAsideRun(&r.Run, r.SetAside))
 	}
-	return render(c, templates.Run(templates.RunView{Run: &r.Run, Page: page, Focus: focus, TroubleOnly: c.QueryParam("show") == "trouble"}))
+	ctx := c.Request().Context()
+	view := templates.RunView{Run: &r.Run, Page: page, Focus: focus, TroubleOnly: c.QueryParam("show") == "trouble"}
+	if view.Mutes, err = s.Reader.Mutes(ctx); err != nil {
+		return err
+	}
+	if view.Cases, err = s.Reader.Cases(ctx, query.CaseFilter{Run: r.ID}, query.Paging{Order: "asc", Limit: casesOnRunPage}); err != nil {
+		return err
+	}
+	return render(c, templates.Run(view))
 }
 
 // position reads a path parameter that counts from 1 to count.

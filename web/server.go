@@ -10,12 +10,15 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
+	"github.com/retrylens/retrylens/internal/store"
 	"github.com/retrylens/retrylens/query"
 )
 
 // Config is what the handlers depend on.
 type Config struct {
 	Reader *query.Reader
+	// Store keeps what people decide and declare.
+	Store *store.Store
 	// Token, if set, must come with every request as a bearer token.
 	Token string
 	// Ready reports why ingest cannot store, or nil.

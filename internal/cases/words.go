@@ -45,7 +45,7 @@ func (r *Record) StepTaken() string {
 	case r.Step == run.SameKey:
 		return "The agent sent it again with the same idempotency key."
 	case r.Step == run.ReadBack:
-		return "The agent looked it up with " + r.ReadBackTool + "."
+		return "The agent looked it up with " + cmp.Or(r.ReadBackTool, "another tool") + "."
 	case r.Step == run.BlindRetry:
 		return "The agent sent it again with neither the same idempotency key nor a read-back."
 	}

@@ -1,0 +1,168 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// Waste adds up the findings of one topic and one grade.
+type Waste struct {
+	Findings int64           `json:"findings"`
+	Runs     int64           `json:"runs"`
+	USD      decimal.Decimal `json:"wasted_usd"`
+	Time     time.Duration   `json:"wasted_time_ns"`
+	Attempts int64           `json:"wasted_attempts"`
+	// Unpriced marks money that may be too low, as a run had attempts with no price or no usage.
+	Unpriced bool `json:"unpriced,omitempty"`
+	// Trend counts the findings in each bucket.
+	Trend []int64 `json:"trend"`
+}
+
+// FindingGroup is the findings of one rule about one target in one service.
+type FindingGroup struct {
+	run.Topic
+	Severity run.Severity `json:"severity"`
+	Observed Waste        `json:"observed"`
+	Inferred Waste        `json:"inferred"`
+	// Last is the start of the newest run.
+	Last time.Time `json:"last"`
+	// Mute is nil unless the group is muted.
+	Mute *run.Mute `json:"mute,omitempty"`
+}
+
+// Findings is ranked groups, with the buckets of their trends.
+type Findings struct {
+	Groups  []*FindingGroup
+	Buckets Buckets
+}
+
+// FindingFilter picks groups. An empty field picks all.
+type FindingFilter struct {
+	// Range applies to a run's start.
+	Range Range
+	run.Topic
+	Severity string
+	// Sort is "cost", the default, "time", "attempts" or "runs". Order is "desc" or "asc".
+	Sort, Order string
+}
+
+// wasteOrders compare one measure of waste.
+var wasteOrders = map[string]func(a, b *Waste) int{
+	"cost":     func(a, b *Waste) int { return a.USD.Cmp(b.USD) },
+	"time":     func(a, b *Waste) int { return cmp.Compare(a.Time, b.Time) },
+	"attempts": func(a, b *Waste) int { return cmp.Compare(a.Attempts, b.Attempts) },
+	"runs":     func(a, b *Waste) int { return cmp.Compare(a.Runs, b.Runs) },
+}
+
+// rank orders groups by the larger of their two grades' waste, so that the grades are never added.
+func (f FindingFilter) rank(a, b *FindingGroup) int {
+	by := func(measure string) int {
+		order := wasteOrders[measure]
+		larger := func(g *FindingGroup) *Waste { return slices.MaxFunc([]*Waste{&g.Observed, &g.Inferred}, order) }
+		return order(larger(b), larger(a))
+	}
+	rank := cmp.Or(by(cmp.Or(f.Sort, "cost")), by("cost"), by("time"), by("attempts"), cmp.Compare(a.Severity, b.Severity), by("runs"),
+		cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Service, b.Service), cmp.Compare(a.Target, b.Target))
+	if f.Order == "asc" {
+		return -rank
+	}
+	return rank
+}
+
+// Findings groups the findings that meet f, muted ones included. Trends follow zone's clock.
+func (r *Reader) Findings(ctx context.Context, f FindingFilter, zone *time.Location) (Findings, error) {
+	err := cmp.Or(oneOf("sort", f.Sort, slices.Sorted(maps.Keys(wasteOrders))), oneOf("order", f.Order, []string{"asc", "desc"}),
+		oneOf("severity", f.Severity, []run.Severity{run.Critical, run.Warning}))
+	if err != nil {
+		return Findings{}, err
+	}
+	runs := &where{}
+	runs.add("is_run AND notEmpty(findings.rule)")
+	runs.within("start", f.Range)
+	runs.addIfSet("service = ?", f.Service)
+	spans, err := collect(ctx, r, `SELECT min(start), max(start) FROM runs FINAL`+runs.String()+`HAVING count() > 0`,
+		runs.args, func(r *Range) []any { return []any{&r.From, &r.To} })
+	if err != nil || len(spans) == 0 {
+		return Findings{Groups: []*FindingGroup{}}, err
+	}
+	found := Findings{Buckets: NewBuckets(spans[0].From, spans[0].To, zone)}
+	// A run that arrives between the two queries must not fall outside the buckets.
+	runs.within("start", Range{found.Buckets.Start, found.Buckets.Range(found.Buckets.Count).From})
+	if found.Groups, err = r.findingGroups(ctx, f, runs, found.Buckets); err != nil {
+		return Findings{}, fmt.Errorf("group findings: %w", err)
+	}
+	mutes, err := r.Mutes(ctx)
+	for _, group := range found.Groups {
+		group.Mute = mutes.Of(group.Topic)
+	}
+	slices.SortFunc(found.Groups, f.rank)
+	return found, err
+}
+
+func (r *Reader) findingGroups(ctx context.Context, f FindingFilter, runs *where, buckets Buckets) ([]*FindingGroup, error) {
+	each := &where{}
+	each.addIfSet("rule = ?", f.Rule)
+	each.addIfSet("target = ?", f.Target)
+	each.addIfSet("severity = ?", f.Severity)
+	type row struct {
+		run.Topic
+		Waste
+		severity, grade string
+		last            time.Time
+		counts          map[int64]int64
+	}
+	rows, err := collect(ctx, r, `SELECT rule, service, target, grade, any(severity), toInt64(count()), toInt64(countIf(nth = 1)),
+			sum(usd), sum(lost), sum(tries), countIf(gaps AND kind = 'model' AND tries > 0) > 0, max(start), sumMap(map(bucket, toInt64(1)))
+		FROM (SELECT service, start, `+buckets.index("start")+` AS bucket, unpriced_attempts + usage_missing_attempts > 0 AS gaps,
+				findings.rule AS rule, findings.name AS target, findings.kind AS kind, findings.grade AS grade, findings.severity AS severity,
+				findings.wasted_usd AS usd, findings.wasted_time_ns AS lost, findings.wasted_attempts AS tries,
+				arrayEnumerateUniq(rule, target, grade) AS nth
+			FROM runs FINAL`+runs.String()+`)
+		ARRAY JOIN rule, target, kind, grade, severity, usd, lost, tries, nth`+each.String()+`GROUP BY rule, service, target, grade`,
+		append(runs.args, each.args...), func(r *row) []any {
+			return []any{
+				&r.Rule, &r.Service, &r.Target, &r.grade, &r.severity, &r.Findings, &r.Runs,
+				&r.USD, (*int64)(&r.Time), &r.Attempts, &r.Unpriced, &r.last, &r.counts,
+			}
+		})
+	groups := map[run.Topic]*FindingGroup{}
+	for _, row := range rows {
+		group := groups[row.Topic]
+		if group == nil {
+			group = &FindingGroup{Topic: row.Topic, Severity: run.Severity(row.severity)}
+			group.Observed.Trend, group.Inferred.Trend = make([]int64, buckets.Count), make([]int64, buckets.Count)
+			groups[row.Topic] = group
+		}
+		waste := &group.Observed
+		if run.Grade(row.grade) == run.GradeInferred {
+			waste = &group.Inferred
+		}
+		row.Trend = waste.Trend
+		for bucket, count := range row.counts {
+			row.Trend[bucket] = count
+		}
+		if *waste = row.Waste; row.last.After(group.Last) {
+			group.Last = row.last
+		}
+	}
+	return orEmpty(slices.Collect(maps.Values(groups))), err
+}
+
+// Mutes returns the mutes in force, newest first.
+func (r *Reader) Mutes(ctx context.Context) (run.Mutes, error) {
+	list, err := collect(ctx, r, `SELECT rule, service, target, reason, author, at
+		FROM (SELECT * FROM mutes ORDER BY at DESC LIMIT 1 BY rule, service, target) WHERE reason != '' ORDER BY at DESC`,
+		nil, func(m *run.Mute) []any { return []any{&m.Rule, &m.Service, &m.Target, &m.Reason, &m.By, &m.At} })
+	if err != nil {
+		return nil, fmt.Errorf("read mutes: %w", err)
+	}
+	return list, nil
+}

@@ -1,0 +1,159 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// Tool is a tool's figures in a range, and what is declared of it. The JSON names are those of the API.
+type Tool struct {
+	Name     string `json:"name"`
+	Calls    int64  `json:"calls"`
+	Attempts int64  `json:"attempts"`
+	// FailedCalls never succeeded. Failures counts failed attempts by class.
+	FailedCalls int64            `json:"failed_calls"`
+	Failures    map[string]int64 `json:"failures"`
+	// Blind marks a tool that may have made attempts that no evidence shows.
+	Blind bool `json:"blind"`
+	// Effect is the declared one, else the one that the newest call's telemetry states.
+	Effect run.Effect `json:"effect"`
+	// Writes marks a tool that was seen to write, or counted as a write.
+	Writes bool `json:"writes"`
+	// OpenCases counts in all time.
+	OpenCases int64 `json:"open_cases"`
+	// Declaration is nil when there is none. One that is InConfig cannot be edited.
+	Declaration *run.Tool `json:"declaration"`
+	InConfig    bool      `json:"in_config"`
+}
+
+// UndeclaredWriter reports whether the tool writes and nobody has said so, or what its timeouts mean.
+func (t *Tool) UndeclaredWriter() bool { return t.Effect == run.Undeclared && t.Writes }
+
+func (t *Tool) urgency() int {
+	switch {
+	case t.UndeclaredWriter():
+		return 3
+	case t.Effect == run.Write && t.Declaration == nil:
+		return 2
+	case t.Effect == run.Write:
+		return 1
+	}
+	return 0
+}
+
+// toolSet gathers tools from several queries.
+type toolSet map[string]*Tool
+
+func (s toolSet) named(name string) *Tool {
+	if s[name] == nil {
+		s[name] = &Tool{Name: name, Effect: run.Undeclared, Failures: map[string]int64{}}
+	}
+	return s[name]
+}
+
+// Tools returns every tool that was seen in a range, is declared or has an open case, undeclared
+// writers first. With a name it returns that tool alone, seen or not.
+func (r *Reader) Tools(ctx context.Context, during Range, name string) ([]*Tool, error) {
+	runs := &where{}
+	runs.add("is_run AND notEmpty(tools)")
+	runs.within("start", during)
+	runs.addIfSet("has(tools, ?)", name)
+	tools := toolSet{}
+	if err := r.addToolFigures(ctx, tools, runs); err != nil {
+		return nil, fmt.Errorf("add up tools: %w", err)
+	}
+	if err := r.addToolCases(ctx, tools); err != nil {
+		return nil, fmt.Errorf("count tools' cases: %w", err)
+	}
+	declared, err := r.declarations(ctx, `SELECT tool, in_config, declaration, author, at FROM declared_tools`)
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range declared {
+		tool := tools.named(d.tool)
+		tool.Declaration, tool.InConfig = d.Declaration, d.InConfig
+		if effect := d.Declaration.Effect; effect == run.Read || effect == run.Write {
+			tool.Effect, tool.Writes = effect, effect == run.Write
+		}
+	}
+	if name != "" {
+		return []*Tool{tools.named(name)}, nil
+	}
+	return orEmpty(slices.SortedFunc(maps.Values(tools), func(a, b *Tool) int {
+		return cmp.Or(b.urgency()-a.urgency(), cmp.Compare(b.OpenCases, a.OpenCases), cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Name, b.Name))
+	})), nil
+}
+
+func (r *Reader) addToolFigures(ctx context.Context, tools toolSet, runs *where) error {
+	called, err := collect(ctx, r, `SELECT target, toInt64(count()), toInt64(sum(tries)), toInt64(countIf(failure != '')),
+			max(hidden), argMax(effect, start), max(writes)
+		FROM (SELECT start, calls.kind AS kind, calls.name AS target, calls.attempts AS tries, calls.failure AS failure,
+			calls.blind AS hidden, calls.effect AS effect, calls.writes AS writes FROM runs FINAL`+runs.String()+`)
+		ARRAY JOIN kind, target, tries, failure, hidden, effect, writes WHERE kind = 'tool' GROUP BY target`,
+		runs.args, func(t *Tool) []any {
+			return []any{&t.Name, &t.Calls, &t.Attempts, &t.FailedCalls, &t.Blind, (*string)(&t.Effect), &t.Writes}
+		})
+	if err != nil {
+		return err
+	}
+	for _, tool := range called {
+		tool.Failures, tool.Effect = map[string]int64{}, cmp.Or(tool.Effect, run.Undeclared)
+		tools[tool.Name] = &tool
+	}
+	// The tools column also names those that were only ever rejected by a breaker or for their arguments.
+	failing, err := collect(ctx, r, `SELECT tool, sumMap(arrayFilter((failure, name) -> name = tool, failures, names) AS own, arrayMap(_ -> toInt64(1), own)) :: Map(String, Int64)
+		FROM (SELECT tools, arrayFilter((name, failure, kind) -> failure != '' AND kind = 'tool', attempts.name, attempts.failure, attempts.kind) AS names,
+			arrayFilter((failure, kind) -> failure != '' AND kind = 'tool', attempts.failure, attempts.kind) AS failures FROM runs FINAL`+runs.String()+`)
+		ARRAY JOIN tools AS tool GROUP BY tool`, runs.args, func(t *Tool) []any { return []any{&t.Name, &t.Failures} })
+	for _, tool := range failing {
+		maps.Copy(tools.named(tool.Name).Failures, tool.Failures)
+	}
+	return err
+}
+
+func (r *Reader) addToolCases(ctx context.Context, tools toolSet) error {
+	rows, err := collect(ctx, r, `SELECT tool, toInt64(count()), toBool(max(kind = 'unknown_write')) FROM case_states WHERE state = 'open' GROUP BY tool`,
+		nil, func(t *Tool) []any { return []any{&t.Name, &t.OpenCases, &t.Writes} })
+	for _, row := range rows {
+		tool := tools.named(row.Name)
+		tool.OpenCases, tool.Writes = row.OpenCases, tool.Writes || row.Writes
+	}
+	return err
+}
+
+// ToolChange is one entry in the history of a tool's declaration.
+type ToolChange struct {
+	// Declaration is nil where it was removed.
+	Declaration *run.Tool `json:"declaration"`
+	InConfig    bool      `json:"in_config"`
+	By          string    `json:"by,omitempty"`
+	At          time.Time `json:"at"`
+
+	tool string
+	text []byte
+}
+
+// ToolHistory returns every change to a tool's declaration, newest first.
+func (r *Reader) ToolHistory(ctx context.Context, name string) ([]ToolChange, error) {
+	return r.declarations(ctx, `SELECT tool, in_config, declaration, author, at FROM tool_declarations WHERE tool = ? ORDER BY at DESC`, name)
+}
+
+func (r *Reader) declarations(ctx context.Context, sql string, args ...any) ([]ToolChange, error) {
+	changes, err := collect(ctx, r, sql, args, func(c *ToolChange) []any { return []any{&c.tool, &c.InConfig, &c.text, &c.By, &c.At} })
+	for i := range changes {
+		if c := &changes[i]; len(c.text) > 0 {
+			err = cmp.Or(err, json.Unmarshal(c.text, &c.Declaration))
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read declarations: %w", err)
+	}
+	return changes, nil
+}

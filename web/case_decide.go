@@ -1,0 +1,129 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/retrylens/retrylens/internal/cases"
+	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/store"
+	"github.com/retrylens/retrylens/templates"
+)
+
+// longestID keeps a query on a thousand ids below ClickHouse's limit on its size.
+const longestID = 64
+
+// decide checks and records a decision. What the user can put right is an *echo.HTTPError.
+func (s *server) decide(c echo.Context, seen []cases.Seen, state cases.State, note string) error {
+	switch {
+	case len(seen) == 0:
+		return failf(http.StatusBadRequest, "Choose at least one case.")
+	case len(seen) > mostCasesAtOnce:
+		return failf(http.StatusBadRequest, "Decide at most %d cases at once.", mostCasesAtOnce)
+	case slices.ContainsFunc(seen, func(c cases.Seen) bool { return len(c.ID) > longestID }):
+		return failf(http.StatusNotFound, "No case has so long an id.")
+	case !slices.Contains(cases.Decidable, state):
+		return failf(http.StatusBadRequest, "state: %q is not one of %v.", state, cases.Decidable)
+	}
+	note, err := typedText("note", note)
+	if err != nil {
+		return err
+	}
+	err = s.Store.Decide(c.Request().Context(), seen, cases.Decision{State: state, Note: note})
+	if id, ok := errors.AsType[store.NoCaseError](err); ok {
+		return failf(http.StatusNotFound, "No case has the id %q, so nothing was saved.", string(id))
+	}
+	if stale, ok := errors.AsType[*store.StaleError](err); ok {
+		return failf(http.StatusConflict, "%s", staleMessage(stale, len(seen)))
+	}
+	return err
+}
+
+func staleMessage(stale *store.StaleError, chosen int) string {
+	if chosen == 1 {
+		return "This case changed since you loaded it: someone decided it, or new evidence arrived. " +
+			"Your decision was not saved. Check how it stands now, and decide again."
+	}
+	const named = 5
+	saved := "Nothing was saved."
+	if stale.Decided > 0 {
+		saved = "Your decision was saved for " + format.Plural(stale.Decided, "other case") + " only."
+	}
+	return fmt.Sprintf("%d of the %d cases changed since you loaded them (%s): someone decided them, or new evidence arrived. %s Check them, and decide again.",
+		len(stale.IDs), chosen, strings.Join(stale.IDs[:min(len(stale.IDs), named)], ", "), saved)
+}
+
+// typedText tidies a note or a reason, and refuses one that is too long.
+func typedText(name, text string) (string, error) {
+	text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n"))
+	if utf8.RuneCountInString(text) > templates.LongestNote {
+		return "", failf(http.StatusBadRequest, "%s: the text is longer than %d characters.", name, templates.LongestNote)
+	}
+	return text, nil
+}
+
+// decideByForm records a form's decision and goes on to page. A refused one is shown there again, as typed.
+func (s *server) decideByForm(c echo.Context, page string, show func(echo.Context, int, templates.DecisionForm) error) error {
+	fields, err := readForm(c)
+	if err != nil {
+		return err
+	}
+	form := templates.DecisionForm{State: cases.State(fields.Get("state")), Note: fields.Get("note")}
+	for _, value := range fields["case"] {
+		id, version, _ := strings.Cut(value, ":")
+		form.Cases = append(form.Cases, cases.Seen{ID: id, Version: version})
+	}
+	ctx := c.Request().Context()
+	templates.ViewOf(ctx).Path = page
+	err = s.decide(c, form.Cases, form.State, form.Note)
+	if refusal, ok := errors.AsType[*echo.HTTPError](err); ok {
+		form.Problem = fmt.Sprint(refusal.Message)
+		return show(c, refusal.Code, form)
+	}
+	if err != nil {
+		return err
+	}
+	return redirect(c, templates.Here(ctx), format.Plural(len(form.Cases), "case")+" set to “"+templates.StateLabel(form.State)+"”.")
+}
+
+func (s *server) decideCase(c echo.Context) error {
+	return s.decideByForm(c, templates.CasePath(c.Param("id")), s.renderCase)
+}
+
+func (s *server) decideCases(c echo.Context) error { return s.decideByForm(c, "/cases", s.renderCases) }
+
+func (s *server) apiDecideCase(c echo.Context) error {
+	var body struct {
+		State   cases.State `json:"state"`
+		Note    string      `json:"note"`
+		Version string      `json:"version"`
+	}
+	if err := readJSON(c, &body); err != nil {
+		return err
+	}
+	if err := s.decide(c, []cases.Seen{{ID: c.Param("id"), Version: body.Version}}, body.State, body.Note); err != nil {
+		return err
+	}
+	return s.apiCase(c)
+}
+
+func (s *server) apiDecideCases(c echo.Context) error {
+	var body struct {
+		Cases []cases.Seen `json:"cases"`
+		State cases.State  `json:"state"`
+		Note  string       `json:"note"`
+	}
+	if err := readJSON(c, &body); err != nil {
+		return err
+	}
+	if err := s.decide(c, body.Cases, body.State, body.Note); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
+}

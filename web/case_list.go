@@ -1,0 +1,131 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/retrylens/retrylens/internal/cases"
+	"github.com/retrylens/retrylens/query"
+	"github.com/retrylens/retrylens/templates"
+)
+
+const (
+	casesPerPage    = 50
+	casesOnRunPage  = 5
+	mostCasesAtOnce = 1000
+)
+
+// caseQuery reads which cases a list wants. Pages show open ones and ignore the time picker,
+// so that no case drops out of the queue by growing old.
+func caseQuery(c echo.Context) (f query.CaseFilter, p query.Paging, err error) {
+	var olderThan, openedFrom string
+	err = readFilters(c, map[string]*string{
+		"state": &f.State, "service": &f.Service, "tool": &f.Tool, "step": &f.Step, "kind": &f.Kind, "outcome": &f.Outcome,
+		"run": &f.Run, "drills": &f.Drills, "q": &f.Search, "older_than": &olderThan, "opened_from": &openedFrom,
+		"order": &p.Order, "cursor": &p.Cursor,
+	})
+	if err != nil {
+		return f, p, err
+	}
+	f.Search = strings.TrimSpace(f.Search)
+	limit := mostCasesAtOnce
+	if isAPI(c) {
+		f.At = timeRange(c)
+	} else {
+		f.State, limit = cmp.Or(f.State, string(cases.Open)), casesPerPage
+	}
+	if olderThan != "" {
+		age, err := time.ParseDuration(olderThan)
+		if err != nil || age < 0 {
+			return f, p, failf(http.StatusBadRequest, "older_than: %q is not a duration such as 90m or 48h.", olderThan)
+		}
+		if before := time.Now().Add(-age); f.At.To.IsZero() || before.Before(f.At.To) {
+			f.At.To = before
+		}
+	}
+	if openedFrom != "" {
+		var ok bool
+		if f.Opened.From, ok = parseTime(openedFrom, time.UTC, true); !ok {
+			return f, p, failf(http.StatusBadRequest, "opened_from: %q is not an RFC 3339 time.", openedFrom)
+		}
+	}
+	p.Limit, err = intParam(c, "limit", limit, mostCasesAtOnce)
+	return f, p, err
+}
+
+func (s *server) listCases(c echo.Context) error {
+	return s.renderCases(c, http.StatusOK, templates.DecisionForm{})
+}
+
+func (s *server) renderCases(c echo.Context, status int, form templates.DecisionForm) error {
+	f, paging, err := caseQuery(c)
+	if err != nil {
+		return err
+	}
+	list, err := s.Reader.Cases(c.Request().Context(), f, paging)
+	if err != nil {
+		return err
+	}
+	tally, err := s.Reader.CaseTally(c.Request().Context())
+	if err != nil {
+		return err
+	}
+	return renderStatus(c, status, templates.Cases(templates.CasesData{Filter: f, List: list, Tally: tally, Form: form}))
+}
+
+func (s *server) apiCases(c echo.Context) error {
+	f, paging, err := caseQuery(c)
+	if err != nil {
+		return err
+	}
+	list, err := s.Reader.Cases(c.Request().Context(), f, paging)
+	if err != nil {
+		return err
+	}
+	answer := map[string]any{"cases": list.Cases, "next_cursor": nil}
+	if list.Next != "" {
+		answer["next_cursor"] = list.Next
+	}
+	return c.JSON(http.StatusOK, answer)
+}
+
+var caseColumns = []string{
+	"id", "at", "age_seconds", "state", "kind", "service", "tool", "undeclared", "reference", "arguments", "cause", "step", "at_least", "at_most",
+	"run_id", "run_outcome", "repeated_in", "drill", "by_person", "decided_at", "decided_by", "note",
+}
+
+func caseCells(c *query.Case) []string {
+	cells := []string{
+		c.ID, c.At.Format(time.RFC3339Nano), strconv.Itoa(int(time.Since(c.At).Seconds())), string(c.State), string(c.Kind), c.Service, c.Tool,
+		strconv.FormatBool(c.Undeclared), c.Reference, c.Arguments, c.Cause, string(c.Step), strconv.Itoa(c.AtLeast), strconv.Itoa(c.AtMost),
+		c.RunID, string(c.Outcome), strings.Join(c.RepeatedIn, " "), c.Drill, strconv.FormatBool(c.ByPerson),
+	}
+	if !c.ByPerson {
+		return append(cells, "", "", "")
+	}
+	return append(cells, c.Decision.At.Format(time.RFC3339Nano), c.Decision.By, c.Decision.Note)
+}
+
+func (s *server) exportCases(c echo.Context) error {
+	f, paging, err := caseQuery(c)
+	if err != nil {
+		return err
+	}
+	paging.Cursor, paging.Limit = "", 5*mostCasesAtOnce
+	return sendCSV(c, "cases.csv", caseColumns, func(write func(...string) error) error {
+		for {
+			list, err := s.Reader.Cases(c.Request().Context(), f, paging)
+			for i := 0; err == nil && i < len(list.Cases); i++ {
+				err = write(caseCells(&list.Cases[i])...)
+			}
+			if paging.Cursor = list.Next; err != nil || list.Next == "" {
+				return err
+			}
+		}
+	})
+}
