@@ -19,6 +19,7 @@ func (s *server) route(e *echo.Echo) {
 	e.GET("/runs/:id/calls/:call", s.showCall)
 	e.GET("/runs/:id/calls/:call/attempts/:attempt", s.showAttempt)
 	e.GET("/runs/:id/evidence", s.showEvidence)
+	e.GET("/compare", s.compareRuns)
 
 	e.GET("/findings", s.listFindings)
 	e.GET("/findings/:rule", s.showFinding)

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"math"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"
 )
@@ -35,15 +37,21 @@ func (s *server) showRun(c echo.Context) error {
 	if r.SetAside != "" {
 		return render(c, templates.SetAsideRun(&r.Run, r.SetAside))
 	}
-	ctx := c.Request().Context()
-	view := templates.RunView{Run: &r.Run, Page: page, Focus: focus, TroubleOnly: c.QueryParam("show") == "trouble"}
-	if view.Mutes, err = s.Reader.Mutes(ctx); err != nil {
+	view, err := s.runView(c.Request().Context(), &r.Run)
+	if err != nil {
 		return err
 	}
-	if view.Cases, err = s.Reader.Cases(ctx, query.CaseFilter{Run: r.ID}, query.Paging{Order: "asc", Limit: casesOnRunPage}); err != nil {
-		return err
-	}
+	view.Page, view.Focus, view.TroubleOnly = page, focus, c.QueryParam("show") == "trouble"
 	return render(c, templates.Run(view))
+}
+
+// runView adds what people have decided about a run.
+func (s *server) runView(ctx context.Context, r *run.Run) (view templates.RunView, err error) {
+	view.Run = r
+	if view.Mutes, err = s.Reader.Mutes(ctx); err == nil {
+		view.Cases, err = s.Reader.Cases(ctx, query.CaseFilter{Run: r.ID}, query.Paging{Order: "asc", Limit: casesOnRunPage})
+	}
+	return view, err
 }
 
 // position reads a path parameter that counts from 1 to count.
