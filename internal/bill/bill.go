@@ -45,6 +45,16 @@ func (p Period) Overlaps(other Period) bool {
 	return p.From.Before(other.To) && other.From.Before(p.To)
 }
 
+func (p Period) intersect(other Period) Period {
+	if other.From.After(p.From) {
+		p.From = other.From
+	}
+	if other.To.Before(p.To) {
+		p.To = other.To
+	}
+	return p
+}
+
 // Union returns the shortest period that holds both. The zero Period holds nothing.
 func (p Period) Union(other Period) Period {
 	if p.From.IsZero() || other.From.Before(p.From) {
@@ -54,6 +64,19 @@ func (p Period) Union(other Period) Period {
 		p.To = other.To
 	}
 	return p
+}
+
+// Words writes the period in UTC, as in "2026-03-01 to 2026-03-14", with both days included.
+// It has clock times unless it is of whole days.
+func (p Period) Words() string {
+	first, last := p.From.UTC().Format(time.DateOnly), p.To.UTC().Add(-1).Format(time.DateOnly)
+	switch {
+	case !p.Contains(p.WholeDays()):
+		return p.From.UTC().Format(time.DateTime) + " to " + p.To.UTC().Format(time.DateTime)
+	case first == last:
+		return first
+	}
+	return first + " to " + last
 }
 
 // Scope is who a charge belongs to. As a filter, an empty field matches everything.
@@ -129,7 +152,7 @@ func addMoney(sum **decimal.Decimal, usd *decimal.Decimal) {
 	}
 }
 
-// Measure is a series that a provider exports. A file replaces earlier ones only in its own series.
+// Measure is a kind of figure that a provider exports. A file replaces earlier ones only in its own.
 type Measure string
 
 // The measures. OpenAI exports the usage of embeddings apart from that of other models.
@@ -138,6 +161,13 @@ const (
 	EmbeddingTokens Measure = "embedding_tokens"
 	Dollars         Measure = "dollars"
 )
+
+// Series is what a file says all about: one measure of one provider over a period.
+type Series struct {
+	Provider string  `json:"provider"`
+	Measure  Measure `json:"measure"`
+	Period
+}
 
 // Grain says what a bill's rows are.
 type Grain string
@@ -155,11 +185,11 @@ const (
 // Summary describes a file that was read.
 type Summary struct {
 	Totals
-	Format    string    `json:"format"`
-	Title     string    `json:"title"`
-	Grain     Grain     `json:"grain"`
-	Providers []string  `json:"providers"`
-	Measures  []Measure `json:"measures"`
+	Format string `json:"format"`
+	Title  string `json:"title"`
+	Grain  Grain  `json:"grain"`
+	// Series is empty for a file without figures.
+	Series []Series `json:"series"`
 	// Period is the time that the file speaks for, idle stretches included.
 	Period
 	Rows int `json:"rows"`
@@ -183,4 +213,26 @@ type Import struct {
 	// Synced marks a report that was pulled from an admin API.
 	Synced bool `json:"synced,omitempty"`
 	Summary
+}
+
+// Replaces returns the time for which i takes the place of an earlier import, and false if
+// there is none. Between lists of calls, that holds only for the calls that both list.
+func (i *Import) Replaces(earlier *Import) (shared Period, ok bool) {
+	if i.Grain != earlier.Grain || i.Grain == Buckets && i.Account != earlier.Account {
+		return shared, false
+	}
+	for _, s := range i.Series {
+		for _, e := range earlier.Series {
+			if s.Provider == e.Provider && s.Measure == e.Measure && s.Overlaps(e.Period) {
+				shared, ok = shared.Union(s.intersect(e.Period)), true
+			}
+		}
+	}
+	return shared, ok
+}
+
+// Outdates reports whether i says all that an earlier import said.
+func (i *Import) Outdates(earlier *Import) bool {
+	shared, ok := i.Replaces(earlier)
+	return ok && i.Format == earlier.Format && shared.Contains(earlier.Period)
 }

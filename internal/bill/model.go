@@ -35,22 +35,3 @@ func Family(model string) string {
 
 // IsEmbedding reports whether a model's usage is in OpenAI's export of embeddings.
 func IsEmbedding(model string) bool { return strings.Contains(strings.ToLower(model), "embedding") }
-
-// providerAliases maps the names of the gen_ai conventions, instrumentations and gateways
-// to those of the price catalogue.
-var providerAliases = map[string]string{
-	"gemini": "google", "gcp": "google", "vertex_ai": "google", "vertexai": "google", "vertex_ai_beta": "google",
-	"bedrock": "aws", "bedrock_converse": "aws", "amazon-bedrock": "aws",
-	"az": "azure", "azure_ai": "azure", "text-completion-openai": OpenAI,
-	"mistral_ai": "mistral", "mistralai": "mistral", "xai": "x-ai", "x_ai": "x-ai",
-}
-
-// ProviderName returns the name under which a bill's and telemetry's spellings of a provider meet.
-func ProviderName(provider string) string {
-	name, _, _ := strings.Cut(strings.ToLower(provider), ".") // as in "aws.bedrock" and "openai.chat"
-	name, _, _ = strings.Cut(name, " ")                       // as in "Azure OpenAI"
-	if alias, ok := providerAliases[name]; ok {
-		return alias
-	}
-	return name
-}

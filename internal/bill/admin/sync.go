@@ -53,7 +53,7 @@ func (s *Sync) pull(ctx context.Context, api *API, r report, period bill.Period)
 		return err
 	}
 	file, err := export.Read(bytes.NewReader(pages), sheet.Options{})
-	if err != nil || len(file.Measures) == 0 {
+	if err != nil || len(file.Series) == 0 {
 		return err
 	}
 	return s.Save(ctx, Report{Name: api.name + " " + r.name, JSON: pages, File: file})

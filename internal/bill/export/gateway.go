@@ -9,6 +9,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/bill/sheet"
+	"github.com/retrylens/retrylens/internal/price"
 )
 
 var generationTime = regexp.MustCompile(`^gen-(\d{10})-`)
@@ -64,7 +65,7 @@ var liteLLM = layout{
 		if !hasPrefix {
 			prefix = "litellm"
 		}
-		line.Provider = bill.ProviderName(cmp.Or(row.Text("custom_llm_provider"), prefix))
+		line.Provider = price.ProviderID(cmp.Or(row.Text("custom_llm_provider"), prefix))
 		line.Key, line.Project = row.Text("api_key"), row.Text("team_id")
 		line.Usage, line.Cost = optionalUsage(row, "prompt_tokens", "completion_tokens"), row.Money("spend")
 		line.Unserved = (row.True("cache_hit") || row.Word("status") == "failure") && (line.Cost == nil || line.Cost.IsZero())

@@ -3,6 +3,7 @@ package export
 import (
 	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/bill/sheet"
+	"github.com/retrylens/retrylens/internal/price"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -13,7 +14,7 @@ var generic = layout{
 	needs: []string{"provider"},
 	when:  dayIn("date"),
 	read: func(row *sheet.Row, line *bill.Line) {
-		if line.Provider = bill.ProviderName(row.Text("provider")); line.Provider == "" {
+		if line.Provider = price.ProviderID(row.Text("provider")); line.Provider == "" {
 			row.Failf("provider", "the value is missing")
 		}
 		line.Model, line.Item = row.Text("model"), row.Text("item")

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -36,7 +37,10 @@ var openAIEmbeddings = layout{
 	marks: []string{"num_model_requests", "input_tokens"},
 	when:  openAIBucket,
 	read: func(row *sheet.Row, line *bill.Line) {
-		if readOpenAIUsage(row, line) && (row.Has("input_cached_tokens") || line.Model != "" && !bill.IsEmbedding(line.Model)) {
+		if !readOpenAIUsage(row, line) {
+			return
+		}
+		if line.Model = cmp.Or(line.Model, "embeddings"); row.Has("input_cached_tokens") || !bill.IsEmbedding(line.Model) {
 			row.Failf("output_tokens", "the column is missing, which only the usage of embeddings can do without")
 		}
 	},

@@ -38,7 +38,13 @@ func read(t *testing.T, text string, options sheet.Options) *bill.File {
 // describe writes the requests, tokens in and out, dollars, period and measures.
 func describe(file *bill.File) string {
 	totals, _ := json.Marshal([]any{file.Requests, file.InputTokens, file.OutputTokens, file.CostUSD})
-	return fmt.Sprint(string(totals), " ", file.From.Format("2006-01-02T15:04:05"), "+", file.To.Sub(file.From), " ", file.Measures)
+	var measures []bill.Measure
+	for _, series := range file.Series {
+		if series.Provider == file.Series[0].Provider {
+			measures = append(measures, series.Measure)
+		}
+	}
+	return fmt.Sprint(string(totals), " ", file.From.Format("2006-01-02T15:04:05"), "+", file.To.Sub(file.From), " ", measures)
 }
 
 func TestEveryFormat(t *testing.T) {
@@ -48,16 +54,16 @@ func TestEveryFormat(t *testing.T) {
 		"openai-embeddings.csv":   `[12,34000,0,null] 2026-03-14T00:00:00+24h0m0s [embedding_tokens]`,
 		"openai-cost.csv":         `[null,null,null,"1043.751"] 2026-03-13T00:00:00+48h0m0s [dollars]`,
 		"openai-cost.json":        `[null,null,null,"0.3"] 2026-03-14T00:00:00+24h0m0s [dollars]`,
-		"openai-activity.csv":     `[5,6000,200,null] 2023-11-14T00:00:00+24h0m0s [tokens embedding_tokens]`,
-		"anthropic-usage.csv":     `[null,293800,2000,null] 2026-03-14T09:00:00+3h0m0s [tokens embedding_tokens]`,
-		"anthropic-usage.json":    `[null,43800,1200,null] 2026-03-14T00:00:00+24h0m0s [tokens embedding_tokens]`,
+		"openai-activity.csv":     `[5,6000,200,null] 2023-11-14T00:00:00+24h0m0s [tokens]`,
+		"anthropic-usage.csv":     `[null,293800,2000,null] 2026-03-14T09:00:00+3h0m0s [tokens]`,
+		"anthropic-usage.json":    `[null,43800,1200,null] 2026-03-14T00:00:00+24h0m0s [tokens]`,
 		"anthropic-cost.csv":      `[null,null,null,"1235.27"] 2026-03-02T00:00:00+312h0m0s [dollars]`,
 		"anthropic-cost.json":     `[null,null,null,"1.25456"] 2026-03-13T00:00:00+48h0m0s [dollars]`,
-		"openrouter-activity.csv": `[2,3000,190,"0.004625"] 2026-03-14T10:00:00+1m1s [tokens embedding_tokens dollars]`,
-		"openrouter-daily.json":   `[5,5000,1250,"0.015"] 2026-03-14T00:00:00+24h0m0s [tokens embedding_tokens dollars]`,
-		"litellm-spend.csv":       `[3,4500,130,"0.003115"] 2026-03-14T10:00:00+1m1s [tokens embedding_tokens dollars]`,
-		"litellm-spend.json":      `[1,1000,60,"0.0031"] 2026-03-14T10:00:00+1s [tokens embedding_tokens dollars]`,
-		"generic.csv":             `[1210,3420000,59000,"8.3535"] 2026-03-13T00:00:00+48h0m0s [tokens embedding_tokens dollars]`,
+		"openrouter-activity.csv": `[2,3000,190,"0.004625"] 2026-03-14T10:00:00+1m1s [tokens dollars]`,
+		"openrouter-daily.json":   `[5,5000,1250,"0.015"] 2026-03-14T00:00:00+24h0m0s [tokens dollars]`,
+		"litellm-spend.csv":       `[3,4500,130,"0.003115"] 2026-03-14T10:00:00+1m1s [tokens dollars]`,
+		"litellm-spend.json":      `[1,1000,60,"0.0031"] 2026-03-14T10:00:00+1s [tokens dollars]`,
+		"generic.csv":             `[1210,3420000,59000,"8.3535"] 2026-03-13T00:00:00+48h0m0s [tokens dollars]`,
 	} {
 		file := read(t, fixture(t, name), sheet.Options{})
 		if got := describe(file); got != want || file.Format != strings.Replace(name, ".", "-", 1) || file.Notes != nil {

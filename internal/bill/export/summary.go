@@ -2,6 +2,7 @@ package export
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 func summarise(file *bill.File) {
 	width := bucketWidth(file.Lines)
 	garbled := false
+	byProvider := map[string][]*bill.Line{}
 	for i := range file.Lines {
 		line := &file.Lines[i]
 		if line.To.IsZero() {
@@ -22,14 +24,15 @@ func summarise(file *bill.File) {
 		}
 		file.Period = file.Union(line.Period)
 		file.Add(line)
-		if !slices.Contains(file.Providers, line.Provider) {
-			file.Providers = append(file.Providers, line.Provider)
-		}
+		byProvider[line.Provider] = append(byProvider[line.Provider], line)
 		garbled = garbled || strings.ContainsRune(line.Key+line.Project+line.Workspace+line.Model, utf8.RuneError)
+	}
+	file.Series = []bill.Series{}
+	for _, provider := range slices.Sorted(maps.Keys(byProvider)) {
+		file.Series = append(file.Series, seriesOf(file.Format, byProvider[provider])...)
 	}
 	file.Lines = slices.DeleteFunc(file.Lines, isIdle)
 	file.Rows = len(file.Lines)
-	file.Measures = measuresOf(file)
 	file.Notes = slices.Concat(fewNotes(file.Notes), blankNotes(file))
 	if garbled {
 		file.Notes = append(file.Notes, "Some letters in names are not UTF-8 and show as �. No figure is affected; save the file as CSV UTF-8 to keep them.")
@@ -51,22 +54,25 @@ func bucketWidth(lines []bill.Line) time.Duration {
 	return time.Minute
 }
 
-func measuresOf(file *bill.File) []bill.Measure {
-	var measures []bill.Measure
-	if file.InputTokens != nil {
-		// OpenAI's own usage files hold embeddings or other models, and other bills hold both.
-		embeddings := slices.ContainsFunc(file.Lines, func(l bill.Line) bool { return bill.IsEmbedding(l.Model) })
-		if !strings.HasPrefix(file.Format, openAIEmbeddings.id) {
-			measures = append(measures, bill.Tokens)
-		}
-		if embeddings || !strings.HasPrefix(file.Format, openAIUsage.id) {
-			measures = append(measures, bill.EmbeddingTokens)
+// seriesOf describes one provider's lines.
+func seriesOf(format string, lines []*bill.Line) []bill.Series {
+	var period bill.Period
+	var tokens, embeddings, dollars bool
+	for _, line := range lines {
+		period = period.Union(line.Period)
+		tokens, dollars = tokens || line.Usage != nil, dollars || line.Cost != nil
+		embeddings = embeddings || line.Usage != nil && bill.IsEmbedding(line.Model)
+	}
+	var series []bill.Series
+	add := func(measure bill.Measure, present bool) {
+		if present {
+			series = append(series, bill.Series{Provider: lines[0].Provider, Measure: measure, Period: period})
 		}
 	}
-	if file.CostUSD != nil {
-		measures = append(measures, bill.Dollars)
-	}
-	return measures
+	add(bill.Tokens, tokens && !strings.HasPrefix(format, openAIEmbeddings.id))
+	add(bill.EmbeddingTokens, embeddings || tokens && strings.HasPrefix(format, openAIEmbeddings.id))
+	add(bill.Dollars, dollars)
+	return series
 }
 
 func fewNotes(notes []string) []string {

@@ -1,0 +1,228 @@
+package bill
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/shopspring/decimal"
+	"pgregory.net/rapid"
+
+	"github.com/retrylens/retrylens/internal/price"
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// The model costs $3 for a million tokens in and $15 for a million out, and twice that in
+// for a prompt over 200,000 tokens.
+const model = "claude-sonnet-4-5"
+
+var (
+	day1 = DayOf(time.Date(2026, 3, 14, 0, 0, 0, 0, time.UTC))
+	day2 = DayOf(day1.To)
+	both = day1.Union(day2)
+	usd  = decimal.RequireFromString
+)
+
+func hours(from, to time.Duration) Period {
+	return Period{day1.From.Add(from * time.Hour), day1.From.Add(to * time.Hour)}
+}
+
+func tokens(p Period, millions int64) Line {
+	return Line{Period: p, Model: model + "-20250929", Usage: &run.Usage{Input: millions * 1e6}}
+}
+
+func cost(p Period, dollars string) Line {
+	return Line{Period: p, Model: "Claude Sonnet 4.5", Cost: new(usd(dollars))}
+}
+
+func with(line Line, change func(*Line)) Line { change(&line); return line }
+
+func seen(millions int64) Seen {
+	return Seen{Requests: millions, InputTokens: millions * 1e6, CostUSD: decimal.NewFromInt(3 * millions)}
+}
+
+type books struct{ Input }
+
+func newBooks() *books {
+	return &books{Input{Period: both, TelemetryBegan: day1.From.Add(-Day), Prices: price.New(nil)}}
+}
+
+// add imports lines, and returns the import for changes.
+func (b *books) add(lines ...Line) *Import {
+	imported := Import{ID: fmt.Sprint(len(b.Imports)), At: day2.To.Add(Day), Summary: Summary{Grain: Buckets}}
+	for _, line := range lines {
+		line.Provider = Anthropic
+		imported.Period = imported.Union(line.Period)
+		b.Billed = append(b.Billed, Billed{Line: line, ImportID: imported.ID})
+	}
+	for _, measure := range measuresOf(&lines[0]) {
+		imported.Series = append(imported.Series, Series{Anthropic, measure, imported.Period})
+	}
+	b.Imports = slices.Insert(b.Imports, 0, imported)
+	return &b.Imports[0]
+}
+
+func (b *books) log(at time.Time, tally Tally) {
+	b.Logged = append(b.Logged, Logged{at, Anthropic, model, tally})
+}
+
+// rows writes each row as billed − logged = tap + bill + price + remainder.
+func (b *books) rows() []string {
+	var rows []string
+	for _, r := range Reconcile(&b.Input).Rows {
+		text := fmt.Sprintf("%d %s %s%s: %v - %s", r.Day.Day(), r.State, strings.TrimPrefix(r.Model, model), r.Item, r.Billed.CostUSD, r.Logged.CostUSD)
+		if g := r.Gap; g != nil {
+			text += fmt.Sprintf(" = %s + %s + %s + %s", g.TapProven, g.BillProven, g.PriceDifference, g.Remainder)
+		}
+		rows = append(rows, text)
+	}
+	return rows
+}
+
+func TestRows(t *testing.T) {
+	noModel := func(l *Line) { l.Model = "" }
+	onKey := func(key string) func(*Line) { return func(l *Line) { l.Key = key } }
+	for name, test := range map[string]struct {
+		setUp func(*books)
+		want  []string
+	}{
+		"usage and cost are not added, and a bucket is not a long prompt": {func(b *books) {
+			b.add(tokens(day1, 10))
+			b.add(cost(day1, "27"))
+			b.log(day1.From, Tally{Logged: seen(6), Tapped: seen(1)})
+		}, []string{"14 closed : 27 - 18 = 3 + 0 + -3 + 9"}},
+		"long context": {func(b *books) {
+			b.add(with(tokens(day1, 1), func(l *Line) { l.LongContext = true }))
+		}, []string{"14 closed : 6 - 0 = 0 + 0 + 0 + 6"}},
+		"when every token is seen, the rest is price": {func(b *books) {
+			b.add(with(tokens(day1, 10), func(l *Line) { l.Usage.CacheRead = 10e6 }))
+			b.log(day1.From, Tally{Logged: seen(10)})
+		}, []string{"14 closed : 3 - 30 = 0 + 0 + -27 + 0"}},
+		"logged and not billed, but only on days that the bill speaks for": {func(b *books) {
+			b.add(cost(day1, "0"))
+			b.log(day1.From, Tally{Logged: seen(1)})
+			b.log(day2.From, Tally{Logged: seen(5)})
+		}, []string{"14 closed : 0 - 3 = 0 + 0 + 0 + -3"}},
+		"a cost without models, alone": {func(b *books) {
+			b.add(with(cost(day1, "40"), noModel))
+			b.log(day1.From, Tally{Logged: seen(10)})
+		}, []string{"14 closed all models: 40 - 30 = 0 + 0 + 0 + 10"}},
+		"a cost without models, beside the usage": {func(b *books) {
+			b.add(with(cost(day1, "40"), noModel), with(cost(day1, "1"), func(l *Line) { l.Model, l.Item = "", "web search" }))
+			b.add(tokens(day1, 12))
+			b.log(day1.From, Tally{Logged: seen(10)})
+		}, []string{
+			"14 closed : 36 - 30 = 0 + 0 + 0 + 6", "14 closed rest of the bill: 4 - 0 = 0 + 0 + 4 + 0", "14 closed web search: 1 - 0 = 0 + 0 + 1 + 0",
+		}},
+		"an unpriced model has no gap": {func(b *books) {
+			b.add(with(tokens(day1, 1), func(l *Line) { l.Model = "house" }))
+		}, []string{"14 closed house: <nil> - 0"}},
+		"the newer import replaces the days that it shares": {func(b *books) {
+			b.add(cost(day1, "1"), cost(day2, "2"))
+			b.add(cost(day2, "5"), cost(day2, "5"))
+		}, []string{"15 closed : 10 - 0 = 0 + 0 + 0 + 10", "14 closed : 1 - 0 = 0 + 0 + 0 + 1"}},
+		"accounts add up": {func(b *books) {
+			b.add(cost(day1, "1"))
+			b.add(cost(day1, "2")).Account = "lab"
+		}, []string{"14 closed : 3 - 0 = 0 + 0 + 0 + 3"}},
+		"hours of two imports join": {func(b *books) {
+			b.add(tokens(hours(1, 2), 1), tokens(hours(2, 3), 1))
+			b.add(tokens(hours(2, 3), 2), tokens(hours(3, 4), 1))
+		}, []string{"14 closed : 12 - 0 = 0 + 0 + 0 + 12"}},
+		"a few hours do not displace their day": {func(b *books) {
+			b.add(tokens(day1, 10))
+			b.add(tokens(hours(2, 3), 1))
+		}, []string{"14 closed : 30 - 0 = 0 + 0 + 0 + 30"}},
+		"usage of a few hours says nothing of the day's price": {func(b *books) {
+			b.add(cost(day1, "30"))
+			b.add(tokens(hours(2, 3), 1))
+		}, []string{"14 closed : 30 - 0 = 0 + 0 + 0 + 30"}},
+		"a gateway's log gives way to the provider's bill": {func(b *books) {
+			b.add(cost(day1, "7"))
+			b.add(cost(day1, "5"), cost(day2, "4")).Grain = GatewayCalls
+			b.Billed[1].Requests, b.Billed[1].Joined = new(int64(1)), &Tally{Logged: seen(1)}
+		}, []string{"15 closed : 4 - 0 = 0 + 0 + 0 + 4", "14 closed : 7 - 3 = 0 + 0 + 0 + 4"}},
+		"an open day is compared up to its import": {func(b *books) {
+			b.add(cost(day1, "6")).At = hours(9, 10).From
+			b.log(day1.From, Tally{Logged: seen(2)})
+			b.log(hours(9, 10).From, Tally{Logged: seen(50)})
+		}, []string{"14 open : 6 - 6 = 0 + 0 + 0 + 0"}},
+		"days before telemetry": {func(b *books) {
+			b.add(cost(day1, "1"), cost(day2, "2"))
+			b.TelemetryBegan = day2.From.Add(time.Hour)
+		}, []string{"15 first_day : 2 - 0 = 0 + 0 + 0 + 2", "14 before_telemetry : 1 - 0"}},
+		"a cost that is not split by key gives way to the key's usage": {func(b *books) {
+			b.add(with(tokens(day1, 1), onKey("live")), with(tokens(day1, 9), onKey("lab")))
+			b.add(cost(day1, "30"))
+			b.Filter.Key = "live"
+		}, []string{"14 closed : 3 - 0 = 0 + 0 + 0 + 3"}},
+	} {
+		b := newBooks()
+		test.setUp(b)
+		if diff := cmp.Diff(test.want, b.rows()); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestTotalsKeepDirectionsAndGradesApart(t *testing.T) {
+	b := newBooks()
+	b.add(cost(day1, "10"), with(cost(day1, "0"), func(l *Line) { l.Model = "claude-haiku-4-5" }), cost(day2, "99")).At = day2.From.Add(5 * time.Hour)
+	b.log(day1.From, Tally{Logged: seen(1), Tapped: seen(1), Cut: 2, LowUSD: usd("1"), HighUSD: usd("9")})
+	b.Logged = append(b.Logged, Logged{day1.From, Anthropic, "claude-haiku-4-5", Tally{Logged: seen(2), Cut: 1, HighUSD: usd("5")}})
+	sum := Reconcile(&b.Input).Totals
+	got := fmt.Sprint(sum.Days, sum.Provisional, sum.BilledUSD, sum.LeftOutUSD, sum.BilledNotLoggedUSD, sum.LoggedNotBilledUSD, sum.Gap)
+	if want := "1 false 10 99 7 6 {1 3 0 0 -2 {1 4 -6 -3}}"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestNoOrderOfOverlappingImportsChangesATotal(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		hourly := rapid.SliceOfN(rapid.Int64Range(0, 5), 48, 48).Draw(t, "millions")
+		between := func(from, to int) Line {
+			var sum int64
+			for _, n := range hourly[from:to] {
+				sum += n
+			}
+			return tokens(hours(time.Duration(from), time.Duration(to)), sum)
+		}
+		b, count := newBooks(), rapid.IntRange(1, 5).Draw(t, "imports")
+		whole := rapid.IntRange(0, count-1).Draw(t, "the complete one")
+		for i := range count {
+			width := rapid.SampledFrom([]int{1, 24}).Draw(t, "width")
+			first, end := 0, 48/width
+			if i != whole {
+				first = rapid.IntRange(0, end-1).Draw(t, "first")
+				end = rapid.IntRange(first+1, end).Draw(t, "end")
+			}
+			var lines []Line
+			for n := first; n < end; n++ {
+				lines = append(lines, between(n*width, (n+1)*width))
+			}
+			b.add(lines...)
+		}
+		want := decimal.New(3*between(0, 48).Usage.Input, -6)
+		if got := Reconcile(&b.Input).Totals.BilledUSD; !got.Equal(want) {
+			t.Fatalf("billed %s, want %s", got, want)
+		}
+	})
+}
+
+func TestFamily(t *testing.T) {
+	for want, spellings := range map[string][]string{
+		"claude-sonnet-4-5": {"Claude Sonnet 4.5", "claude-sonnet-4-5-20250929", "anthropic/claude-4.5-sonnet-20250929", "claude-sonnet-4-5@20250929"},
+		"claude-sonnet-4":   {"Claude Sonnet 4", "claude-sonnet-4-0", "claude-sonnet-4-20250514"},
+		"claude-3-5-haiku":  {"Claude Haiku 3.5", "claude-3-5-haiku-latest"},
+		"gpt-4.1-mini":      {"gpt-4.1-mini-2025-04-14", "openai/GPT-4.1-mini"},
+	} {
+		for _, spelling := range spellings {
+			if got := Family(spelling); got != want {
+				t.Errorf("%s is %s, want %s", spelling, got, want)
+			}
+		}
+	}
+}
