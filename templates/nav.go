@@ -11,4 +11,5 @@ var sections = []section{
 	{"Findings", "/findings"},
 	{"Cases", "/cases"},
 	{"Tools", "/tools"},
+	{"Bills", "/bills"},
 }

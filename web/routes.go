@@ -6,7 +6,9 @@ import "github.com/labstack/echo/v4"
 var publicRoutes = []string{"/readyz", "/static/*"}
 
 // bodyLimits holds the routes that take more than defaultBodyLimit.
-var bodyLimits = map[string]int64{}
+var bodyLimits = map[string]int64{
+	"/bills/preview": billBodyLimit, "/bills/imports": billBodyLimit, "/api/v1/bills/imports": billBodyLimit,
+}
 
 func (s *server) route(e *echo.Echo) {
 	e.GET("/readyz", s.showReadiness)
@@ -50,4 +52,6 @@ func (s *server) route(e *echo.Echo) {
 	e.GET("/api/v1/tools/:name", s.apiTool)
 	e.PUT("/api/v1/tools/:name", s.apiDeclareTool)
 	e.DELETE("/api/v1/tools/:name", s.apiDeclareTool)
+
+	s.routeBills(e)
 }

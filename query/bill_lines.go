@@ -1,0 +1,201 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/retrylens/retrylens/internal/bill"
+	"github.com/retrylens/retrylens/internal/price"
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// billSides holds the SQL for both sides of a period of whole days.
+type billSides struct {
+	period  bill.Period
+	service string
+	// imports overlap the period or the day on either side, where a joined call may lie.
+	imports []bill.Import
+}
+
+func (s *billSides) around() Range {
+	return Range{s.period.From.Add(-bill.Day), s.period.To.Add(bill.Day)}
+}
+
+// longestRun is how long before a period a run can have started and still have attempts in it.
+const longestRun = 7 * day
+
+// attempts is SQL for the model attempts in a range, each with the provider and model that a
+// bill would name. One that got no answer takes them from the run's answered attempts.
+func (s *billSides) attempts(within Range) (string, []any) {
+	runs := billableRuns(Range{within.From.Add(-longestRun), within.To}, s.service)
+	var w where
+	w.add(`a.kind = 'model'`)
+	w.within("a.start", within)
+	return `(SELECT id AS run_id, a.start AS at, a.response_id AS response_id,
+			if(has(routed, a.name), 'openrouter', a.provider) AS provider,
+			coalesce(nullIf(a.response_model, ''), nullIf(arrayFirst(p -> p.1 = a.name, answered).2, ''), a.name) AS model,
+			a.has_usage AND NOT a.from_tap AS logged, a.from_tap AS tapped,
+			NOT a.has_usage AND a.billing IN ('abandoned', 'stream_cut') AS broken,
+			NOT a.has_usage AND NOT broken AND (a.failure = '' OR a.billing != '') AS unreported,
+			a.has_usage AND NOT a.priced AS unpriced, a.input_tokens AS input, a.output_tokens AS output,
+			a.cost_usd AS usd, a.estimate_low_usd AS low, a.estimate_high_usd AS high
+		FROM (SELECT id, COLUMNS('^attempts\\.'),
+				arrayDistinct(arrayFilter((name, id) -> startsWith(id, 'gen-'), attempts.name, attempts.response_id)) AS routed,
+				arrayDistinct(arrayFilter(p -> p.2 != '', arrayZip(attempts.name, attempts.response_model))) AS answered
+			FROM runs FINAL` + runs.String() + `)
+		ARRAY JOIN attempts AS a` + w.String() + `)`, slices.Concat(runs.args, w.args)
+}
+
+// billableRuns leaves out drills, whose faults were scripted.
+func billableRuns(within Range, service string) *where {
+	w := &where{}
+	w.add(`is_run AND drill = ''`)
+	w.within("start", within)
+	w.addIfSet("service = ?", service)
+	return w
+}
+
+// billTallyColumns sum attempts in the order of billTallyFields.
+const billTallyColumns = `toInt64(countIf(logged)), sumIf(input, logged), sumIf(output, logged), sumIf(usd, logged),
+	toInt64(countIf(tapped)), sumIf(input, tapped), sumIf(output, tapped), sumIf(usd, tapped),
+	toInt64(countIf(broken)), sumIf(low, broken), sumIf(high, broken), toInt64(countIf(unreported)), toInt64(countIf(unpriced))`
+
+func billTallyFields(t *bill.Tally) []any {
+	return []any{
+		&t.Logged.Requests, &t.Logged.InputTokens, &t.Logged.OutputTokens, &t.Logged.CostUSD,
+		&t.Tapped.Requests, &t.Tapped.InputTokens, &t.Tapped.OutputTokens, &t.Tapped.CostUSD,
+		&t.Cut, &t.LowUSD, &t.HighUSD, &t.WithoutUsage, &t.Unpriced,
+	}
+}
+
+// lines is SQL for the lines in a range: buckets as they are, and each listed call once, from
+// the provider's own list before a gateway's and else from the newest.
+func (s *billSides) lines(within Range) (string, []any) {
+	ids := map[bill.Grain][]string{}
+	for i := range s.imports {
+		ids[s.imports[i].Grain] = append(ids[s.imports[i].Grain], s.imports[i].ID)
+	}
+	// The empty id gives an empty list a type.
+	bucketIDs, callIDs := append(ids[bill.Buckets], ""), slices.Concat(ids[bill.Calls], ids[bill.GatewayCalls], []string{""})
+	var buckets, calls where
+	buckets.add("import_id IN ?", bucketIDs)
+	buckets.within("start", within)
+	calls.add("import_id IN ?", callIDs)
+	calls.within("start", within)
+	return `(SELECT * FROM bill_lines` + buckets.String() + `UNION ALL
+		SELECT * FROM bill_lines` + calls.String() + `ORDER BY indexOf(?, import_id) LIMIT 1 BY call_id)`,
+		slices.Concat(buckets.args, calls.args, []any{callIDs})
+}
+
+// callIDs is SQL for the ids of the listed calls.
+func (s *billSides) callIDs() (string, []any) {
+	ids := []string{""}
+	for i := range s.imports {
+		if s.imports[i].Grain != bill.Buckets {
+			ids = append(ids, s.imports[i].ID)
+		}
+	}
+	var w where
+	w.add("import_id IN ?", ids)
+	w.within("start", s.around())
+	return `(SELECT call_id FROM bill_lines` + w.String() + `)`, w.args
+}
+
+// joined is SQL for the period's lines, each with the one attempt that has its id, if any.
+// A response that a cache gave twice was billed once.
+func (s *billSides) joined() (string, []any) {
+	lines, lineArgs := s.lines(Range(s.period))
+	attempts, attemptArgs := s.attempts(s.around())
+	calls, callArgs := s.callIDs()
+	return lines + ` AS line LEFT JOIN (SELECT * EXCEPT (provider, model) FROM ` + attempts + ` WHERE response_id IN ` + calls + `
+		ORDER BY logged DESC, tapped DESC, at LIMIT 1 BY response_id) AS attempt ON line.call_id = attempt.response_id`,
+		slices.Concat(lineArgs, attemptArgs, callArgs)
+}
+
+// slice is SQL for the last midnight or edge at or before a column, in Unix nanoseconds.
+func (s *billSides) slice(column string) string {
+	edges := "0"
+	for _, edge := range bill.Edges(s.imports) {
+		edges += fmt.Sprintf(", %d", edge.UnixNano())
+	}
+	at := "toUInt64(toUnixTimestamp64Nano(" + column + "))"
+	return fmt.Sprintf("greatest(toInt64(%[1]s - %[1]s %% %[2]d), toInt64(roundDown(%[1]s, [%[3]s])))", at, bill.Day, edges)
+}
+
+func (r *Reader) billed(ctx context.Context, s *billSides) ([]bill.Billed, error) {
+	if len(s.imports) == 0 {
+		return nil, nil
+	}
+	type row struct {
+		bill.Billed
+		hasRequests, hasUsage, hasCost, isJoined bool
+		requests                                 int64
+		usage                                    run.Usage
+		cost                                     decimal.Decimal
+		tally                                    bill.Tally
+	}
+	from, args := s.joined()
+	const dimensions = `import_id, provider, model, item, key, project, workspace, tier, long_context, has_requests, has_usage, has_cost`
+	rows, err := collect(ctx, r, `SELECT `+dimensions+`, toBool(run_id != '') AS is_joined, min(start), max(end), sum(requests),
+			sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_write_tokens), sum(cache_write_1h_tokens),
+			sum(cost_usd), `+billTallyColumns+` FROM `+from+` GROUP BY `+dimensions+`, is_joined, logged OR tapped, `+s.slice("start"), args,
+		func(l *row) []any {
+			return append([]any{
+				&l.ImportID, &l.Provider, &l.Model, &l.Item, &l.Key, &l.Project, &l.Workspace, &l.usage.Tier, &l.LongContext,
+				&l.hasRequests, &l.hasUsage, &l.hasCost, &l.isJoined, &l.From, &l.To, &l.requests,
+				&l.usage.Input, &l.usage.Output, &l.usage.CacheRead, &l.usage.CacheWrite, &l.usage.CacheWrite1h, &l.cost,
+			}, billTallyFields(&l.tally)...)
+		})
+	lines := make([]bill.Billed, len(rows))
+	for i := range rows {
+		l := &rows[i]
+		l.Requests, l.Usage = onlyIf(l.hasRequests, &l.requests), onlyIf(l.hasUsage, &l.usage)
+		l.Cost, l.Joined = onlyIf(l.hasCost, &l.cost), onlyIf(l.isJoined, &l.tally)
+		lines[i] = l.Billed
+	}
+	return lines, err
+}
+
+func onlyIf[T any](present bool, value *T) *T {
+	if present {
+		return value
+	}
+	return nil
+}
+
+// loggedModel is a provider and model as telemetry spells them.
+type loggedModel struct{ provider, model string }
+
+// logged returns the attempts that no listed call holds, and the spellings among them.
+func (r *Reader) logged(ctx context.Context, s *billSides) ([]bill.Logged, map[loggedModel]string, error) {
+	attempts, args := s.attempts(Range(s.period))
+	calls, callArgs := s.callIDs()
+	logged, err := collect(ctx, r, `SELECT fromUnixTimestamp64Nano(`+s.slice("at")+`, 'UTC') AS slice, provider, model, `+billTallyColumns+`
+		FROM `+attempts+` WHERE response_id NOT IN `+calls+` GROUP BY slice, provider, model`, append(args, callArgs...),
+		func(l *bill.Logged) []any {
+			return append([]any{&l.At, &l.Provider, &l.Model}, billTallyFields(&l.Tally)...)
+		})
+	sellers := map[loggedModel]string{}
+	for i := range logged {
+		spelled := loggedModel{logged[i].Provider, logged[i].Model}
+		if _, known := sellers[spelled]; !known {
+			sellers[spelled] = price.Seller(spelled.provider, spelled.model)
+		}
+		logged[i].Provider = sellers[spelled]
+	}
+	return logged, sellers, err
+}
+
+func (r *Reader) telemetryBegan(ctx context.Context, service string) (time.Time, error) {
+	w := billableRuns(Range{}, service)
+	first, err := collect(ctx, r, `SELECT min(start) FROM runs FINAL`+w.String()+`HAVING count() > 0`, w.args,
+		func(t *time.Time) []any { return []any{t} })
+	if len(first) == 0 {
+		return time.Time{}, err
+	}
+	return first[0], nil
+}

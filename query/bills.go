@@ -1,0 +1,208 @@
+package query
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/retrylens/retrylens/internal/audit"
+	"github.com/retrylens/retrylens/internal/bill"
+	"github.com/retrylens/retrylens/internal/price"
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// BillFilter picks what is set against what.
+type BillFilter struct {
+	// Range is widened to whole UTC days.
+	Range Range
+	bill.Filter
+	// Service narrows the runs.
+	Service string
+}
+
+// Bills is billed against logged.
+type Bills struct {
+	bill.Period
+	*bill.Report
+	TelemetryBegan time.Time `json:"telemetry_began,omitzero"`
+	// Runs are those that hold most of the gap.
+	Runs []GapRun `json:"runs"`
+	// Calls are the listed calls that differ most from their attempts.
+	Calls []BilledCall `json:"calls"`
+	// Choices are the values that each filter can take.
+	Choices map[string][]string `json:"-"`
+	Imports []bill.Import       `json:"-"`
+
+	sides   *billSides
+	sellers map[loggedModel]string
+}
+
+const billExamples = 10
+
+// Bills reconciles the bills with the runs, and finds the runs and calls behind the gap.
+func (r *Reader) Bills(ctx context.Context, f BillFilter) (*Bills, error) {
+	bills, err := r.reconcile(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	if bills.Runs, err = r.gapRuns(ctx, bills, f); err != nil {
+		return nil, err
+	}
+	if bills.Calls, err = r.billedCalls(ctx, bills.sides, f, billExamples); err != nil {
+		return nil, err
+	}
+	services := billableRuns(Range(bills.Period), "")
+	bills.Choices["service"], err = collect(ctx, r, `SELECT DISTINCT service FROM runs FINAL`+services.String()+`ORDER BY service LIMIT 200`,
+		services.args, func(name *string) []any { return []any{name} })
+	return bills, err
+}
+
+func (r *Reader) reconcile(ctx context.Context, f BillFilter) (*Bills, error) {
+	imports, err := r.BillImports(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sides := newBillSides(f, imports)
+	in := &bill.Input{Period: sides.period, Filter: f.Filter, Imports: sides.imports}
+	bills := &Bills{Period: sides.period, Imports: imports, sides: sides}
+	if in.Prices, err = r.prices(ctx); err != nil {
+		return nil, err
+	}
+	if in.TelemetryBegan, err = r.telemetryBegan(ctx, f.Service); err != nil {
+		return nil, err
+	}
+	if in.Billed, err = r.billed(ctx, sides); err != nil {
+		return nil, err
+	}
+	if in.Logged, bills.sellers, err = r.logged(ctx, sides); err != nil {
+		return nil, err
+	}
+	bills.Report, bills.TelemetryBegan, bills.Choices = bill.Reconcile(in), in.TelemetryBegan, billChoices(in)
+	return bills, nil
+}
+
+func newBillSides(f BillFilter, imports []bill.Import) *billSides {
+	period := bill.Period(f.Range)
+	if period.From.Before(time.Unix(0, 0)) {
+		period.From = time.Unix(0, 0)
+	}
+	if period.To.IsZero() {
+		period.To = time.Now()
+	}
+	s := &billSides{period: period.WholeDays(), service: f.Service}
+	s.imports = slices.DeleteFunc(slices.Clone(imports), func(i bill.Import) bool { return !i.Overlaps(bill.Period(s.around())) })
+	return s
+}
+
+func (r *Reader) prices(context.Context) (audit.Pricer, error) { return price.New(nil), nil }
+
+func billChoices(in *bill.Input) map[string][]string {
+	sets := map[string]map[string]bool{}
+	offer := func(filter, value string) {
+		if sets[filter] == nil {
+			sets[filter] = map[string]bool{}
+		}
+		if value != "" {
+			sets[filter][value] = true
+		}
+	}
+	for i := range in.Imports {
+		offer("account", in.Imports[i].Account)
+	}
+	for i := range in.Billed {
+		line := &in.Billed[i]
+		offer("provider", line.Provider)
+		offer("model", bill.Family(line.Model))
+		offer("key", line.Key)
+		offer("project", line.Project)
+		offer("workspace", line.Workspace)
+	}
+	for i := range in.Logged {
+		offer("provider", in.Logged[i].Provider)
+		offer("model", bill.Family(in.Logged[i].Model))
+	}
+	choices := map[string][]string{}
+	for filter, set := range sets {
+		choices[filter] = slices.Sorted(maps.Keys(set))
+	}
+	return choices
+}
+
+// CostlyRun is a run to look at, and what to change in it.
+type CostlyRun struct {
+	ID           string          `json:"id"`
+	Service      string          `json:"service"`
+	Start        time.Time       `json:"start"`
+	CostUSD      decimal.Decimal `json:"cost_usd"`
+	RetryCostUSD decimal.Decimal `json:"retry_cost_usd"`
+	// Finding is the one that wasted most money, if any did.
+	Finding *run.Finding `json:"finding,omitempty"`
+
+	findings string
+}
+
+const costlyRunColumns = `id, service, start, cost_usd, retry_cost_usd, findings_json`
+
+func (c *CostlyRun) fields() []any {
+	return []any{&c.ID, &c.Service, &c.Start, &c.CostUSD, &c.RetryCostUSD, &c.findings}
+}
+
+// pickFinding prefers the given rule.
+func (c *CostlyRun) pickFinding(rule string) error {
+	var findings []run.Finding
+	if err := json.Unmarshal([]byte(c.findings), &findings); err != nil {
+		return err
+	}
+	slices.SortStableFunc(findings, func(a, b run.Finding) int { return b.WastedUSD.Cmp(a.WastedUSD) })
+	if i := slices.IndexFunc(findings, func(f run.Finding) bool { return f.Rule == rule }); i >= 0 {
+		c.Finding = &findings[i]
+	} else if len(findings) > 0 && findings[0].WastedUSD.IsPositive() {
+		c.Finding = &findings[0]
+	}
+	return nil
+}
+
+// GapRun is a run with attempts whose usage its telemetry does not report.
+type GapRun struct {
+	CostlyRun
+	bill.Tally
+	Inferred struct {
+		LowUSD  decimal.Decimal `json:"likely_cut_low_usd"`
+		HighUSD decimal.Decimal `json:"likely_cut_high_usd"`
+	} `json:"inferred"`
+}
+
+func (r *Reader) gapRuns(ctx context.Context, bills *Bills, f BillFilter) ([]GapRun, error) {
+	spellings := []string{""}
+	for spelled, seller := range bills.sellers {
+		if f.Keeps(seller, bill.Family(spelled.model)) {
+			spellings = append(spellings, spelled.provider+"/"+spelled.model)
+		}
+	}
+	attempts, args := bills.sides.attempts(Range(bills.Period))
+	runs := billableRuns(Range{bills.From.Add(-longestRun), bills.To}, f.Service)
+	// The order mixes observed and inferred dollars. No figure that is shown does.
+	found, err := collect(ctx, r, `SELECT run_id, `+billTallyColumns+` FROM `+attempts+`
+		WHERE concat(provider, '/', model) IN ? GROUP BY run_id HAVING countIf(tapped OR broken OR unreported) > 0
+		ORDER BY sumIf(usd, tapped) + sum(high) DESC, count() DESC, run_id LIMIT ?`, append(args, spellings, billExamples),
+		func(g *GapRun) []any { return append([]any{&g.ID}, billTallyFields(&g.Tally)...) })
+	if len(found) == 0 {
+		return found, err
+	}
+	byID := map[string]*GapRun{}
+	for i := range found {
+		byID[found[i].ID] = &found[i]
+		found[i].Inferred.LowUSD, found[i].Inferred.HighUSD = found[i].LowUSD, found[i].HighUSD
+	}
+	runs.add("id IN ?", slices.Collect(maps.Keys(byID)))
+	details, err := collect(ctx, r, `SELECT `+costlyRunColumns+` FROM runs FINAL`+runs.String(), runs.args, (*CostlyRun).fields)
+	for i := 0; i < len(details) && err == nil; i++ {
+		err = details[i].pickFinding("unlogged-call")
+		byID[details[i].ID].CostlyRun = details[i]
+	}
+	return found, err
+}
