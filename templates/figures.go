@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/shopspring/decimal"
@@ -72,10 +73,17 @@ func (f figures) tokens() string {
 // retryShare says how much of the cost went on retries.
 func (f figures) retryShare() string {
 	if f.RetryCostUSD.IsZero() {
-		return "no retry has a known cost"
+		return choose(f.Retries == 0, "no retry seen", "no retry has a known cost")
 	}
 	return format.Percent(f.RetryCostUSD.InexactFloat64(), f.CostUSD.InexactFloat64()) + " of the known cost"
 }
+
+func loggedAndSilent(logged, attempts int64) string {
+	return format.Count(logged) + " logged, " + format.Count(attempts-logged) + " silent"
+}
+
+// runName leaves out the operation that the gen_ai conventions put before an agent's name.
+func runName(name string) string { return cmp.Or(strings.TrimPrefix(name, "invoke_agent "), "Run") }
 
 func moneyRange(low, high decimal.Decimal) string {
 	if low.Equal(high) {

@@ -222,7 +222,7 @@ func overviewTiles(t *query.Tally) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = tile(stat{Label: "Real attempts", Term: "attempt", Value: f.attempts(), Note: "a trace viewer shows " + format.Count(t.LoggedAttempts), Href: Link(ctx, "/runs", "sort", "attempts")}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = tile(stat{Label: "Real attempts", Term: "attempt", Value: f.attempts(), Note: loggedAndSilent(t.LoggedAttempts, t.AttemptCount()), Href: Link(ctx, "/runs", "sort", "attempts")}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -1,0 +1,47 @@
+package web
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/store/storetest"
+)
+
+// BenchmarkPages times whole answers with 500,000 runs of five calls stored over 10 days.
+func BenchmarkPages(b *testing.B) {
+	const distinct, copies = 5000, 100
+	const gap = 10 * 24 * time.Hour / copies
+	runs := make([]*run.Run, distinct)
+	for i := range runs {
+		start := time.Now().Add(-gap * time.Duration(i) / distinct)
+		model, tool := storetest.Call(storetest.Model, start), storetest.Call(storetest.Tool, start)
+		tool.Target.Name = fmt.Sprint("tool-", i%20)
+		runs[i] = storetest.Run(i+2, model, tool, model, tool, storetest.Call(storetest.Model, start, 1+i%7/6*2))
+		runs[i].Service = fmt.Sprint("service-", i%8)
+	}
+	s := siteWith(b, runs...)
+	for i := 1; i < copies; i++ {
+		if err := s.store.Conn.Exec(b.Context(), `INSERT INTO runs SELECT * REPLACE (anchor - toIntervalSecond($1) AS anchor,
+			start - toIntervalSecond($1) AS start, lower(hex(sipHash128(id, $1))) AS id) FROM runs WHERE startsWith(id, '00000000')
+			SETTINGS prefer_column_name_to_alias = 1`, i*int(gap.Seconds())); err != nil {
+			b.Fatal(err)
+		}
+	}
+	s.get("/api/v1/totals", 200, `"runs":500000`)
+	storetest.Write(b, s.store, longRun())
+
+	for _, page := range [][2]string{
+		{"overview/day", "/"}, {"overview/all", "/?range=all"}, {"list/day", "/runs"}, {"list/all", "/runs?range=all"},
+		{"list/filtered", "/runs?range=all&tool=tool-3&has=retries&sort=cost"}, {"search", "/runs?q=" + runs[7].ID},
+		{"run", "/runs/" + runs[7].ID}, {"run/11024-attempts", "/runs/" + longRun().ID},
+	} {
+		b.Run(page[0], func(b *testing.B) {
+			s.t = b
+			for b.Loop() {
+				s.get(page[1], 200)
+			}
+		})
+	}
+}
