@@ -10,6 +10,7 @@ var sections = []section{
 	{"Runs", "/runs"},
 	{"Findings", "/findings"},
 	{"Cases", "/cases"},
+	{"Breakers", "/breakers"},
 	{"Tools", "/tools"},
 	{"Bills", "/bills"},
 }

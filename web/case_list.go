@@ -87,11 +87,7 @@ func (s *server) apiCases(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	answer := map[string]any{"cases": list.Cases, "next_cursor": nil}
-	if list.Next != "" {
-		answer["next_cursor"] = list.Next
-	}
-	return c.JSON(http.StatusOK, answer)
+	return c.JSON(http.StatusOK, map[string]any{"cases": list.Cases, "next_cursor": nextCursor(list.Next)})
 }
 
 var caseColumns = []string{

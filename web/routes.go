@@ -21,6 +21,8 @@ func (s *server) route(e *echo.Echo) {
 	e.GET("/runs/:id/calls/:call", s.showCall)
 	e.GET("/runs/:id/calls/:call/attempts/:attempt", s.showAttempt)
 	e.GET("/runs/:id/evidence", s.showEvidence)
+	e.GET("/tasks/:id", s.showTask)
+	e.GET("/breakers", s.listBreakers)
 	e.GET("/compare", s.compareRuns)
 
 	e.GET("/findings", s.listFindings)
@@ -40,6 +42,8 @@ func (s *server) route(e *echo.Echo) {
 	e.GET("/api/v1/gaps", s.apiGaps)
 	e.GET("/api/v1/runs", s.apiRuns)
 	e.GET("/api/v1/runs/:id", s.apiRun)
+	e.GET("/api/v1/tasks/:id", s.apiTask)
+	e.GET("/api/v1/breakers", s.apiBreakers)
 	e.GET("/api/v1/findings", s.apiFindings)
 	e.GET("/api/v1/mutes", s.apiMutes)
 	e.POST("/api/v1/mutes", s.apiMute)

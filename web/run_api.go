@@ -44,14 +44,15 @@ func (s *server) apiRuns(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	answer := struct {
-		Runs []query.RunEntry `json:"runs"`
-		Next *string          `json:"next_cursor"`
-	}{Runs: list.Runs}
-	if list.Next != "" {
-		answer.Next = &list.Next
+	return c.JSON(http.StatusOK, map[string]any{"runs": list.Runs, "next_cursor": nextCursor(list.Next)})
+}
+
+// nextCursor is null on a list's last page.
+func nextCursor(next string) any {
+	if next == "" {
+		return nil
 	}
-	return c.JSON(http.StatusOK, answer)
+	return next
 }
 
 func (s *server) apiRun(c echo.Context) error {

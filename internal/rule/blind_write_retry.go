@@ -7,8 +7,11 @@ import (
 	"github.com/retrylens/retrylens/internal/run"
 )
 
+// BlindWriteRetryID is the id of the rule that also reads the other runs of a task.
+const BlindWriteRetryID = "blind-write-retry"
+
 var blindWriteRetry = &Rule{
-	ID:       "blind-write-retry",
+	ID:       BlindWriteRetryID,
 	Title:    "A write of unknown outcome was sent again",
 	Severity: run.Critical,
 	Explanation: "An unknown write was sent again with neither the same idempotency key nor a read-back, in the run or " +
