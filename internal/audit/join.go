@@ -60,6 +60,7 @@ type request struct {
 func (t *trace) joinCalls() {
 	loops := map[*call]*loop{}
 	t.markHedgedModels()
+	t.explainFailures()
 	for _, u := range t.units {
 		var enclosing *call
 		if u.within != nil {
@@ -174,7 +175,7 @@ func (u *unit) wasRetry() bool { return u.call.units[0] != u }
 
 func (t *trace) joinTool(l *loop, u *unit) {
 	u.turn = l.turn
-	if asked, ok := l.requests[u.Tool.CallID]; ok {
+	if asked, ok := l.requestFor(u); ok {
 		u.turn = asked.turn
 		if u.Tool.ArgumentsHash == "" {
 			u.Tool.Arguments, u.Tool.ArgumentsHash = asked.Arguments, asked.ArgumentsHash
@@ -200,6 +201,9 @@ func (t *trace) joinTool(l *loop, u *unit) {
 		t.skip(u, run.BadArguments)
 		l.refuse(u.turn, u.Target.Name, u.Tool.ArgumentsHash, u.Error.Message)
 		return
+	case len(u.exchanges) == 0 && !u.holdsUnits && u.Error.Opaque() && t.sendsRequests[u.Target.Name]:
+		t.skip(u, run.NotSent)
+		return
 	case c == nil:
 		c = t.addToCall(nil, u)
 		c.Correction = corrects && l.refused[u.Target.Name].argumentsHash != u.Tool.ArgumentsHash
@@ -211,6 +215,25 @@ func (t *trace) joinTool(l *loop, u *unit) {
 	if u.failure != nil && u.failure.Class == run.InvalidInput {
 		l.refuse(u.turn, u.Target.Name, u.Tool.ArgumentsHash, "")
 	}
+}
+
+// requestFor finds where the model asked for a tool try: by id, else as the latest turn's only
+// call of that tool.
+func (l *loop) requestFor(u *unit) (request, bool) {
+	if asked, ok := l.requests[u.Tool.CallID]; ok || l.turn == nil {
+		return asked, ok
+	}
+	asked, ok := only(l.turn.Turn.Requests, func(m evidence.Mention) bool { return m.Tool == u.Target.Name })
+	return request{asked, l.turn}, ok
+}
+
+// only returns the item that matches, if exactly one does.
+func only[T any](items []T, matches func(T) bool) (found T, ok bool) {
+	at := slices.IndexFunc(items, matches)
+	if at < 0 || slices.ContainsFunc(items[at+1:], matches) {
+		return found, false
+	}
+	return items[at], true
 }
 
 // retriedTool returns the failed call, among those of the same tool and arguments, that u tries again.

@@ -19,6 +19,8 @@ type retryLine struct {
 	text string
 	// node is the log record, or the span that holds the event.
 	node *node
+	// request is the HTTP span beneath which the line was written, if there is one.
+	request *node
 	// counted is set once the line is matched to a resend that other evidence shows.
 	counted bool
 }
@@ -28,7 +30,7 @@ func (t *trace) placeLogs() {
 	var lines []*retryLine
 	read := func(n *node, at int64, text, logger string) {
 		if line, ok := dialect.ReadRetryLine(text, logger); ok {
-			lines = append(lines, &retryLine{RetryLine: line, at: at, text: text, node: n})
+			lines = append(lines, &retryLine{RetryLine: line, at: at, text: text, node: n, request: n.enclosingRequest()})
 		}
 	}
 	for _, n := range t.nodes {
@@ -56,10 +58,7 @@ func (t *trace) placeLogs() {
 
 func (t *trace) placeLines(lines []*retryLine) {
 	slices.SortStableFunc(lines, func(a, b *retryLine) int { return cmp.Compare(a.at, b.at) })
-	// One line can be exported both as a log record and as a span event.
-	lines = slices.CompactFunc(lines, func(a, b *retryLine) bool {
-		return a.text == b.text && a.node.record.Kind != b.node.record.Kind && distance(a.at, b.at) < int64(20*time.Millisecond)
-	})
+	lines = withoutCopies(lines)
 	innermost := indexBy(t.nodes, func(n *node) bool { return n.isOperation() && len(n.inner) == 0 && !n.standIn })
 	for _, line := range lines {
 		if owner := line.owner(innermost); owner != nil {
@@ -68,6 +67,35 @@ func (t *trace) placeLines(lines []*retryLine) {
 			t.looseLines = append(t.looseLines, line)
 		}
 	}
+}
+
+func (n *node) enclosingRequest() *node {
+	if n.record.Kind == evidence.Log {
+		n = n.parent
+	}
+	if n == nil || n.Role != dialect.Request {
+		return nil
+	}
+	return n
+}
+
+// withoutCopies keeps one of each line that was exported both as a log record and as a span event.
+// Equal lines can follow each other quickly, so each has at most one copy.
+func withoutCopies(lines []*retryLine) (kept []*retryLine) {
+	const together = int64(250 * time.Millisecond)
+	unpaired := map[string][]*retryLine{}
+	for _, line := range lines {
+		earlier := unpaired[line.text]
+		for len(earlier) > 0 && line.at-earlier[0].at > together {
+			earlier = earlier[1:]
+		}
+		if len(earlier) > 0 && earlier[0].node.record.Kind != line.node.record.Kind {
+			unpaired[line.text] = earlier[1:]
+			continue
+		}
+		unpaired[line.text], kept = append(earlier, line), append(kept, line)
+	}
+	return kept
 }
 
 // owner returns the operation within which the retry happened, or nil for one between operations.
@@ -92,22 +120,29 @@ func (line *retryLine) owner(innermost timeIndex) *node {
 	return under
 }
 
-// lineBetween returns the first line not yet counted that was written between two tries.
+// lineBetween returns the first line not yet counted that was written between two tries, else one nearly so.
 func lineBetween(lines []*retryLine, end, start int64) *retryLine {
 	from := sort.Search(len(lines), func(i int) bool { return lines[i].at >= end-slack })
+	var near *retryLine
 	for _, line := range lines[from:] {
-		if line.at > start+slack/2 {
-			break
-		}
-		if !line.counted {
+		switch {
+		case line.at > start+slack/2:
+			return near
+		case line.counted:
+		case end <= line.at && line.at <= start:
 			return line
+		default:
+			near = cmp.Or(near, line)
 		}
 	}
-	return nil
+	return near
 }
 
 // readMessages adds what the log records and events of a model span say of its prompt and completion.
 func readMessages(n *node, turn *dialect.Turn) {
+	if turn.PromptHash != "" && n.record.Attrs.Get(evidence.CompletionHash) != "" {
+		return // The span has both, and an event would only repeat them.
+	}
 	var hashes []string
 	read := func(attrs evidence.Attrs) {
 		if hash := attrs.Get(evidence.PromptHash); hash != "" {

@@ -44,7 +44,9 @@ func (u *unit) settleModel() {
 		return
 	}
 	verdict := u.classify(last, u.Error)
-	if succeeded(verdict.Status) && u.Turn.Usage == nil && verdict.Cause == "" {
+	// Anthropic states the input, and every provider the id, as the answer begins.
+	began := succeeded(verdict.Status) || verdict.Status == 0 && u.Turn.ResponseID != ""
+	if began && (u.Turn.Usage == nil || u.Turn.Usage.Output == 0) && verdict.Cause == "" {
 		verdict.Cause = failure.StreamCut
 		if verdict.Class == run.Unclassified {
 			verdict.Class = run.Transient

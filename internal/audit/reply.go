@@ -37,6 +37,28 @@ func (t *trace) skip(u *unit, reason run.SkipReason) {
 	})
 }
 
+// explainFailures gives a tool's failure that names no cause the text that the model was told,
+// before that decides whether the try was an attempt.
+func (t *trace) explainFailures() {
+	ran := map[*unit][]*unit{}
+	for _, u := range t.units {
+		if u.Role == dialect.Tool {
+			ran[u.within] = append(ran[u.within], u)
+			continue
+		}
+		for _, reply := range u.Turn.Replies {
+			tool, ok := only(ran[u.within], func(tool *unit) bool {
+				return !differ(tool.Tool.CallID, reply.ID) && sameTool(reply.Tool, tool.Target.Name)
+			})
+			if ok && tool.Error.Opaque() {
+				tool.Error.Message, tool.failure = reply.Reply, nil
+				tool.settleOutcome()
+			}
+		}
+		delete(ran, u.within)
+	}
+}
+
 // readReplies takes from a model's prompt what it was told of the tools that it last asked for.
 func (t *trace) readReplies(l *loop, model *unit) {
 	ran := l.unanswered

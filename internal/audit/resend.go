@@ -52,6 +52,8 @@ type resendFinder struct {
 	previous *exchange
 	// sdkCounts says that the SDK's retry header rises somewhere in the call.
 	sdkCounts bool
+	// beneath holds the lines that announce retries within one request's span.
+	beneath map[*node][]*retryLine
 }
 
 // findTries returns a unit's tries: one for each request that was resent, and a final one.
@@ -60,6 +62,7 @@ func findTries(u *unit, previous *exchange, sdkCounts bool) []*try {
 	if len(u.exchanges) > 1 {
 		f.open, f.latest = map[string][]*exchange{}, map[string]*exchange{}
 	}
+	f.findLinesBeneath()
 	for _, x := range u.exchanges {
 		f.see(x)
 	}
@@ -67,6 +70,18 @@ func findTries(u *unit, previous *exchange, sdkCounts bool) []*try {
 	f.addLogged()
 	f.addCounted()
 	return f.tries
+}
+
+func (f *resendFinder) findLinesBeneath() {
+	for _, line := range f.unit.leaf.lines {
+		// Where the tap or a library further down shows each try, the lines fall between those.
+		if line.request != nil && len(line.request.requests) <= 1 {
+			if f.beneath == nil {
+				f.beneath = map[*node][]*retryLine{}
+			}
+			f.beneath[line.request], line.counted = append(f.beneath[line.request], line), true
+		}
+	}
 }
 
 func (f *resendFinder) see(x *exchange) {
@@ -85,8 +100,16 @@ func (f *resendFinder) see(x *exchange) {
 		}
 	}
 	hidden, by := f.hiddenBefore(x, repeated)
+	announced := f.beneath[x.node]
+	if by.Layer == run.HTTPLayer {
+		hidden -= len(announced)
+	}
 	for range hidden {
 		f.tries = append(f.tries, f.untimed(x.start, x.end, x.spanIDs, by))
+	}
+	for _, line := range announced {
+		f.tries = append(f.tries, f.logged(x.start, line))
+		x.start = line.at
 	}
 	f.previous = x
 	if f.open != nil {
@@ -226,15 +249,20 @@ func (f *resendFinder) addLogged() {
 			unannounced--
 			continue
 		}
-		logged := f.untimed(min(next.start, line.at), line.at, []string{line.node.id()}, line.Retrier)
-		verdict := u.classify(nil, dialect.Error{Failed: true, Message: line.Error})
-		logged.failure, logged.err = &verdict, line.Error
-		f.tries = append(f.tries, logged)
+		f.tries = append(f.tries, f.logged(next.start, line))
 		if next.start < line.at && line.at < next.end {
 			next.start, next.untimed = line.at, true
 		}
 	}
 	f.tries = append(f.tries, seen...)
+}
+
+// logged is the try that failed before line.
+func (f *resendFinder) logged(start int64, line *retryLine) *try {
+	logged := f.untimed(min(start, line.at), line.at, []string{line.node.id()}, line.Retrier)
+	verdict := f.unit.classify(nil, dialect.Error{Failed: true, Message: line.Error})
+	logged.failure, logged.err = &verdict, line.Error
+	return logged
 }
 
 // addCounted adds the tries that the unit's own resend count or error proves.

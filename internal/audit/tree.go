@@ -68,12 +68,14 @@ type trace struct {
 	calls      []*call
 	skipped    []run.Skipped
 	breakers   []run.BreakerEvent
+	// sendsRequests holds the tools of which some try has a request in the evidence.
+	sendsRequests map[string]bool
 	// hasModelSpan says that the application reports its model calls at all.
 	hasModelSpan bool
 }
 
 func newTrace(records []evidence.Record) *trace {
-	t := &trace{}
+	t := &trace{sendsRequests: map[string]bool{}}
 	latest := t.distinct(records)
 	storage := make([]node, len(latest))
 	spans := make(map[evidence.SpanID]*node, len(latest))
@@ -84,7 +86,7 @@ func newTrace(records []evidence.Record) *trace {
 		}
 		n := &storage[i]
 		n.record, n.Facts = record, dialect.Read(record)
-		n.end = max(record.End, n.Start)
+		n.end = max(n.End, n.Start)
 		t.nodes = append(t.nodes, n)
 		t.hasModelSpan = t.hasModelSpan || n.Role == dialect.Model
 		if record.Kind == evidence.Span {

@@ -54,6 +54,9 @@ func (t *trace) buildUnits(tools run.ToolTable) {
 			u.collectExchanges(reportsStatus)
 			u.tapped = slices.ContainsFunc(u.exchanges, func(x *exchange) bool { return x.tap != nil })
 			t.units = append(t.units, u)
+			if u.Role == dialect.Tool && len(u.exchanges) > 0 {
+				t.sendsRequests[u.Target.Name] = true
+			}
 		}
 	}
 	for _, u := range t.units {
@@ -151,6 +154,10 @@ func (u *unit) takeAnswer(wrapper *node) {
 	own.ResponseModel = cmp.Or(own.ResponseModel, outer.ResponseModel)
 	if len(own.Requests) == 0 {
 		own.Requests = outer.Requests
+	}
+	own.WantsTools = own.WantsTools || outer.WantsTools
+	if u.Error.Failed && u.Error.Message == "" {
+		u.Error.Message = wrapper.Error.Message
 	}
 	switch {
 	case outer.Usage == nil:

@@ -13,6 +13,10 @@ func (t *trace) account(try *try) {
 	attempt, turn := try.attempt, &try.unit.Turn
 	if try.isFinal {
 		attempt.ResponseID, attempt.ResponseModel, attempt.Usage = turn.ResponseID, turn.ResponseModel, turn.Usage
+		if turn.Usage != nil && try.failure != nil && try.failure.Cause == failure.StreamCut {
+			partial := *turn.Usage
+			partial.LowerBound, attempt.Usage = true, &partial
+		}
 	}
 	switch {
 	case try.exchange.served():

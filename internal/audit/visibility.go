@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/retrylens/retrylens/internal/dialect"
 	"github.com/retrylens/retrylens/internal/evidence"
@@ -19,35 +20,88 @@ func (s signals) note(signal run.Signal, shown bool) {
 	s[signal] = shown && (before || !noted)
 }
 
+// A sight is what a run's evidence shows that its process reports.
+type sight struct {
+	someHTTP, allHTTP bool
+	// logsSDK and logsUrllib3 are set when these libraries' retry lines are exported.
+	logsSDK, logsUrllib3 bool
+}
+
+func (s *sight) add(n *node) {
+	s.someHTTP = s.someHTTP || n.Role == dialect.Request && !n.isTap()
+	s.allHTTP = s.allHTTP || n.HTTP.Complete
+	s.logsSDK = s.logsSDK || slices.ContainsFunc(n.lines, func(l *retryLine) bool { return l.Layer == run.SDKLayer })
+	s.logsUrllib3 = s.logsUrllib3 || n.record.Kind == evidence.Log && dialect.IsUrllib3Debug(n.record.Message)
+}
+
+// instant is too short for a request and its resend.
+const instant = int64(2 * time.Millisecond)
+
+func (s *sight) showsTries(u *unit) bool {
+	hides := func(x *exchange) bool { return x.HidesRetries && x.tap == nil && !s.allHTTP && !s.logsUrllib3 }
+	switch {
+	case len(u.exchanges) > 0:
+		return !slices.ContainsFunc(u.exchanges, hides)
+	case u.ShowsTries:
+		return true
+	case u.Role == dialect.Model:
+		return s.logsSDK
+	}
+	// One traced client says nothing of another, so it does not make a tool with no requests local.
+	return s.allHTTP || u.holdsUnits || u.TryOf.Layer != "" || s.someHTTP && u.end-u.Start < instant
+}
+
+// lacksToolSpans reports whether the model of a run with no tool call asked for one. A last turn
+// does not count, as frameworks take structured answers that way, unless it is all of its run.
+func (t *trace) lacksToolSpans(root *node) bool {
+	if root == nil || len(t.calls) == 0 || len(t.skipped) > 0 {
+		return false
+	}
+	turns := t.calls
+	if root.Role != dialect.Model {
+		turns = turns[:len(turns)-1]
+	}
+	return slices.ContainsFunc(turns, func(c *call) bool { return c.last().Turn.WantsTools })
+}
+
+var noToolSpans = run.BlindSpot{
+	Layer:   run.AppLayer,
+	Message: "The model asked for a tool, and the run has no tool span: what became of the call cannot be seen.",
+	Remedy:  "Make a span for each tool call, within a root span for the run.",
+}
+
 // visibility says what the evidence hides, and marks the calls that are blind.
 func (t *trace) visibility(root *node, sampled bool) run.Visibility {
 	scopes := map[[2]string]bool{}
-	var seesHTTP, logsSDKRetries bool
+	var view sight
 	for _, n := range t.nodes {
 		if origin := &n.record.Origin; origin.Scope != "" && (n.Role != dialect.Other || n.record.Kind == evidence.Log) {
 			scopes[[2]string{origin.Scope, origin.ScopeVersion}] = true
 		}
-		seesHTTP = seesHTTP || n.Role == dialect.Request && !n.isTap()
-		logsSDKRetries = logsSDKRetries || slices.ContainsFunc(n.lines, func(l *retryLine) bool { return l.Layer == run.SDKLayer })
+		view.add(n)
 	}
 	shown := signals{run.RootSpan: root != nil && root.Role == dialect.Other, run.EveryTrace: !sampled}
 	for _, c := range t.calls {
 		for _, u := range c.units {
-			showsTries := len(u.exchanges) > 0 || u.ShowsTries
+			showsTries := view.showsTries(u)
 			if u.Role == dialect.Model {
-				showsTries = showsTries || logsSDKRetries
 				shown.note(run.SDKRetries, showsTries)
 			} else {
-				// A tool with no requests, in a process whose requests are traced, is local.
-				showsTries = showsTries || seesHTTP || u.holdsUnits || u.TryOf.Layer != ""
 				shown.note(run.ToolRequests, showsTries)
 				shown.note(run.ToolArguments, u.Tool.ArgumentsHash != "")
 			}
-			c.Blind = c.Blind || !showsTries
+			if !showsTries {
+				c.Blind = true
+				c.SuspectedRetries += u.suspectedRetries()
+			}
 		}
 		c.noteSignals(shown)
 	}
 	found := run.Visibility{Sampled: sampled, Blind: blindSpots(shown)}
+	if _, ranTools := shown[run.ToolRequests]; !ranTools && t.lacksToolSpans(root) {
+		shown[run.ToolRequests], shown[run.ToolArguments] = false, false
+		found.Blind = append(found.Blind, noToolSpans)
+	}
 	for scope := range scopes {
 		found.Instrumentation = append(found.Instrumentation, strings.TrimSpace(scope[0]+" "+scope[1]))
 	}
@@ -85,15 +139,15 @@ func blindSpots(shown signals) (spots []run.BlindSpot) {
 	if seen, noted := shown[run.SDKRetries]; noted && !seen {
 		spots = append(spots, run.BlindSpot{
 			Layer:   run.SDKLayer,
-			Message: "Retries inside the model's SDK cannot be seen: its spans have no HTTP requests under them.",
+			Message: "Retries inside the model's SDK cannot be seen: no HTTP span shows each of its requests.",
 			Remedy:  "Turn on HTTP client instrumentation within the agent's root span, or send model requests through the tap.",
 		})
 	}
 	if seen, noted := shown[run.ToolRequests]; noted && !seen {
 		spots = append(spots, run.BlindSpot{
 			Layer:   run.HTTPLayer,
-			Message: "Requests that tools resend cannot be seen: the run has no HTTP spans.",
-			Remedy:  "Turn on HTTP client instrumentation, beneath any retrying transport, or send the tools' requests through the tap.",
+			Message: "Requests that tools resend cannot be seen: their HTTP client has no spans, or retries beneath them.",
+			Remedy:  "Trace every HTTP client beneath its retries, as the setup page shows, or send the tools' requests through the tap.",
 		})
 	}
 	return spots

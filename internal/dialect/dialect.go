@@ -34,12 +34,13 @@ type Retrier struct {
 type Facts struct {
 	Role   Role
 	Target run.Target
-	// Start differs from the record's for a log record that reports a duration.
-	Start int64
-	Error Error
-	HTTP  HTTP
-	Turn  Turn
-	Tool  ToolUse
+	// Start differs from the record's for a log record that reports a duration, and End for a
+	// span that was closed before its work was done.
+	Start, End int64
+	Error      Error
+	HTTP       HTTP
+	Turn       Turn
+	Tool       ToolUse
 
 	// TryOf is who made this span as one of its tries.
 	TryOf Retrier
@@ -62,9 +63,22 @@ type Error struct {
 	Class run.Class
 }
 
+// Opaque reports whether a failure is recorded with no word of its cause.
+func (e Error) Opaque() bool {
+	if !e.Failed || e.Class != "" {
+		return false
+	}
+	// The first is MCP's and Google ADK's; OpenAI Agents redacts by default.
+	generic := e.Type == "" || strings.EqualFold(e.Type, "tool_error")
+	return generic && (e.Message == "" || e.Message == e.Type) ||
+		strings.Contains(e.Message, "Error details are redacted") || e.Message == "An error occurred while running the tool."
+}
+
 // Turn is what a model span says beyond its target.
 type Turn struct {
-	Embedding     bool
+	Embedding bool
+	// WantsTools is set when the answer ended by asking for a tool.
+	WantsTools    bool
 	PromptHash    string
 	ResponseID    string
 	ResponseModel string
@@ -88,7 +102,7 @@ type ToolUse struct {
 
 // Read interprets a scrubbed record.
 func Read(record *evidence.Record) Facts {
-	facts := Facts{Start: record.Start, Error: readError(record)}
+	facts := Facts{Start: record.Start, End: record.End, Error: readError(record)}
 	switch record.Kind {
 	case evidence.Log:
 		readClaudeCodeEvent(record, &facts)
@@ -175,6 +189,8 @@ func readModel(record *evidence.Record, facts *Facts, provider, model string) {
 	turn.Requests = Mentions(attrs.Get(evidence.ToolRequests))
 	turn.Replies = Mentions(attrs.Get(evidence.ToolReplies))
 	turn.Usage, turn.CacheCounted = readUsage(record)
+	turn.WantsTools = len(turn.Requests) > 0 ||
+		strings.Contains(attrs.First("gen_ai.response.finish_reasons", "llm.finish_reason", "anthropic.message.stop_reason"), "tool")
 }
 
 // readTool fills in what tool spans of every convention share.
@@ -192,8 +208,8 @@ func readTool(record *evidence.Record, facts *Facts, name string) {
 	if attrs.Get(evidence.ResultIsError) == "true" {
 		facts.Error.Failed = true
 	}
-	if facts.Error.Failed {
-		facts.Error.Message = cmp.Or(facts.Error.Message, use.Result)
+	if facts.Error.Opaque() {
+		facts.Error.Message = cmp.Or(use.Result, facts.Error.Message)
 	}
 }
 

@@ -20,6 +20,12 @@ func readFramework(record *evidence.Record, facts *Facts) {
 	if isLangChain {
 		readLangChain(record, facts)
 	}
+	if strings.HasSuffix(scope, "llama_index") {
+		readLlamaIndex(record, facts)
+	}
+	if facts.Role == Model && endedEarly(record, facts) {
+		facts.Error = Error{Failed: true, Message: "the stream ended before its last event"}
+	}
 	if facts.Role != Model || facts.Inside.Layer != "" || facts.TryOf == vercelSDK {
 		return
 	}
@@ -31,7 +37,7 @@ func readFramework(record *evidence.Record, facts *Facts) {
 	case isLangChain && strings.HasPrefix(scope, "@"):
 		// LangChain.js switches the SDK's retries off and makes its own.
 		facts.Inside = Retrier{run.FrameworkLayer, run.LangChain}
-	case strings.Contains(scope, "instrumentation"), scope == "pydantic-ai":
+	case strings.Contains(scope, "instrumentation"), scope == "pydantic-ai", scope == "gcp.vertex.agent":
 		facts.Inside = Retrier{run.SDKLayer, sdk}
 	}
 }

@@ -26,7 +26,11 @@ type HTTP struct {
 	KeyHash    string
 	// HeadersCaptured is set when the instrumentation records request headers at all.
 	HeadersCaptured bool
-	Mutation        bool
+	// Complete is the sender's word that its process traces every HTTP client, and every try.
+	Complete bool
+	// HidesRetries marks a span of urllib3, whose Retry works beneath it.
+	HidesRetries bool
+	Mutation     bool
 	// Body tells two requests apart where it differs: the tap's fingerprint, else the size.
 	Body string
 }
@@ -41,13 +45,15 @@ func readHTTP(record *evidence.Record) HTTP {
 	status, tries := claudeCodeTries(record)
 	status = max(status, number(attrs.First("http.response.status_code", "http.status_code")))
 	found := HTTP{
-		Method:   strings.ToUpper(attrs.First("http.request.method", "http.method")),
-		URL:      attrs.First("url.full", "http.url"),
-		Resends:  plausible(max(tries-1, number(attrs.First("http.request.resend_count", "http.resend_count")))),
-		SDKRetry: -1,
-		KeyHash:  attrs.Get(evidence.IdempotencyKey),
-		Body:     attrs.First(evidence.TapFingerprint, "http.request.body.size"),
-		Mutation: attrs.Get("graphql.operation.type") == "mutation",
+		Method:       strings.ToUpper(attrs.First("http.request.method", "http.method")),
+		URL:          attrs.First("url.full", "http.url"),
+		Resends:      plausible(max(tries-1, number(attrs.First("http.request.resend_count", "http.resend_count")))),
+		SDKRetry:     -1,
+		KeyHash:      attrs.Get(evidence.IdempotencyKey),
+		Body:         attrs.First(evidence.TapFingerprint, "http.request.body.size"),
+		Complete:     isTrue(attrs.Get("retrylens.http.complete")),
+		HidesRetries: hasAnySuffix(record.Origin.Scope, "instrumentation.urllib3", "instrumentation.requests"),
+		Mutation:     attrs.Get("graphql.operation.type") == "mutation",
 	}
 	if status >= 100 && status < 600 {
 		found.Status = int(status)
@@ -55,6 +61,7 @@ func readHTTP(record *evidence.Record) HTTP {
 	if found.URL == "" && found.Method != "" {
 		found.URL = attrs.First("server.address", "net.peer.name", "http.host") + attrs.First("url.path", "http.target")
 	}
+	found.HeadersCaptured = found.Complete
 	for _, attr := range attrs {
 		found.readHeader(attr, record.End)
 	}

@@ -22,3 +22,10 @@ func readOpenLLMetry(record *evidence.Record, facts *Facts) bool {
 	}
 	return true
 }
+
+// endedEarly recognises a stream that broke, whose span OpenLLMetry for Python closes as a success.
+func endedEarly(record *evidence.Record, facts *Facts) bool {
+	attrs := record.Attrs
+	return !facts.Error.Failed && isTrue(attrs.Get("gen_ai.is_streaming")) && facts.Turn.ResponseID != "" &&
+		facts.Turn.Usage == nil && attrs.Get("gen_ai.response.finish_reasons") == ""
+}

@@ -46,6 +46,11 @@ func ReadRetryLine(text, logger string) (RetryLine, bool) {
 	return RetryLine{}, false
 }
 
+var urllib3Answer = regexp.MustCompile(`^https?://\S+ "[A-Z]+ \S+ HTTP/[\d.]+" \d{3} `)
+
+// IsUrllib3Debug recognises urllib3's line for each answer. Where that is exported, so are all its retry lines.
+func IsUrllib3Debug(text string) bool { return urllib3Answer.MatchString(text) }
+
 var triesInError = []struct {
 	by Retrier
 	// first is 1 where the number counts retries, not tries.

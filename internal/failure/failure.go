@@ -116,7 +116,7 @@ var wordings = []struct {
 	{run.Denied, []string{"permissiondenied", "permission denied", "permission_denied", "permissionerror", "authenticationerror",
 		"unauthorized", "unauthenticated", "forbidden", "access denied", "accessdenied", "incorrect api key", "invalid api key"}},
 	{run.Transient, []string{"overloaded", "unavailable", "internalservererror", "internal server error", "bad gateway",
-		"server had an error", "server_error", "apiconnectionerror", "connection error", "connectionerror", "fetch failed"}},
+		"server had an error", "server_error", "apiconnectionerror", "connection error", "connectionerror", "connection_error", "fetch failed"}},
 	{run.Permanent, []string{"notfounderror", "not found", "not_found", "context_length_exceeded", "badrequesterror", "invalid_request_error"}},
 	{run.InvalidInput, []string{"validationerror", "validation error", "invalid_argument", "invalid argument", "invalid input",
 		"invalid date", "invalid format", "must be ", "must match "}},
@@ -132,7 +132,8 @@ var transportCauses = []struct {
 		"certificate verify failed", "x509:", "tls handshake", "unknownhostexception"}},
 	{Timeout, []string{"timeout", "timed out", "etimedout", "deadline exceeded", "deadlineexceeded", "deadline_exceeded"}},
 	{StreamCut, []string{"incomplete chunked read", "without sending complete message body", "incompleteread",
-		"chunkedencodingerror", "premature close", "typeerror terminated", "typeerror: terminated"}},
+		"chunkedencodingerror", "premature close", "typeerror terminated", "typeerror: terminated",
+		"stream ended before its last event"}},
 	{Reset, []string{"econnreset", "connection reset", "connectionreset", "connection aborted", "broken pipe", "epipe",
 		"socket hang up", "other side closed", "und_err_socket", "server disconnected", "remotedisconnected",
 		"remoteprotocolerror", "readerror", "unexpected eof", ": eof", "errorstring eof"}},
@@ -190,7 +191,7 @@ func WithoutStack(text string) string {
 var badArguments = []string{
 	"invalidtoolinputerror", "invalidtoolargumentserror", "invalid input for tool", "did not match expected schema",
 	"toolinputparsingexception", "invalid json input for tool", "input validation error", "invalid arguments for tool",
-	"error invoking tool", "while parsing tool arguments", "-32602",
+	"error invoking tool", "while parsing tool arguments", "-32602", "mandatory input parameters are not present",
 }
 
 // IsUnknownTool reports whether an error says that the model named a tool that does not exist.
@@ -206,7 +207,9 @@ func IsBadArguments(tool, text string) bool {
 	lower := strings.ToLower(WithoutStack(text))
 	tool = strings.ToLower(tool)
 	return containsAny(lower, badArguments) || IsUnknownTool(tool, lower) ||
-		containsAny(lower, []string{"validation error for " + tool, "validation errors for " + tool}) ||
+		containsAny(lower, []string{"validation error for " + tool, "validation errors for " + tool,
+			tool + "() got an unexpected keyword argument"}) ||
+		strings.Contains(lower, tool+"() missing ") && strings.Contains(lower, " required ") ||
 		strings.Contains(lower, "validation error") && strings.Contains(lower, "fix the errors and try again")
 }
 

@@ -67,6 +67,8 @@ type SkipReason string
 const (
 	BreakerOpen  SkipReason = "breaker_open"
 	BadArguments SkipReason = "bad_arguments"
+	// NotSent is a failure with no stated cause that made no request, of a tool whose requests show.
+	NotSent SkipReason = "not_sent"
 )
 
 // Skipped is a try that never reached its target. It is shown, but is no attempt.

@@ -16,6 +16,11 @@ const (
 	EveryTrace      Signal = "every_trace"
 )
 
+// Signals lists them, the weightiest first.
+var Signals = []Signal{
+	SDKRetries, ToolRequests, RootSpan, TokenUsage, CacheCounts, ToolArguments, RetryAfter, IdempotencyKeys, EveryTrace,
+}
+
 // Visibility says what a run's evidence can and cannot show. A signal that the run gave no
 // occasion for, such as Retry-After without a 429, is in neither list.
 type Visibility struct {

@@ -136,6 +136,10 @@ func byIndex(attrs evidence.Attrs) []evidence.Attrs {
 
 func (c toolCall) mention() evidence.Mention {
 	mention := evidence.Mention{ID: Text(c.id), Tool: Text(c.name)}
+	// Gemini gives no ids, and Google ADK makes up the same ones in every turn.
+	if position, ok := strings.CutPrefix(c.id, c.name+"_"); ok && strings.Trim(position, "0123456789") == "" {
+		mention.ID = ""
+	}
 	arguments := unquote(c.arguments)
 	if arguments.String() != "" {
 		mention.Arguments = payload(arguments)

@@ -59,6 +59,8 @@ func unwrapResult(result gjson.Result) (inner gjson.Result, isError bool) {
 			next = result.Get("output")
 		case result.Get("lc").Exists(), kind == "tool" && result.Get("data").IsObject():
 			next = firstOf(result, "kwargs", "data")
+		case result.Get("raw_input").Exists() && result.Get("blocks").IsArray():
+			next = firstOf(result, "raw_output", "blocks.0.text")
 		case result.Get("tool_call_id").Exists():
 			isError = isError || result.Get("status").Str == "error"
 			next = result.Get("content")

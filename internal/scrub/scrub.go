@@ -147,14 +147,14 @@ func (p *pass) arguments(text string) string {
 	return payload(value)
 }
 
-// unwrapArguments takes a tool's own arguments out of OpenLLMetry's envelopes.
+// unwrapArguments takes a tool's own arguments out of OpenLLMetry's and LlamaIndex's envelopes.
 func unwrapArguments(value gjson.Result) gjson.Result {
 	switch {
 	case value.Get("tool_name").Exists() && value.Get("arguments").Exists():
 		return value.Get("arguments")
 	case value.Get("input_str").Exists():
 		return firstOf(value, "inputs", "input_str")
-	case value.Get("args.#").Raw == "0" && value.Get("kwargs").IsObject():
+	case value.Get("kwargs").IsObject() && (value.Get("args.#").Raw == "0" || len(value.Map()) == 1):
 		return value.Get("kwargs")
 	}
 	return value
