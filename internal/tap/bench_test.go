@@ -21,6 +21,7 @@ const chunk = `data: {"id":"chatcmpl-1","object":"chat.completion.chunk","create
 
 // sideBySide returns the chat URLs of a bare reverse proxy and of a tap, with its buffer, before one upstream.
 func sideBySide(b *testing.B, upstream http.HandlerFunc) (bare, tapped string) {
+	b.Helper()
 	serve := func(handler http.Handler) string {
 		server := httptest.NewServer(handler)
 		b.Cleanup(server.Close)
@@ -37,6 +38,7 @@ func sideBySide(b *testing.B, upstream http.HandlerFunc) (bare, tapped string) {
 }
 
 func post(b *testing.B, url, body string, answer io.Writer) {
+	b.Helper()
 	request, _ := http.NewRequestWithContext(b.Context(), http.MethodPost, url, strings.NewReader(body))
 	request.Header.Set("Authorization", "Bearer key")
 	request.Header.Set("Traceparent", "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01")

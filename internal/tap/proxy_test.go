@@ -122,7 +122,7 @@ func TestRecordsHoldNoBodyOrCredential(t *testing.T) {
 	r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Set-Cookie", "s=opaque-from-server")
 		w.WriteHeader(http.StatusUnauthorized)
-		_, _ = fmt.Fprintf(w, `{"error":{"message":"Wrong: %s %s %s %s","echo":%s}}`, //nolint:gosec // The echo is the point.
+		_, _ = fmt.Fprintf(w, `{"error":{"message":"Wrong: %s %s %s %s","echo":%s}}`,
 			r.Header.Get("Authorization"), r.Header.Get("X-Goog-Api-Key"), r.URL.Query().Get("appid"), r.Header.Get("Cookie"), question)
 	}))
 	got := r.send(http.MethodPost, chatPath+"?key=opaque-one&appid=opaque%2Btwo&opaque-bare&alt=sse", question,

@@ -50,7 +50,7 @@ func (x *exchange) describe(answer *wire.Answer, result outcome) evidence.Record
 		Start: x.start.UnixNano(), End: x.start.UnixNano() + int64(x.end.Sub(x.start)),
 		Origin: evidence.Origin{Service: "tap/" + x.upstream.Name, Scope: "retrylens.tap"},
 	}
-	binary.BigEndian.PutUint64(record.ID[:], rand.Uint64()|1) //nolint:gosec // An id need only be distinct.
+	binary.BigEndian.PutUint64(record.ID[:], rand.Uint64()|1)
 	attrs := make(attributes, 0, 24)
 	if x.parent.IsValid() {
 		record.Trace, record.Parent = evidence.TraceID(x.parent.TraceID()), evidence.SpanID(x.parent.SpanID())
