@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
@@ -74,7 +75,8 @@ func (a *API) ReadRequest(path string, header http.Header, body []byte) (Request
 	}
 	request := Request{Stream: strings.HasPrefix(a.suffix, ":stream")}
 	storedPrompt := false
-	gjson.ParseBytes(body).ForEach(func(key, value gjson.Result) bool {
+	text := unsafe.String(unsafe.SliceData(body), len(body)) //nolint:gosec // Spares a copy of the prompt; none of it is kept.
+	gjson.Parse(text).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "model":
 			request.Model = strings.Clone(value.Str)
