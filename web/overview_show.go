@@ -37,6 +37,11 @@ func (s *server) showOverview(c echo.Context) error {
 		o.Targets, err = s.Reader.Targets(ctx, f, overviewRows)
 		return err
 	})
+	group.Go(func() error {
+		found, err := s.Reader.Findings(ctx, query.FindingFilter{Range: f.Range}, templates.ViewOf(ctx).Zone)
+		o.Findings = found.Groups
+		return err
+	})
 	if err := group.Wait(); err != nil {
 		return err
 	}
