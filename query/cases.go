@@ -106,7 +106,9 @@ func (r *Reader) Cases(ctx context.Context, f CaseFilter, p Paging) (CaseList, e
 		}
 		w.add("(toUnixTimestamp64Nano(at), id) "+beyond+" (toInt64(?), ?)", since, id)
 	}
-	found, err := r.cases(ctx, w.String()+"ORDER BY at "+order+", id "+order+" LIMIT ?", append(w.args, p.Limit+1)...)
+	// The inner query sorts a few narrow columns; only the page's rows are read in full.
+	orderBy := " ORDER BY at " + order + ", id " + order
+	found, err := r.cases(ctx, "WHERE id IN (SELECT id FROM case_states"+w.String()+orderBy+" LIMIT ?)"+orderBy, append(w.args, p.Limit+1)...)
 	list := CaseList{Cases: found[:min(len(found), p.Limit)]}
 	if len(found) > p.Limit {
 		last := &found[p.Limit-1]

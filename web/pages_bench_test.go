@@ -20,6 +20,9 @@ func BenchmarkPages(b *testing.B) {
 		tool.Target.Name = fmt.Sprint("tool-", i%20)
 		runs[i] = storetest.Run(i+2, model, tool, model, tool, storetest.Call(storetest.Model, start, 1+i%7/6*2))
 		runs[i].Service = fmt.Sprint("service-", i%8)
+		if runs[i].Retries > 0 {
+			runs[i].Findings = []run.Finding{{Rule: "no-backoff", Grade: run.GradeObserved, Target: storetest.Model, WastedAttempts: 2}}
+		}
 	}
 	s := siteWith(b, runs...)
 	for i := 1; i < copies; i++ {
@@ -36,6 +39,7 @@ func BenchmarkPages(b *testing.B) {
 		{"overview/day", "/"}, {"overview/all", "/?range=all"}, {"list/day", "/runs"}, {"list/all", "/runs?range=all"},
 		{"list/filtered", "/runs?range=all&tool=tool-3&has=retries&sort=cost"}, {"search", "/runs?q=" + runs[7].ID},
 		{"run", "/runs/" + runs[7].ID}, {"run/11024-attempts", "/runs/" + longRun().ID},
+		{"findings/day", "/findings"}, {"findings/all", "/findings?range=all"}, {"tools/day", "/tools"}, {"tools/all", "/tools?range=all"},
 	} {
 		b.Run(page[0], func(b *testing.B) {
 			s.t = b

@@ -40,7 +40,7 @@ func bareSite(t testing.TB, config Config) site {
 func siteWith(t testing.TB, runs ...*run.Run) site {
 	db := storetest.Open(t)
 	storetest.Write(t, db, runs...)
-	s := bareSite(t, Config{Reader: query.New(db.Conn), OTLPHTTP: "127.0.0.1:4318"})
+	s := bareSite(t, Config{Reader: query.New(db.Conn), Store: db, OTLPHTTP: "127.0.0.1:4318"})
 	s.store = db
 	return s
 }

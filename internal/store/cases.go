@@ -91,7 +91,8 @@ func (s *Store) earlierCases(ctx context.Context, rows []Row) (map[string]caseRo
 		err := json.Unmarshal(record, &row.Record)
 		earlier[row.ID] = row
 		return err
-	}, `SELECT opened, record FROM cases FINAL WHERE run_id IN (SELECT lower(hex(trace)) FROM wanted)`)
+	}, `SELECT opened, record FROM cases FINAL WHERE (run_id, id) IN
+		(SELECT run_id, id FROM cases WHERE run_id IN (SELECT lower(hex(trace)) FROM wanted))`)
 }
 
 func (s *Store) insertCases(ctx context.Context, rows []caseRow) error {

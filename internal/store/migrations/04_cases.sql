@@ -69,13 +69,20 @@ SELECT
         c.withdrawn, 'withdrawn',
         c.deduplicated, 'happened',
         'open') AS automatic,
-    d.number AS decisions,
+    decisions, decided_state, decided_note, decided_by, decided_at,
     -- A verdict always stands. "Open" is none: it only overrules the automatic state that its author saw.
-    decisions > 0 AND (d.state != 'open' OR d.seen_automatic = automatic) AS by_person,
-    if(by_person, toString(d.state), automatic) AS state,
+    decisions > 0 AND (decided_state != 'open' OR d.seen_automatic = automatic) AS by_person,
+    if(by_person, toString(decided_state), automatic) AS state,
     by_person AND state != 'open' AND c.at_most > d.seen_at_most AS grown,
-    d.state AS decided_state, d.note AS decided_note, d.author AS decided_by, d.at AS decided_at,
     -- Changes with everything that a decision rests on.
     concat(toString(decisions), '-', lower(hex(xxHash32(automatic, c.step, c.at_least, c.at_most)))) AS version
 FROM cases AS c FINAL
-LEFT JOIN (SELECT * FROM case_history ORDER BY number DESC LIMIT 1 BY case_id) AS d ON d.case_id = c.id;
+LEFT JOIN
+(
+    -- Each case's last row of case_history, with no sort, and so that a filter on the id reaches the table.
+    SELECT case_id, max(number) AS decisions, argMax(state, rank) AS decided_state, argMax(note, rank) AS decided_note,
+        argMax(author, rank) AS decided_by, argMax(at, rank) AS decided_at,
+        argMax(seen_automatic, rank) AS seen_automatic, argMax(seen_at_most, rank) AS seen_at_most
+    FROM (SELECT *, bitShiftLeft(toInt64(number), 40) - toInt64(_block_number) AS rank FROM case_decisions)
+    GROUP BY case_id
+) AS d ON d.case_id = c.id;

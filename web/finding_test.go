@@ -1,0 +1,31 @@
+package web
+
+import (
+	"html"
+	"testing"
+
+	"github.com/retrylens/retrylens/internal/audit/audittest"
+)
+
+func TestMutedFindingLeavesTheListAndIsMarkedInItsRun(t *testing.T) {
+	trace := audittest.Root(100)
+	trace.Tool("pay", `{"id":"INV-1"}`, 0, 50).Fails("timeout").HTTP("POST", "http://bank/payments", 0, 1, 49)
+	r := trace.Audit(nil)
+	s := siteWith(t, r)
+	const list, group = "/findings?range=all&rule=unknown-write", "/findings/unknown-write?range=all&amp;service=support&amp;target=pay"
+	s.get("/findings", 200, "No runs in this time range")
+	s.get(list, 200, group, "/runs?range=all&amp;rule=unknown-write&amp;service=support&amp;target=pay")
+	s.get(html.UnescapeString(group), 200, "/runs/"+r.ID, "got no clear answer")
+	s.get("/findings/nope", 404)
+
+	s.submit("POST", "/api/v1/mutes", `{"rule":"unknown-write","target":"pay","reason":" "}`, 400, "say why")
+	s.submit("POST", "/api/v1/mutes", `{"rule":"nope","target":"pay","reason":"x"}`, 400, "no rule")
+	s.submit("POST", "/api/v1/mutes", `{"rule":"unknown-write","target":"pay","reason":"a test bank"}`, 200)
+	s.get(list, 200, "Every finding here is muted", "pay in every service")
+	s.get("/runs/"+r.ID, 200, "<b>Muted:</b> a test bank", "Decide the case")
+	s.get("/api/v1/findings?rule=unknown-write", 200, `"reason":"a test bank"`, `"observed":{"findings":1,"runs":1`)
+
+	s.submit("DELETE", "/api/v1/mutes?rule=unknown-write&target=pay&service=support", "", 404)
+	s.submit("DELETE", "/api/v1/mutes?rule=unknown-write&target=pay", "", 200, `{"mutes":[]}`)
+	s.get(list, 200, group)
+}
