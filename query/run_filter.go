@@ -28,20 +28,21 @@ const setAside = "set_aside"
 
 // traits holds the condition behind each value of RunFilter.Has.
 var traits = map[string]string{
-	"retries":                 "retries > 0",
-	"retry_cost":              "retry_cost_usd > 0",
-	"findings":                "notEmpty(findings.rule)",
-	"unknown_writes":          "unknown_writes > 0",
-	"breaker_trips":           "breaker_trips > 0",
-	"unlogged_calls":          "unlogged_calls > 0",
-	"inferred_unlogged_calls": "inferred_unlogged_calls > 0",
-	"unpriced_attempts":       "unpriced_attempts > 0",
-	"usage_missing_attempts":  "usage_missing_attempts > 0",
-	"blind":                   "blind",
-	"sampled":                 "sampled",
-	"cut":                     "cut",
-	"drill":                   "drill != ''",
-	setAside:                  "set_aside != ''",
+	"retries":                    "retries > 0",
+	"retry_cost":                 "retry_cost_usd > 0",
+	"findings":                   "notEmpty(findings.rule)",
+	"unknown_writes":             "unknown_writes > 0",
+	"breaker_trips":              "breaker_trips > 0",
+	"unlogged_calls":             "unlogged_calls > 0",
+	"inferred_unlogged_calls":    "inferred_unlogged_calls > 0",
+	"inferred_suspected_retries": "inferred_suspected_retries > 0",
+	"unpriced_attempts":          "unpriced_attempts > 0",
+	"usage_missing_attempts":     "usage_missing_attempts > 0",
+	"blind":                      "blind",
+	"sampled":                    "sampled",
+	"cut":                        "cut",
+	"drill":                      "drill != ''",
+	setAside:                     "set_aside != ''",
 }
 
 // Traits lists the values of RunFilter.Has.

@@ -13,4 +13,5 @@ var sections = []section{
 	{"Breakers", "/breakers"},
 	{"Tools", "/tools"},
 	{"Bills", "/bills"},
+	{"Setup", "/setup"},
 }

@@ -23,6 +23,7 @@ func (s *server) route(e *echo.Echo) {
 	e.GET("/runs/:id/evidence", s.showEvidence)
 	e.GET("/tasks/:id", s.showTask)
 	e.GET("/breakers", s.listBreakers)
+	e.GET("/setup", s.showSetup)
 	e.GET("/compare", s.compareRuns)
 
 	e.GET("/findings", s.listFindings)
@@ -44,6 +45,7 @@ func (s *server) route(e *echo.Echo) {
 	e.GET("/api/v1/runs/:id", s.apiRun)
 	e.GET("/api/v1/tasks/:id", s.apiTask)
 	e.GET("/api/v1/breakers", s.apiBreakers)
+	e.GET("/api/v1/setup", s.apiSetup)
 	e.GET("/api/v1/findings", s.apiFindings)
 	e.GET("/api/v1/mutes", s.apiMutes)
 	e.POST("/api/v1/mutes", s.apiMute)

@@ -1,0 +1,95 @@
+// Package snippet holds the code that closes each gap in an agent's telemetry. The setup page and
+// the manual show these files, and the live suite runs them.
+package snippet
+
+import (
+	"embed"
+	"path"
+	"slices"
+
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+//go:embed *.env python/*.py node/*.js golang/*.go
+var files embed.FS
+
+// Language is one that has snippets.
+type Language struct {
+	// ID is the value of telemetry.sdk.language.
+	ID, Name          string
+	folder, extension string
+}
+
+// Languages lists them, the default first.
+var Languages = []Language{
+	{"python", "Python", "python", ".py"},
+	{"nodejs", "Node", "node", ".js"},
+	{"go", "Go", "golang", ".go"},
+}
+
+// LanguageOf returns the language with an id, if it has snippets.
+func LanguageOf(id string) (Language, bool) {
+	at := slices.IndexFunc(Languages, func(l Language) bool { return l.ID == id })
+	if at < 0 {
+		return Language{}, false
+	}
+	return Languages[at], true
+}
+
+// Snippet is one file and what it is for.
+type Snippet struct {
+	File   string       `json:"file"`
+	Title  string       `json:"title"`
+	Note   string       `json:"note,omitempty"`
+	Closes []run.Signal `json:"closes"`
+	Code   string       `json:"code"`
+}
+
+// remedies are in the order in which to apply them. A file with no extension is one per language.
+var remedies = []Snippet{
+	{File: "export", Title: "Export every trace", Closes: []run.Signal{run.EveryTrace}},
+	{
+		File: "spans", Title: "Give each run a root span, and each tool call a span",
+		Closes: []run.Signal{run.RootSpan, run.ToolArguments},
+	},
+	{
+		File: "http_spans", Title: "Trace each HTTP request",
+		Closes: []run.Signal{run.SDKRetries, run.ToolRequests, run.RetryAfter, run.IdempotencyKeys},
+	},
+	{
+		File: "content.env", Title: "Have the libraries record tool calls and their errors", Closes: []run.Signal{run.ToolArguments},
+		Note: "Prompts then reach retrylens too, which fingerprints and drops them. Any other receiver of the traces gets them whole.",
+	},
+	{
+		File: "tap.env", Title: "Send model requests through the tap", Closes: []run.Signal{run.TokenUsage, run.CacheCounts},
+		Note: "Start serve with an upstream for each, as in --tap-upstream openai=https://api.openai.com. The tap also shows SDK retries, in any language.",
+	},
+}
+
+// All returns the snippets for a language, and for the zero Language those that need none.
+func (l Language) All() []Snippet {
+	var all []Snippet
+	for _, s := range remedies {
+		name := s.File
+		if path.Ext(name) == "" {
+			s.File += l.extension
+			name = path.Join(l.folder, s.File)
+		}
+		if code, err := files.ReadFile(name); err == nil {
+			s.Code = string(code)
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// Closing returns the snippets that close any of the gaps.
+func (l Language) Closing(gaps []run.Signal) []Snippet {
+	closing := []Snippet{}
+	for _, s := range l.All() {
+		if slices.ContainsFunc(s.Closes, func(signal run.Signal) bool { return slices.Contains(gaps, signal) }) {
+			closing = append(closing, s)
+		}
+	}
+	return closing
+}
