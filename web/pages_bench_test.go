@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,12 +28,14 @@ func BenchmarkPages(b *testing.B) {
 	s := siteWith(b, runs...)
 	for i := 1; i < copies; i++ {
 		if err := s.store.Conn.Exec(b.Context(), `INSERT INTO runs SELECT * REPLACE (anchor - toIntervalSecond($1) AS anchor,
-			start - toIntervalSecond($1) AS start, lower(hex(sipHash128(id, $1))) AS id) FROM runs WHERE startsWith(id, '00000000')
-			SETTINGS prefer_column_name_to_alias = 1`, i*int(gap.Seconds())); err != nil {
+			start - toIntervalSecond($1) AS start, lower(hex(sipHash128(id, $1))) AS id)
+			FROM (SELECT * FROM runs WHERE startsWith(id, '00000000'))`, i*int(gap.Seconds())); err != nil {
 			b.Fatal(err)
 		}
 	}
-	s.get("/api/v1/totals", 200, `"runs":500000`)
+	if totals := s.get("/api/v1/totals", 200); !strings.Contains(totals, `"runs":500000`) {
+		b.Fatal(totals)
+	}
 	storetest.Write(b, s.store, longRun())
 
 	for _, page := range [][2]string{

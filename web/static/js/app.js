@@ -3,7 +3,7 @@
 // A link marked data-drawer opens beside the page. With a modifier key it is a plain link.
 document.addEventListener("click", async (event) => {
   const drawer = document.getElementById("drawer");
-  if (event.target === drawer) drawer.close();
+  if (event.target === drawer || event.target.closest("#drawer a:not([data-drawer])")) drawer.close();
   const link = event.target.closest("a[data-drawer]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
@@ -48,7 +48,9 @@ for (const link of document.querySelectorAll("a[data-local-zone]")) {
 }
 
 // On a phone the navigation scrolls sideways.
-document.querySelector(".top [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+for (const current of document.querySelectorAll(".top [aria-current]")) {
+  current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 2;
+}
 
 // The page that waits for a first run reloads once there is one.
 for (const { dataset } of document.querySelectorAll("[data-await-runs]")) {
