@@ -42,7 +42,7 @@ func (s *Store) WriteRuns(ctx context.Context, rows []Row) error {
 	}
 	columns, err := runColumns(rows)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", ErrUnstorable, err)
 	}
 	// Cases go first: a run that is visible has its cases, whenever the process dies.
 	if err := s.writeCases(ctx, rows); err != nil {

@@ -22,6 +22,9 @@ var migrations embed.FS
 // ErrNewerData means that a later version of retrylens has migrated the database.
 var ErrNewerData = errors.New("the database was written by a newer retrylens; upgrade this one")
 
+// ErrUnstorable means that a value does not fit its column, so that trying again cannot help.
+var ErrUnstorable = errors.New("a value cannot be stored")
+
 // Store is a pool of connections to a migrated database.
 type Store struct {
 	Conn driver.Conn
@@ -118,7 +121,7 @@ func (s *Store) Insert(ctx context.Context, table string, columns ...Column) err
 	defer batch.Close()
 	for i, column := range columns {
 		if err := batch.Column(i).Append(column.Values); err != nil {
-			return fmt.Errorf("insert into %s.%s: %w", table, column.Name, err)
+			return fmt.Errorf("%w in %s.%s: %w", ErrUnstorable, table, column.Name, err)
 		}
 	}
 	if err := batch.Send(); err != nil {

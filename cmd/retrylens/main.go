@@ -1,0 +1,77 @@
+// Command retrylens audits the retries of LLM agents.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/retrylens/retrylens/internal/engine"
+	"github.com/retrylens/retrylens/internal/report"
+)
+
+type commands struct {
+	Serve   serveCommand   `cmd:"" help:"Receive OTLP, audit it, and serve the pages and the API."`
+	Audit   auditCommand   `cmd:"" help:"Audit OTLP files, with no server or database."`
+	Import  importCommand  `cmd:"" help:"Store OTLP files and audit them."`
+	Reaudit reauditCommand `cmd:"" help:"Audit all stored runs again, with today's prices, tools and rules."`
+}
+
+// The exit codes beside 0.
+const (
+	exitFailure  = 1
+	exitBadInput = 2
+)
+
+// badInput marks an error in the command line or in a file that it names.
+type badInput struct{ error }
+
+func main() {
+	engine.RunIfChild()
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	err := execute(os.Args[1:])
+	if err == nil {
+		return
+	}
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		warn("%s", line)
+	}
+	if _, bad := errors.AsType[badInput](err); bad {
+		os.Exit(exitBadInput)
+	}
+	os.Exit(exitFailure)
+}
+
+func execute(args []string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	parser := kong.Must(&commands{},
+		kong.Name("retrylens"),
+		kong.Description("retrylens shows what an LLM agent really attempted, what it cost, and what to change."),
+		kong.DefaultEnvars("RETRYLENS"),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return badInput{fmt.Errorf("%w (see retrylens --help)", err)}
+	}
+	return command.Run()
+}
+
+// warn writes a line to standard error. It may quote users' text.
+func warn(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "retrylens:", report.Plain(fmt.Sprintf(format, args...)))
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/retrylens/retrylens/internal/app"
+)
+
+type serveCommand struct {
+	app.Options `embed:""`
+}
+
+func (c *serveCommand) Run(ctx context.Context) error {
+	a, err := c.start(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(a.Wait(ctx), a.Close())
+}
+
+// start starts the server and prints its addresses.
+func (c *serveCommand) start(ctx context.Context) (*app.App, error) {
+	c.Progress = os.Stderr
+	a, err := app.Serve(ctx, c.Options)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Println("retrylens is ready.")
+	fmt.Printf("  Pages      http://%s\n", a.Addresses.Pages)
+	fmt.Printf("  OTLP/HTTP  http://%s\n", a.Addresses.OTLPHTTP)
+	fmt.Printf("  OTLP/gRPC  %s\n", a.Addresses.OTLPGRPC)
+	if c.ClickHouse == "" {
+		fmt.Printf("  Data       %s\n", a.Options.DataDir)
+	}
+	return a, nil
+}

@@ -1,0 +1,122 @@
+// Package app puts the parts together. Each feature has a file, and a line in a list below.
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+
+	"github.com/retrylens/retrylens/ingest"
+	"github.com/retrylens/retrylens/internal/auditor"
+	"github.com/retrylens/retrylens/internal/config"
+	"github.com/retrylens/retrylens/internal/store"
+)
+
+// A feature sets one part up. It leaves its goroutines to background and its end to onClose.
+type feature func(*App, context.Context) error
+
+// auditing is what every command needs that stores or audits evidence.
+var auditing = []feature{
+	(*App).loadConfig,
+	(*App).openDatabase,
+	(*App).newAuditor,
+	(*App).checkAcrossRuns,
+}
+
+// serving is what serve adds. Features stop in reverse order.
+var serving = []feature{
+	(*App).applyRetention,
+	(*App).publishServeConfig,
+	(*App).startIngest,
+	(*App).startPages,
+	(*App).shareDatabase,
+}
+
+// App is a running retrylens.
+type App struct {
+	Options Options
+	Config  *config.Config
+	Store   *store.Store
+	Auditor *auditor.Auditor
+	// Writer is the group commit. Only serve has one.
+	Writer *ingest.Writer
+	// Addresses are the host:port pairs that serve has bound.
+	Addresses struct{ Pages, OTLPHTTP, OTLPGRPC string }
+
+	log *slog.Logger
+	// ownDSN is the address of the engine that this process started, if it did.
+	ownDSN  string
+	serves  bool
+	closers []func() error
+	failed  chan error
+}
+
+// Serve starts the whole product and returns once it is ready. ctx bounds only the start.
+func Serve(ctx context.Context, options Options) (*App, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	a := &App{Options: options, serves: true}
+	if err := a.start(ctx, slices.Concat([]feature{(*App).checkAddresses}, auditing, serving)); err != nil {
+		return nil, err
+	}
+	a.background(a.Auditor.Run)
+	return a, nil
+}
+
+// Open opens the database for a command, whether or not serve is using it.
+func Open(ctx context.Context, storage Storage) (*App, error) {
+	a := &App{Options: Options{Storage: storage}}
+	if err := a.start(ctx, auditing); err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+func (a *App) start(ctx context.Context, features []feature) error {
+	a.log, a.failed = cmp.Or(a.Options.Log, slog.Default()), make(chan error, 1)
+	for _, start := range features {
+		if err := start(a, ctx); err != nil {
+			return errors.Join(err, a.Close())
+		}
+	}
+	return nil
+}
+
+// Wait returns when ctx ends, or with the error of a listener that failed.
+func (a *App) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-a.failed:
+		return err
+	}
+}
+
+// Close stops every feature. Requests under way are answered first.
+func (a *App) Close() (err error) {
+	for _, stop := range slices.Backward(a.closers) {
+		err = errors.Join(err, stop())
+	}
+	a.closers = nil
+	return err
+}
+
+func (a *App) onClose(stop func() error) { a.closers = append(a.closers, stop) }
+
+// background runs a loop until Close, which waits for it.
+func (a *App) background(loop func(context.Context)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		loop(ctx)
+	}()
+	a.onClose(func() error {
+		cancel()
+		<-done
+		return nil
+	})
+}

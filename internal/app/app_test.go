@@ -1,0 +1,122 @@
+package app_test
+
+import (
+	"bytes"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/retrylens/retrylens/ingest"
+	"github.com/retrylens/retrylens/internal/across"
+	"github.com/retrylens/retrylens/internal/app/apptest"
+	"github.com/retrylens/retrylens/internal/audit"
+	"github.com/retrylens/retrylens/internal/engine/enginetest"
+	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/price"
+	"github.com/retrylens/retrylens/internal/report"
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+func TestMain(m *testing.M) { os.Exit(enginetest.Run(m)) }
+
+func telemetryIn(t *testing.T, corpus string) []string {
+	t.Helper()
+	var files []string
+	for _, signal := range []string{"traces", "logs"} {
+		found, err := filepath.Glob(filepath.Join(corpus, "*", signal+".json*"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		files = append(files, found...)
+	}
+	return files
+}
+
+func offline(t *testing.T, files ...string) *report.Report {
+	t.Helper()
+	var all []evidence.Record
+	for _, file := range files {
+		_, err := ingest.ReadFile(file, func(records []evidence.Record) error {
+			all = append(all, records...)
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	traces := audit.All(all, audit.Settings{Prices: price.New(nil)})
+	across.Amend(traces)
+	return report.New(traces)
+}
+
+func post(t *testing.T, url string, body []byte) {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, bytes.NewReader(body))
+	if err != nil {
+		t.Fatal(err)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		t.Fatalf("POST %s: %s", url, response.Status)
+	}
+}
+
+func expectSame(t *testing.T, s *apptest.Server, want *report.Report) {
+	t.Helper()
+	var totals run.Summary
+	s.GetJSON("/api/v1/totals", &totals)
+	if diff := cmp.Diff(want.Totals, totals); diff != "" || totals.Runs == 0 {
+		t.Errorf("totals of %d runs (-audit +serve):\n%s", totals.Runs, diff)
+	}
+	for _, audited := range want.Runs {
+		var served run.Run
+		s.GetJSON("/api/v1/runs/"+audited.ID, &served)
+		if diff := cmp.Diff(audited.Totals, served.Totals); diff != "" {
+			t.Errorf("run %s of %s (-audit +serve):\n%s", audited.ID, audited.Service, diff)
+		}
+	}
+}
+
+func TestRecordingsSentToServeEqualTheOfflineAudit(t *testing.T) {
+	files := telemetryIn(t, "../../testdata/recorded")
+	s := apptest.Start(t)
+	for _, file := range files {
+		content, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range bytes.Lines(content) {
+			post(t, s.OTLP+"/v1/"+strings.TrimSuffix(filepath.Base(file), ".jsonl"), line)
+		}
+	}
+	s.WaitAudited()
+	want := offline(t, files...)
+	expectSame(t, s, want)
+
+	// A second copy of everything, read back from the table, changes no figure.
+	s.Import(files...)
+	expectSame(t, s, want)
+	if _, err := s.Reaudit(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	expectSame(t, s, want)
+}
+
+func TestPublicFilesImportedEqualTheOfflineAudit(t *testing.T) {
+	files := telemetryIn(t, "../../../shared/corpus/public")
+	if len(files) == 0 {
+		t.Skip("the public corpus is not here")
+	}
+	s := apptest.Start(t)
+	s.Import(files...)
+	expectSame(t, s, offline(t, files...))
+}

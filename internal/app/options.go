@@ -1,0 +1,49 @@
+package app
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"time"
+)
+
+// Storage holds the flags of every command that opens the database.
+type Storage struct {
+	DataDir       string `group:"Storage" type:"path" placeholder:"DIR" help:"Folder of the built-in ClickHouse (default: ~/.local/share/retrylens)."`
+	ClickHouse    string `group:"Storage" name:"clickhouse" placeholder:"DSN" help:"Use this server instead, as clickhouse://user:password@host:9000/database."`
+	EngineLibrary string `group:"Storage" type:"path" placeholder:"FILE" help:"Path of libchdb.so, instead of fetching it."`
+	Config        string `type:"path" placeholder:"FILE" help:"YAML file with prices and the tool table."`
+
+	Log *slog.Logger `kong:"-"`
+	// Progress shows the first fetch of the engine.
+	Progress io.Writer `kong:"-"`
+}
+
+// Options holds the flags of serve.
+type Options struct {
+	Storage `embed:""`
+
+	Listen      string `group:"Network" default:"127.0.0.1:8080" help:"Address of the pages and the API."`
+	OTLPHTTP    string `group:"Network" name:"otlp-http" default:"127.0.0.1:4318" help:"Address of OTLP over HTTP."`
+	OTLPGRPC    string `group:"Network" name:"otlp-grpc" default:"127.0.0.1:4317" help:"Address of OTLP over gRPC."`
+	Token       string `group:"Network" help:"Bearer token that the pages and the API ask for."`
+	IngestToken string `group:"Network" placeholder:"TOKEN" help:"Bearer token that OTLP asks for."`
+
+	Settle       time.Duration `default:"2m" help:"How long to wait for a run's late evidence."`
+	EvidenceDays int           `group:"Storage" default:"30" help:"Days to keep spans and log records after they arrive."`
+	RunDays      int           `group:"Storage" default:"400" help:"Days to keep audited runs after they arrive."`
+}
+
+func (o *Options) check() error {
+	// ClickHouse's DateTime ends in 2106, and a later expiry would wrap around into the past.
+	const maxDays = 3650
+	switch {
+	case o.Settle < 0:
+		return errors.New("--settle cannot be negative")
+	case o.EvidenceDays < 1 || o.RunDays > maxDays:
+		return errors.New("--evidence-days and --run-days must be from 1 to 3650")
+	case o.RunDays < o.EvidenceDays:
+		return errors.New("--run-days cannot be less than --evidence-days")
+	}
+	return nil
+}

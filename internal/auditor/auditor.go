@@ -1,0 +1,130 @@
+// Package auditor audits touched runs and replaces their rows. Every step can be repeated,
+// and touches are marked done last, so a crash only repeats work.
+package auditor
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/retrylens/retrylens/internal/audit"
+	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/store"
+)
+
+const (
+	// passGap keeps a trickle of spans from costing a round of queries each.
+	passGap = 400 * time.Millisecond
+	// pollGap is how soon an idle auditor sees touches that it was not told of.
+	pollGap = 2 * time.Second
+	// passTraces and batchBytes bound a pass's duration and a batch's memory.
+	passTraces = 2500
+	batchBytes = 24 << 20
+	// passTimeout ends a pass on a connection that has gone silent.
+	passTimeout = 5 * time.Minute
+)
+
+// Batch is some runs that were audited together.
+type Batch struct {
+	Cause    store.Cause
+	Settings audit.Settings
+	// Rows also holds traces that are no runs, and runs that were set aside.
+	Rows []store.Row
+}
+
+// Hook is a step that every batch goes through. After an error the batch is audited again,
+// so a hook must be safe to repeat.
+type Hook func(context.Context, *Batch) error
+
+// Auditor is the loop. Set its exported fields before it runs.
+type Auditor struct {
+	// Settings loads the current settings. It is called whenever the store's revision has moved.
+	Settings func(context.Context, store.Revision) (audit.Settings, error)
+	// Stages may amend a batch's runs, or add rows, before it is written.
+	Stages []Hook
+	// Observers see a batch after it is written and before its touches are done.
+	Observers []Hook
+	// Audit is audit.Run.
+	Audit func([]evidence.Record, audit.Settings) *run.Run
+
+	store   *store.Store
+	log     *slog.Logger
+	wake    chan struct{}
+	fresh   freshEvidence
+	started time.Time
+
+	// passing guards what follows.
+	passing  sync.Mutex
+	revision *store.Revision
+	settings audit.Settings
+	resting  map[evidence.TraceID]rest
+	charged  map[uint64]bool
+}
+
+// New returns an auditor with no prices, tools or hooks.
+func New(s *store.Store, log *slog.Logger) *Auditor {
+	return &Auditor{
+		Settings: func(context.Context, store.Revision) (audit.Settings, error) { return audit.Settings{}, nil },
+		Audit:    audit.Run,
+		store:    s, log: log, wake: make(chan struct{}, 1), started: time.Now(),
+		resting: map[evidence.TraceID]rest{}, charged: map[uint64]bool{},
+	}
+}
+
+// Wake makes the loop look for touches now.
+func (a *Auditor) Wake() {
+	select {
+	case a.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Committed tells the auditor of a commit. It keeps the records for a moment, unchanged,
+// which spares reading them back.
+func (a *Auditor) Committed(touch store.Touch, records []evidence.Record) {
+	a.fresh.keep(touch, records)
+	a.Wake()
+}
+
+// Reaudit starts a new settings revision and audits the runs again that meet a condition
+// on the runs table. Call it after storing a change that Settings will load.
+func (a *Auditor) Reaudit(ctx context.Context, condition string, args ...any) (int, error) {
+	defer a.Wake()
+	if err := a.store.Revise(ctx); err != nil {
+		return 0, err
+	}
+	return a.store.TouchRuns(ctx, store.Reaudit, condition, args...)
+}
+
+// Run audits until ctx ends.
+func (a *Auditor) Run(ctx context.Context) {
+	waits := backoff.NewExponentialBackOff()
+	waits.MaxInterval = 10 * time.Second
+	for ctx.Err() == nil {
+		began := time.Now()
+		traces, err := a.Pass(ctx, store.Live)
+		switch {
+		case err != nil && ctx.Err() == nil:
+			a.log.Error("the audit failed and will be repeated", "error", err)
+			sleep(ctx, waits.NextBackOff(), nil)
+			continue
+		case traces == 0:
+			sleep(ctx, pollGap, a.wake)
+		case traces < passTraces:
+			sleep(ctx, passGap-time.Since(began), nil)
+		}
+		waits.Reset()
+	}
+}
+
+func sleep(ctx context.Context, duration time.Duration, wake <-chan struct{}) {
+	select {
+	case <-ctx.Done():
+	case <-wake:
+	case <-time.After(duration):
+	}
+}

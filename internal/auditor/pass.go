@@ -1,0 +1,145 @@
+package auditor
+
+import (
+	"context"
+	"slices"
+
+	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/store"
+)
+
+// job is one touched trace.
+type job struct {
+	trace evidence.TraceID
+	cause store.Cause
+	// pieces is all that was ever stored of the trace, oldest first.
+	pieces []store.Piece
+	// fatal says that auditing this trace has ended the process.
+	fatal bool
+}
+
+func (j *job) size() (records, bytes int) {
+	for _, piece := range j.pieces {
+		records, bytes = records+int(piece.Records), bytes+int(piece.Bytes)
+	}
+	return records, bytes
+}
+
+// Pass works through the next due touches of cause from or later, and counts their traces.
+func (a *Auditor) Pass(ctx context.Context, from store.Cause) (int, error) {
+	a.passing.Lock()
+	defer a.passing.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+
+	touches, err := a.store.PendingTouches(ctx, from, passTraces)
+	if err != nil || len(touches) == 0 {
+		a.fresh.expire()
+		return 0, err
+	}
+	if touches, err = a.guard(ctx, touches); err != nil {
+		return 0, err
+	}
+	jobs, err := a.index(ctx, touches)
+	if err != nil {
+		return 0, err
+	}
+	touched := len(jobs)
+	if isSuspect(touches[0]) && touched > 1 {
+		err = a.isolate(ctx, jobs)
+	} else {
+		err = a.work(ctx, jobs)
+	}
+	if err == nil {
+		err = a.store.FinishTouches(ctx, touches)
+	}
+	if err != nil {
+		return 0, err
+	}
+	a.fresh.drop(touches)
+	clear(a.charged)
+	return touched, nil
+}
+
+// index writes the touches' pieces before it reads any, so that of two auditors that meet
+// on a trace at least one sees all of it.
+func (a *Auditor) index(ctx context.Context, touches []store.Touch) ([]job, error) {
+	var jobs []job
+	var traces []evidence.TraceID
+	var added []store.Piece
+	seen := map[evidence.TraceID]bool{}
+	for _, touch := range touches {
+		for _, piece := range touch.Pieces {
+			if piece.Records > 0 {
+				added = append(added, piece)
+			}
+			// Touches come most urgent first, so a trace gets its most urgent cause.
+			if !seen[piece.Trace] {
+				seen[piece.Trace] = true
+				traces = append(traces, piece.Trace)
+				jobs = append(jobs, job{trace: piece.Trace, cause: touch.Cause, fatal: touch.Tries >= fatalTries})
+			}
+		}
+	}
+	if err := a.store.WritePieces(ctx, added); err != nil {
+		return nil, err
+	}
+	pieces, err := a.store.Pieces(ctx, traces)
+	for i := range jobs {
+		jobs[i].pieces = pieces[jobs[i].trace]
+	}
+	return jobs, err
+}
+
+// work audits the jobs, and again if the settings changed meanwhile: whoever changed them
+// could not touch runs that had no row yet.
+func (a *Auditor) work(ctx context.Context, jobs []job) error {
+	jobs, err := a.postpone(ctx, jobs)
+	if err != nil || len(jobs) == 0 {
+		return err
+	}
+	if _, err := a.refreshSettings(ctx); err != nil {
+		return err
+	}
+	for changed := true; changed && err == nil; changed, err = a.refreshSettings(ctx) {
+		for _, batch := range batches(jobs) {
+			if err := a.auditBatch(ctx, batch); err != nil {
+				return err
+			}
+		}
+	}
+	if err == nil {
+		a.rest(jobs)
+	}
+	return err
+}
+
+func (a *Auditor) refreshSettings(ctx context.Context) (changed bool, err error) {
+	revision, err := a.store.Revision(ctx)
+	if err != nil || a.revision != nil && revision.Number == a.revision.Number {
+		return false, err
+	}
+	settings, err := a.Settings(ctx, revision)
+	if err == nil {
+		a.revision, a.settings = &revision, settings
+	}
+	return true, err
+}
+
+// batches splits jobs so that each part has one cause and fits in memory.
+func batches(jobs []job) (parts [][]job) {
+	for len(jobs) > 0 {
+		total := 0
+		end := slices.IndexFunc(jobs, func(j job) bool {
+			_, bytes := j.size()
+			full := total > 0 && total+bytes > batchBytes
+			total += bytes
+			return full || j.cause != jobs[0].cause
+		})
+		if end < 0 {
+			end = len(jobs)
+		}
+		parts, jobs = append(parts, jobs[:end]), jobs[end:]
+	}
+	return parts
+}

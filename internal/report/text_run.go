@@ -1,0 +1,119 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/rule"
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// shownCalls is how many calls of a run are listed before healthy ones are left out.
+const shownCalls = 12
+
+var steps = map[run.Step]string{
+	run.SameKey:    "It was sent again with the same idempotency key.",
+	run.ReadBack:   "The agent looked it up afterwards.",
+	run.Stopped:    "It was neither sent again nor looked up.",
+	run.BlindRetry: "It was sent again with neither the same key nor a read-back.",
+}
+
+func words[T ~string](name T) string { return strings.ReplaceAll(string(name), "_", " ") }
+
+func (p printer) run(r *run.Run) {
+	p.line(0, "Run %s of %s: %s", r.ID, r.Service, r.Name)
+	p.line(1, "%s UTC, %s, %s", r.Start.UTC().Format(time.DateTime), format.Duration(r.End.Sub(r.Start)), words(r.Outcome))
+	p.line(1, "%s", counts(&r.Totals, len(r.Visibility.Blind) > 0 || r.Cut))
+	p.cost(&r.Totals)
+	p.blank()
+	healthy := 0
+	for i := range r.Calls {
+		if call := &r.Calls[i]; len(r.Calls) <= shownCalls || call.Retries() > 0 || call.Failure != "" {
+			p.call(i+1, call)
+		} else {
+			healthy++
+		}
+	}
+	if healthy > 0 {
+		p.line(1, "%s succeeded at the first attempt seen.", format.Plural(healthy, "call"))
+	}
+	for _, skipped := range r.Skipped {
+		p.line(1, "Never sent: %s %s (%s)", skipped.Target.Kind, skipped.Target.Name, words(skipped.Reason))
+	}
+	for i := range r.Findings {
+		p.finding(&r.Findings[i])
+	}
+	for i := range r.Cases {
+		p.openCase(&r.Cases[i])
+	}
+}
+
+func (p printer) call(number int, c *run.Call) {
+	attempts := format.Plural(len(c.Attempts), "attempt")
+	if c.Blind {
+		attempts = "at least " + attempts
+	}
+	parts := []string{"1 call", attempts}
+	if len(c.Layers) > 1 {
+		parts = append(parts, c.Factors())
+	}
+	if c.CostUSD.IsPositive() {
+		parts = append(parts, format.Money(c.CostUSD))
+	}
+	if c.Failure != "" {
+		parts = append(parts, "failed ("+words(c.Failure)+")")
+	}
+	p.line(1, "%d. %s %s: %s", number, c.Target.Kind, c.Target.Name, strings.Join(parts, ", "))
+	if c.Retries() == 0 {
+		return
+	}
+	layers := make([]string, len(c.Layers))
+	for i, layer := range c.Layers {
+		layers[i] = string(layer.Name)
+		if layer.Library != "" {
+			layers[i] += fmt.Sprintf(" (%s)", layer.Library)
+		}
+	}
+	p.line(3, "retried by: %s; %d of %d logged; %s lost",
+		strings.Join(layers, " × "), c.LoggedAttempts(), len(c.Attempts), format.Duration(c.TimeLost))
+}
+
+func (p printer) finding(f *run.Finding) {
+	label := string(f.Severity)
+	if f.Grade == run.GradeInferred {
+		label += ", inferred"
+	}
+	title := f.Rule
+	if known := rule.ByID(f.Rule); known != nil {
+		title = fmt.Sprintf("%s [%s]", known.Title, f.Rule)
+	}
+	p.blank()
+	p.line(1, "Finding (%s): %s", label, title)
+	p.line(2, "%s", f.Message)
+	p.line(2, "Fix: %s", f.Fix)
+}
+
+func (p printer) openCase(c *run.Case) {
+	p.blank()
+	switch {
+	case c.Kind == run.FailedCompensationCase:
+		p.line(1, "Case: the compensation %s failed (%s), so the write that it should undo may stand.", c.Tool, c.Cause)
+	case c.Deduplicated:
+		p.line(1, "Case, closed: %s happened once, as its target deduplicates by key.", c.Tool)
+		return
+	case c.AtMost > 1:
+		p.line(1, "Case: %s may have happened up to %d times (%s). %s", c.Tool, c.AtMost, c.Cause, steps[c.Step])
+	default:
+		p.line(1, "Case: %s may or may not have happened (%s). %s", c.Tool, c.Cause, steps[c.Step])
+	}
+	if c.Undeclared {
+		p.line(2, "The tool is undeclared; it counts as a write for the HTTP method it sent.")
+	}
+	if c.Reference != "" {
+		p.line(2, "Look up %s in the target.", c.Reference)
+	} else if c.Arguments != "" {
+		p.line(2, "Look it up in the target by its arguments: %s", c.Arguments)
+	}
+}
