@@ -50,6 +50,7 @@ type Highlights struct {
 type Demo struct {
 	*switchboard
 	telemetry *telemetry
+	accounts  accounts
 
 	mu         sync.Mutex
 	highlights Highlights
@@ -109,6 +110,7 @@ func (d *Demo) play(ctx context.Context, s scene) *stage {
 	s.play(ctx, stage)
 	for _, finished := range stage.setups {
 		d.handlers.Delete(finished.Key)
+		d.accounts.enter(finished)
 	}
 	return stage
 }
