@@ -1,8 +1,10 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/retrylens/retrylens/internal/bill"
 )
@@ -16,6 +18,15 @@ func (r *Reader) BillImports(ctx context.Context) ([]bill.Import, error) {
 		err = json.Unmarshal([]byte(texts[i]), &imports[i])
 	}
 	return imports, err
+}
+
+// BillImport returns an import that was not undone.
+func (r *Reader) BillImport(ctx context.Context, id string) (*bill.Import, error) {
+	imports, err := r.BillImports(ctx)
+	if i := slices.IndexFunc(imports, func(i bill.Import) bool { return i.ID == id }); i >= 0 {
+		return &imports[i], err
+	}
+	return nil, cmp.Or(err, ErrNotFound)
 }
 
 // BillPreview is a file with what importing it does.

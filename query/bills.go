@@ -98,7 +98,16 @@ func newBillSides(f BillFilter, imports []bill.Import) *billSides {
 	return s
 }
 
-func (r *Reader) prices(context.Context) (audit.Pricer, error) { return price.New(nil), nil }
+// prices returns the catalogue that runs are priced with.
+func (r *Reader) prices(ctx context.Context) (audit.Pricer, error) {
+	var text string
+	if err := r.conn.QueryRow(ctx, `SELECT ifNull(argMax(config, at), '{}') FROM revisions`).Scan(&text); err != nil {
+		return nil, err
+	}
+	var config struct{ Prices []price.Override }
+	err := json.Unmarshal([]byte(text), &config)
+	return price.New(config.Prices), err
+}
 
 func billChoices(in *bill.Input) map[string][]string {
 	sets := map[string]map[string]bool{}

@@ -1,6 +1,8 @@
 package query_test
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -12,6 +14,7 @@ import (
 	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/bill/export"
 	"github.com/retrylens/retrylens/internal/bill/sheet"
+	"github.com/retrylens/retrylens/internal/price"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
 	"github.com/retrylens/retrylens/internal/store/storetest"
@@ -122,6 +125,16 @@ func TestOpenRouterIsJoinedCallByCall(t *testing.T) {
 	if bills = expectBills(t, r, live, "4 closed gpt-4o: 0.015 - 0.02 = 0 + 0.004 + 0.001 + -0.01 [0 0]"); len(bills.Calls) != 2 {
 		t.Errorf("calls of the key: %+v", bills.Calls)
 	}
+}
+
+func TestOwnPricesAreTheListPrices(t *testing.T) {
+	r, s := stored(t, earlierRun())
+	config, err := json.Marshal(map[string]any{"prices": []price.Override{{Model: "house", Input: decimal.New(7, 0)}}})
+	if err := errors.Join(err, s.ReviseConfig(t.Context(), string(config), true)); err != nil {
+		t.Fatal(err)
+	}
+	importBill(t, s, bill.Import{}, "date,provider,model,input_tokens,output_tokens\n2025-03-04,acme,house,1000000,0\n")
+	expectBills(t, r, query.BillFilter{}, "4 closed house: 7 - 0 = 0 + 0 + 0 + 7 [0 0]")
 }
 
 func TestASyncRetiresTheOneBefore(t *testing.T) {

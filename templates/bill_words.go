@@ -3,7 +3,6 @@ package templates
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -22,19 +21,9 @@ func BillsLink(ctx context.Context, p bill.Period) string {
 func signedMoney(usd decimal.Decimal) string { return choose(usd.IsPositive(), "+", "") + format.Money(usd) }
 
 // knownMoney writes a dash for what a bill does not say.
-func knownMoney(usd *decimal.Decimal) string {
-	if usd == nil {
-		return "–"
-	}
-	return format.Money(*usd)
-}
+func knownMoney(usd *decimal.Decimal) string { return format.Known(usd, format.Money, "–") }
 
-func knownCount(n *int64) string {
-	if n == nil {
-		return "–"
-	}
-	return format.Count(*n)
-}
+func knownCount(n *int64) string { return format.Known(n, format.Count, "–") }
 
 // moneyIfAny keeps a table's zeros out of the way.
 func moneyIfAny(low, high decimal.Decimal) string {
@@ -90,51 +79,6 @@ func costByDay(ctx context.Context, b *query.Bills) chart {
 		c.Bars = append(c.Bars, one)
 	}
 	return c
-}
-
-// gapPart is a line of the gap's explanation.
-type gapPart struct {
-	Title, Why string
-	Low, High  decimal.Decimal
-	Tone       tone
-	Href       string
-}
-
-func gapParts(ctx context.Context, b *query.Bills) (observed, inferred []gapPart) {
-	sum, g := &b.Totals, &b.Totals.Gap
-	runs := func(count int64, trait string) string {
-		pairs := append(during(query.Range(b.Period)), "has", trait, "service", param(ctx, "service"))
-		return choose(count > 0, Link(ctx, "/runs", pairs...), "")
-	}
-	observed = []gapPart{{
-		"Proven by the tap", choose(sum.Tapped.Requests > 0,
-			fmt.Sprintf("The tap saw %s served that the telemetry does not report.", format.Plural(sum.Tapped.Requests, "request")),
-			"The tap saw no request that the telemetry lacks. It sees only traffic that is sent through it."),
-		g.TapProven, g.TapProven, retry, runs(sum.Tapped.Requests, "unlogged_calls"),
-	}}
-	if !g.BillProven.IsZero() {
-		observed = append(observed, gapPart{
-			"Proven by the bill", "The bill lists these calls, and their runs report no usage for them.", g.BillProven, g.BillProven, retry, "",
-		})
-	}
-	observed = append(observed, gapPart{
-		"Price differences", "Discounts, other rates than the catalogue's, and charges that are not for tokens. Telling them takes both the usage and the cost export.",
-		g.PriceDifference, g.PriceDifference, plain, "",
-	})
-	unexplained := "Other applications on the same bill, untraced or sampled runs, or hidden retries. Narrow the bill to a key, project or workspace, or use the tap."
-	if g.Inferred.UnexplainedHigh.IsNegative() {
-		unexplained = "More was logged than billed: traffic on another key or account, a bill that lags, or lower prices. Narrow the runs to a service."
-	}
-	if sum.WithoutUsage > 0 {
-		unexplained = fmt.Sprintf("Includes %s with no reported usage. %s", format.Plural(sum.WithoutUsage, "answered request"), unexplained)
-	}
-	return observed, []gapPart{
-		{
-			"Likely timeouts and cut streams", format.Plural(sum.Cut, "attempt") + " got no whole answer after being sent. The cost is estimated from answered ones.",
-			g.Inferred.LikelyLow, g.Inferred.LikelyHigh, unsure, runs(sum.Cut, "inferred_unlogged_calls"),
-		},
-		{"Unexplained", unexplained, g.Inferred.UnexplainedLow, g.Inferred.UnexplainedHigh, unsure, ""},
-	}
 }
 
 // cause is how a part of a change in cost is told.

@@ -15,7 +15,7 @@ var billColumns = []string{
 	"billed_requests", "billed_input_tokens", "billed_output_tokens", "billed_usd", "at_list_price",
 	"logged_requests", "logged_input_tokens", "logged_output_tokens", "logged_usd",
 	"tapped_requests", "tapped_input_tokens", "tapped_output_tokens", "cut_attempts", "answered_without_usage", "unpriced_attempts", "joined_calls",
-	"gap_usd", "tap_proven_usd", "bill_proven_usd", "price_difference_usd", "remainder_usd",
+	"gap_usd", "tap_proven_usd", "bill_proven_usd", "price_difference_usd", "price_unchecked", "remainder_usd",
 	"inferred_likely_cut_low_usd", "inferred_likely_cut_high_usd", "inferred_unexplained_low_usd", "inferred_unexplained_high_usd",
 }
 
@@ -27,7 +27,7 @@ func billCells(r *bill.Row) []any {
 		r.Tapped.Requests, r.Tapped.InputTokens, r.Tapped.OutputTokens, r.Cut, r.WithoutUsage, r.Unpriced, r.JoinedCalls,
 	}
 	if g := r.Gap; g != nil {
-		cells = append(cells, g.USD, g.TapProven, g.BillProven, g.PriceDifference, g.Remainder,
+		cells = append(cells, g.USD, g.TapProven, g.BillProven, g.PriceDifference, g.PriceUnchecked, g.Remainder,
 			g.Inferred.LikelyLow, g.Inferred.LikelyHigh, g.Inferred.UnexplainedLow, g.Inferred.UnexplainedHigh)
 	}
 	return cells

@@ -48,13 +48,13 @@ func (s *server) readBill(c echo.Context) (*query.BillPreview, []bill.Line, erro
 		return nil, nil, &http.MaxBytesError{Limit: export.MaxSize}
 	}
 	if err == nil && len(file.Series) == 0 {
-		err = errors.New("the export holds no usage and no cost")
+		err = export.ErrNoFigures
 	}
 	if err != nil {
 		return nil, nil, failf(http.StatusUnprocessableEntity, "%s was not imported: %v.", cmp.Or(name, "The file"), err)
 	}
 	preview, err := s.Reader.PreviewBill(request.Context(),
-		bill.Import{Name: cmp.Or(name, file.Title), Account: account, Synced: param("synced") == "true", Summary: file.Summary})
+		bill.Import{Name: cmp.Or(name, file.Title), Account: account, Summary: file.Summary})
 	return preview, file.Lines, err
 }
 
@@ -109,19 +109,17 @@ func (s *server) listBillImports(c echo.Context) error {
 
 func (s *server) undoBillImport(c echo.Context) error {
 	ctx := c.Request().Context()
-	imports, err := s.Reader.BillImports(ctx)
-	if err != nil {
+	imported, err := s.Reader.BillImport(ctx, c.Param("id"))
+	if errors.Is(err, query.ErrNotFound) {
+		return failf(http.StatusNotFound, "There is no such import. It may have been undone already.")
+	} else if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(imports, func(i bill.Import) bool { return i.ID == c.Param("id") })
-	if i < 0 {
-		return failf(http.StatusNotFound, "There is no such import. It may have been undone already.")
-	}
-	if err := s.Store.UndoBills(ctx, imports[i].ID); err != nil {
+	if err := s.Store.UndoBills(ctx, imported.ID); err != nil {
 		return err
 	}
 	if isAPI(c) {
-		return c.JSON(http.StatusOK, imports[i])
+		return c.JSON(http.StatusOK, imported)
 	}
-	return redirect(c, templates.Link(ctx, "/bills/imports"), fmt.Sprintf("Undid the import of %s.", imports[i].Name))
+	return redirect(c, templates.Link(ctx, "/bills/imports"), fmt.Sprintf("Undid the import of %s.", imported.Name))
 }

@@ -57,8 +57,10 @@ type Gap struct {
 	BillProven decimal.Decimal `json:"bill_proven_usd"`
 	// PriceDifference comes from other rates than the catalogue's, and charges that are not for tokens.
 	PriceDifference decimal.Decimal `json:"price_difference_usd"`
-	Remainder       decimal.Decimal `json:"remainder_usd"`
-	Inferred        Inferred        `json:"inferred"`
+	// PriceUnchecked is set where a bill lacks the tokens or the cost. The remainder may then hold price differences.
+	PriceUnchecked bool            `json:"price_unchecked"`
+	Remainder      decimal.Decimal `json:"remainder_usd"`
+	Inferred       Inferred        `json:"inferred"`
 }
 
 // Inferred splits a gap's remainder. LikelyLow and UnexplainedHigh add up to it, as do the other two.
@@ -82,6 +84,7 @@ func (g *Gap) add(other *Gap) {
 	g.TapProven = g.TapProven.Add(other.TapProven)
 	g.BillProven = g.BillProven.Add(other.BillProven)
 	g.PriceDifference = g.PriceDifference.Add(other.PriceDifference)
+	g.PriceUnchecked = g.PriceUnchecked || other.PriceUnchecked
 	g.Remainder = g.Remainder.Add(other.Remainder)
 	g.Inferred.LikelyLow = g.Inferred.LikelyLow.Add(other.Inferred.LikelyLow)
 	g.Inferred.LikelyHigh = g.Inferred.LikelyHigh.Add(other.Inferred.LikelyHigh)

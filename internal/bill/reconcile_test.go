@@ -175,7 +175,7 @@ func TestTotalsKeepDirectionsAndGradesApart(t *testing.T) {
 	b.Logged = append(b.Logged, Logged{day1.From, Anthropic, "claude-haiku-4-5", Tally{Logged: seen(2), Cut: 1, HighUSD: usd("5")}})
 	sum := Reconcile(&b.Input).Totals
 	got := fmt.Sprint(sum.Days, sum.Provisional, sum.BilledUSD, sum.LeftOutUSD, sum.BilledNotLoggedUSD, sum.LoggedNotBilledUSD, sum.Gap)
-	if want := "1 false 10 99 7 6 {1 3 0 0 -2 {1 4 -6 -3}}"; got != want {
+	if want := "1 false 10 99 7 6 {1 3 0 0 true -2 {1 4 -6 -3}}"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -48,6 +48,7 @@ type Row struct {
 	Gap *Gap `json:"gap"`
 
 	priceDifference, billProven decimal.Decimal
+	priceChecked                bool
 	// costUnknown marks billed tokens with neither a cost nor a list price.
 	costUnknown bool
 }
@@ -127,7 +128,7 @@ func (d *dayRows) addAccount(measures map[Measure][]*source, prices audit.Pricer
 	switch {
 	case !byModel:
 		d.billAtListPrice(listed, unpriced, costs != nil)
-	case !d.byCall && !d.collapsed:
+	case !d.byCall:
 		d.notePriceDifferences(measures, listed, unpriced)
 	}
 }
@@ -155,7 +156,7 @@ func (d *dayRows) notePriceDifferences(measures map[Measure][]*source, listed ma
 	}
 	for row, usd := range listed {
 		if !unpriced[row] && sameTime(measures[Dollars], measures[tokenMeasure(row.Model)]) {
-			row.priceDifference = row.priceDifference.Add(charged[row].Sub(usd))
+			row.priceDifference, row.priceChecked = row.priceDifference.Add(charged[row].Sub(usd)), true
 		}
 	}
 }
@@ -231,6 +232,9 @@ func (d *dayRows) gapOf(row *Row) *Gap {
 	if !d.byCall && row.tokensAgree() || row.Item != "" && row.Item != AllModels && (row.Item != RestOfBill || d.usageSpansCost()) {
 		// No call is missing, so whatever is left is a matter of price.
 		gap.PriceDifference = gap.USD.Sub(gap.TapProven)
+	} else {
+		restHoldsIt := d.rows[rowKey{item: RestOfBill}] != nil && d.usageSpansCost()
+		gap.PriceUnchecked = !row.priceChecked && !d.byCall && !restHoldsIt && !row.Billed.CostUSD.IsZero()
 	}
 	gap.settle(row.LowUSD, row.HighUSD)
 	return gap

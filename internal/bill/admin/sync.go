@@ -15,21 +15,14 @@ import (
 	"github.com/retrylens/retrylens/internal/bill/sheet"
 )
 
-// Report is one report of an admin API, whole.
-type Report struct {
-	// Name is the provider's and the report's, as in "OpenAI costs".
-	Name string
-	JSON []byte
-	File *bill.File
-}
-
 // Sync pulls the last days from admin APIs.
 type Sync struct {
 	APIs []*API
 	// Days counts today.
-	Days int
+	Days    int
+	Account string
 	// Save imports a report. It is not called for one without figures.
-	Save func(context.Context, Report) error
+	Save func(context.Context, *bill.Import, []bill.Line) error
 }
 
 // Once pulls every report. One that fails is left out whole, and the others are still saved.
@@ -56,7 +49,7 @@ func (s *Sync) pull(ctx context.Context, api *API, r report, period bill.Period)
 	if err != nil || len(file.Series) == 0 {
 		return err
 	}
-	return s.Save(ctx, Report{Name: api.name + " " + r.name, JSON: pages, File: file})
+	return s.Save(ctx, &bill.Import{Name: api.name + " " + r.name, Account: s.Account, Synced: true, Summary: file.Summary}, file.Lines)
 }
 
 // Every syncs now and after each interval, until ctx ends.

@@ -76,11 +76,11 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 
 func syncOnce(t *testing.T, days int, apis ...*API) (map[string]string, error) {
 	saved := map[string]string{}
-	s := Sync{APIs: apis, Days: days, Save: func(_ context.Context, r Report) error {
-		if saved[r.Name] = fmt.Sprint(r.File.Rows, " rows, "); r.File.CostUSD != nil {
-			saved[r.Name] += "$" + r.File.CostUSD.String()
+	s := Sync{APIs: apis, Days: days, Save: func(_ context.Context, r *bill.Import, _ []bill.Line) error {
+		if saved[r.Name] = fmt.Sprint(r.Rows, " rows, "); r.CostUSD != nil {
+			saved[r.Name] += "$" + r.CostUSD.String()
 		} else {
-			saved[r.Name] += fmt.Sprint(*r.File.InputTokens, " in")
+			saved[r.Name] += fmt.Sprint(*r.InputTokens, " in")
 		}
 		return nil
 	}}
@@ -174,7 +174,7 @@ func TestTheScheduleOutlivesAFailure(t *testing.T) {
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	defer stop()
 	saved := 0
-	s := Sync{APIs: []*API{Anthropic(url, key)}, Days: 1, Save: func(context.Context, Report) error {
+	s := Sync{APIs: []*API{Anthropic(url, key)}, Days: 1, Save: func(context.Context, *bill.Import, []bill.Line) error {
 		if saved++; saved == 4 {
 			stop()
 		}

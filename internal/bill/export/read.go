@@ -22,6 +22,9 @@ const MaxSize = 64 << 20
 // ErrTooLarge refuses a file over MaxSize.
 var ErrTooLarge = fmt.Errorf("the file is larger than %d MiB: export a shorter period", MaxSize>>20)
 
+// ErrNoFigures refuses to import a file without Series, as nothing says which measure it is of.
+var ErrNoFigures = errors.New("the export holds no usage and no cost")
+
 var errUnknown = errors.New("no header of a known bill: expected a usage or cost export of OpenAI or Anthropic, " +
 	"OpenRouter's activity, LiteLLM's spend logs, or a CSV with the columns date, provider, model and cost_usd or input_tokens and output_tokens")
 

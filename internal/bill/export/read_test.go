@@ -110,26 +110,29 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	want := describe(read(t, clean, sheet.Options{}))
 	for name, text := range map[string]string{
-		"UTF-8 with a mark": encoded(unicode.UTF8BOM),
-		"UTF-16":            encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
-		"Windows-1252":      encoded(charmap.Windows1252),
-		"old Mac line ends": strings.ReplaceAll(clean, "\n", "\r"),
-		"tabs":              strings.ReplaceAll(clean, ",", "\t"),
-		"spaces":            strings.ReplaceAll(clean, ",", " , "),
-		"header as words":   "Date,Provider,MODEL,Input Tokens,Output tokens,Cost (USD)\n" + clean[len(header):],
-		"German":            "sep=;\n" + semicolons + "02.03.26;aws;nova;1.000;20;1.234,50 $\n14.03.26;aws;nova;2.500;0;0,25 $\n",
-		"French":            semicolons + "02/03/2026;aws;nova;1\u202f000;20;1\u00a0234,5\n14/03/2026;aws;nova;2 500;0;0,25\n",
-		"American":          header + "3/2/2026 12:00:00 AM,aws,nova,\"1,000\",20,\"$1,234.50\"\n3/14/2026 1:00 PM,aws,nova,\"2,500\",0,$.25\n",
-		"exponents":         header + "2026-03-02,aws,nova,1E+03,20.0,1.2345e3\n2026-03-14,aws,nova,2.5E+03,0,2.5E-01\n",
-		"month names":       dates("2-Mar-26", `"March 14, 2026"`),
-		"serial dates":      dates("46083", "46095.5"),
-		"zones":             dates("2026-03-03T01:00:00+05:30", "2026-03-13 23:00 -0400"),
-		"title and footer":  "Costs, March\n\n" + clean + ",,,,,\nExported by finance\n",
-		"units":             header + ",,,tokens,tokens,$\n" + clean[len(header):],
-		"total":             clean + "Grand Total,,,3500,20,1234.75\n",
-		"bare total":        clean + ",,,3500,20,1234.75\n",
-		"dated subtotal":    clean + "2026-03-14,aws,Total,2500,0,0.25\n",
-		"pasted together":   strings.Replace(clean, "2026-03-14", header+"2026-03-14", 1),
+		"UTF-8 with a mark":     encoded(unicode.UTF8BOM),
+		"UTF-16":                encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
+		"Windows-1252":          encoded(charmap.Windows1252),
+		"old Mac line ends":     strings.ReplaceAll(clean, "\n", "\r"),
+		"tabs":                  strings.ReplaceAll(clean, ",", "\t"),
+		"spaces":                strings.ReplaceAll(clean, ",", " , "),
+		"header as words":       "Date,Provider,MODEL,Input Tokens,Output tokens,Cost (USD)\n" + clean[len(header):],
+		"German":                "sep=;\n" + semicolons + "02.03.26;aws;nova;1.000;20;1.234,50 $\n14.03.26;aws;nova;2.500;0;0,25 $\n",
+		"French":                semicolons + "02/03/2026;aws;nova;1\u202f000;20;1\u00a0234,5\n14/03/2026;aws;nova;2 500;0;0,25\n",
+		"American":              header + "3/2/2026 12:00:00 AM,aws,nova,\"1,000\",20,\"$1,234.50\"\n3/14/2026 1:00 PM,aws,nova,\"2,500\",0,$.25\n",
+		"points in counts only": semicolons + "2026-03-02;aws;nova;1.000;20;1234.5\n2026-03-14;aws;nova;2.500;0;0.25\n",
+		"three decimals":        header + "2026-03-02,aws,nova,1000.000,20.000,1234.500\n2026-03-14,aws,nova,2500.000,0.000,0.250\n",
+		"accounting":            strings.Replace(clean, "2500,0,", "2500, - ,", 1),
+		"exponents":             header + "2026-03-02,aws,nova,1E+03,20.0,1.2345e3\n2026-03-14,aws,nova,2.5E+03,0,2.5E-01\n",
+		"month names":           dates("2-Mar-26", `"March 14, 2026"`),
+		"serial dates":          dates("46083", "46095.5"),
+		"zones":                 dates("2026-03-03T01:00:00+05:30", "2026-03-13 23:00 -0400"),
+		"title and footer":      "Costs, March\n\n" + clean + ",,,,,\nExported by finance\n",
+		"units":                 header + ",,,-,tokens,$\n" + clean[len(header):],
+		"total":                 clean + "Grand Total,,,3500,20,1234.75\n",
+		"bare total":            clean + ",,,3500,20,1234.75\n",
+		"dated subtotal":        clean + "2026-03-14,aws,Total,2500,0,0.25\n",
+		"pasted together":       strings.Replace(clean, "2026-03-14", header+"2026-03-14", 1),
 	} {
 		if got := describe(read(t, text, sheet.Options{})); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
@@ -177,6 +180,7 @@ func TestBadFilesNameRowAndCause(t *testing.T) {
 		return strings.Replace(fixture(t, name), old, replacement, 1)
 	}
 	for want, text := range map[string]string{
+		"more than 500000 rows":                   header + strings.Repeat("1,,,,,,1\n", sheet.MaxRows+1),
 		"the file is empty":                       " \n",
 		"no header of a known bill":               "name,price\nchair,3\n",
 		"save the bill as CSV":                    "PK\x03\x04",

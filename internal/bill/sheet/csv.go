@@ -19,7 +19,7 @@ const headerWithin = 30
 var (
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	// unitCell matches what a row of units under the header holds.
-	unitCell = regexp.MustCompile(`^[(\[]?(?i:\$|usd|us\$|dollars?|tokens?|count|requests|ms|s|utc|%)[)\]]?$`)
+	unitCell = regexp.MustCompile(`^[(\[]?(?i:\$|usd|us\$|dollars?|tokens?|count|requests|ms|s|utc|%|-)[)\]]?$`)
 )
 
 // ReadCSV reads the table whose header known accepts. Commas, semicolons, tabs and bars can
@@ -80,6 +80,8 @@ func (t *Table) readRows(text string, header []string, headerLine int) error {
 		first := slices.IndexFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
 		switch {
 		case first < 0:
+		case len(t.Rows)+len(t.Notes) >= MaxRows:
+			return errTooManyRows
 		case columnKey(cells[0]) == columnKey(header[0]) && slices.EqualFunc(cells[1:], header[1:], strings.EqualFold):
 			sections = append(sections, len(t.Rows))
 		case len(t.Rows) == 0 && isUnits(row), isRemark(row, first, len(header)):

@@ -54,12 +54,12 @@ func (t *Table) addJSON(value gjson.Result, place string, inherited []string) er
 		return fmt.Errorf("%s is nested too deeply for a bill", place)
 	}
 	if value.IsArray() {
-		for i, item := range value.Array() {
-			if err := t.addJSON(item, fmt.Sprintf("%s[%d]", place, i), inherited); err != nil {
-				return err
-			}
-		}
-		return nil
+		var err error
+		value.ForEach(func(i, item gjson.Result) bool {
+			err = t.addJSON(item, fmt.Sprintf("%s[%d]", place, i.Int()), inherited)
+			return err == nil
+		})
+		return err
 	}
 	if !value.IsObject() {
 		return fmt.Errorf("%s is not an object", place)
@@ -78,6 +78,9 @@ func (t *Table) addJSON(value gjson.Result, place string, inherited []string) er
 	if results := value.Get("results"); results.IsArray() && results.Get("#").Int() > 0 {
 		return t.addJSON(results, place+".results", cells)
 	}
+	if len(t.Rows) == MaxRows {
+		return errTooManyRows
+	}
 	if place == "" {
 		place = "document 1"
 	}
@@ -94,7 +97,7 @@ func (t *Table) notePaging(page gjson.Result) {
 }
 
 // maxColumns bounds the memory of a file whose every row has fields of its own.
-const maxColumns = 500
+const maxColumns = 128
 
 // skippedFields of a gateway's log can hold prompts.
 var skippedFields = []string{"messages", "response", "proxy_server_request", "metadata"}

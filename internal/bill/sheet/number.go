@@ -90,7 +90,7 @@ func (r *Row) number(name string, whole bool) *decimal.Decimal {
 		return nil
 	}
 	value, err := decimal.Decimal{}, error(nil)
-	if strings.Trim(cell, "0123456789") == "" {
+	if strings.Trim(strings.TrimPrefix(cell, "0."), "0123456789") == "" {
 		value, err = decimal.NewFromString(cell) // most cells, without the cost of the patterns
 	} else {
 		value = r.spelled(name, cell, whole)
@@ -107,6 +107,8 @@ func (r *Row) spelled(name, cell string, whole bool) decimal.Decimal {
 	point, isPoint := values[Point]
 	comma, isComma := values[Comma]
 	switch {
+	case strings.Trim(cell, "$ ") == "-": // zero, in a spreadsheet's accounting format
+		return decimal.Zero
 	case !isPoint && !isComma:
 		r.Failf(name, "%q is not a number", cell)
 		return decimal.Zero
@@ -115,24 +117,36 @@ func (r *Row) spelled(name, cell string, whole bool) decimal.Decimal {
 	case !isPoint:
 		return comma
 	}
-	if mark := r.table.decimalMark(r.table.column(name)); mark != "" {
+	// What is left is like 1.234 or 1,234: thousands, or three decimals.
+	t, column := r.table, r.table.column(name)
+	if whole && t.options.Decimal == "" && (!point.IsInteger() || !comma.IsInteger() || t.agreed(t.styles, column, countStyle) == bare) {
+		return decimal.Max(point, comma)
+	}
+	if mark := cmp.Or(t.options.Decimal, t.agreed(t.marks, column, markOf), t.agreed(t.marks, -1, markOf)); mark != "" {
 		return values[mark]
 	}
 	// Providers write JSON and comma-separated files, with a point.
-	asExported := r.table.IsJSON() || r.table.separator == ','
-	switch {
-	case whole && !comma.IsInteger(), asExported && (whole || strings.Contains(cell, ".")):
+	if (t.IsJSON() || t.separator == ',') && whole != strings.Contains(cell, ".") {
 		return point
-	case whole && !point.IsInteger():
-		return comma
 	}
 	r.Failf(name, "%q can be %s or %s: set the option decimal to %s or %s", cell, point, comma, Point, Comma)
 	return decimal.Zero
 }
 
-func (t *Table) decimalMark(column int) string {
-	if mark := cmp.Or(t.options.Decimal, t.agreed(t.marks, column, markOf)); mark != "" {
-		return mark
+// The styles of a column of counts. A spreadsheet writes all of a column in one.
+const bare, withDecimals = "bare", "with decimals"
+
+var zeroDecimals = regexp.MustCompile(`[.,]0+$`)
+
+// countStyle returns the style that a count shows. 1.000 shows none.
+func countStyle(cell string) string {
+	switch values := readings(cell); {
+	case len(values) == 0:
+		return ""
+	case !zeroDecimals.MatchString(cell):
+		return bare
+	case len(values) == 1:
+		return withDecimals
 	}
-	return t.agreed(t.marks, -1, markOf)
+	return ""
 }

@@ -37,6 +37,11 @@ func (o Options) Validate() error {
 	return nil
 }
 
+// MaxRows bounds the memory that a file of very short rows takes.
+const MaxRows = 500_000
+
+var errTooManyRows = fmt.Errorf("the file has more than %d rows: export a shorter period", MaxRows)
+
 // Table is a header and its rows. Columns are found by name in any letter case, with or
 // without spaces and punctuation. It is not safe for concurrent use.
 type Table struct {
@@ -50,14 +55,14 @@ type Table struct {
 	columns   map[string]int
 	repeated  map[int]bool
 	byName    map[string]int
-	// marks and orders hold, by column, what the file shows of its decimal mark and date order.
-	marks, orders map[int]string
+	// These hold, by column, what the file shows of its decimal mark, its counts and its date order.
+	marks, styles, orders map[int]string
 }
 
 func newTable(options Options, separator rune) *Table {
 	return &Table{
 		options: options, separator: separator, columns: map[string]int{}, repeated: map[int]bool{},
-		byName: map[string]int{}, marks: map[int]string{}, orders: map[int]string{},
+		byName: map[string]int{}, marks: map[int]string{}, styles: map[int]string{}, orders: map[int]string{},
 	}
 }
 

@@ -22,6 +22,8 @@ var (
 	clockLayouts = []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"}
 	zoneLayouts  = []string{"", "Z07:00", "Z0700", "Z07"}
 
+	clockWords = strings.NewReplacer(" ", "", "UTC", "", "GMT", "")
+
 	spreadsheetEpoch = time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
 )
 
@@ -103,7 +105,7 @@ func sinceMidnight(clock string) (time.Duration, bool) {
 	if clock == "" {
 		return 0, true
 	}
-	clock = strings.NewReplacer(" ", "", "UTC", "", "GMT", "").Replace(strings.ToUpper(clock))
+	clock = clockWords.Replace(strings.ToUpper(clock))
 	for _, layout := range clockLayouts {
 		for _, zone := range zoneLayouts {
 			if t, err := time.Parse(layout+zone, clock); err == nil {
