@@ -23,6 +23,9 @@ type View struct {
 	Zone   *time.Location
 	// Flash is the message left by the request before.
 	Flash string
+	// Drills are the fault scripts that are on, and TapDropped counts the records that the tap lost.
+	Drills     []string
+	TapDropped int64
 	// AssetVersion changes whenever a static file does.
 	AssetVersion string
 }

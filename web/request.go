@@ -18,10 +18,14 @@ import (
 )
 
 // withView reads the time range that all pages and API routes share.
-func withView(next echo.HandlerFunc) echo.HandlerFunc {
+func (s *server) withView(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		request := c.Request()
 		v := &templates.View{Path: request.URL.EscapedPath(), Now: time.Now(), Zone: time.UTC, AssetVersion: assetVersion()}
+		if s.Tap != nil {
+			status := s.Tap()
+			v.Drills, v.TapDropped = status.Drills, status.Dropped
+		}
 		c.SetRequest(request.WithContext(templates.WithView(request.Context(), v)))
 		params, err := url.ParseQuery(request.URL.RawQuery)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/retrylens/retrylens/internal/store"
+	"github.com/retrylens/retrylens/internal/tap"
 	"github.com/retrylens/retrylens/query"
 )
 
@@ -25,7 +26,9 @@ type Config struct {
 	Ready func(context.Context) error
 	// OTLPHTTP and OTLPGRPC are the bound host:port addresses that pages tell users to export to.
 	OTLPHTTP, OTLPGRPC string
-	Log                *slog.Logger
+	// Tap, if set, reports the drills and losses that every page must mention.
+	Tap func() tap.Status
+	Log *slog.Logger
 }
 
 type server struct {
@@ -40,7 +43,7 @@ func New(config Config) http.Handler {
 	e.HTTPErrorHandler = s.showError
 	e.Use(
 		middleware.RecoverWithConfig(middleware.RecoverConfig{DisableStackAll: true, LogErrorFunc: panicError}),
-		secureHeaders, refuseForeignHost, refuseCrossSite, s.requireToken, limitBody, withView,
+		secureHeaders, refuseForeignHost, refuseCrossSite, s.requireToken, limitBody, s.withView,
 	)
 	s.route(e)
 	return e

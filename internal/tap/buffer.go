@@ -61,6 +61,13 @@ type Counts struct {
 	Stored, Buffered, Dropped int64
 }
 
+// Status is what the pages say of a tap.
+type Status struct {
+	Counts
+	// Drills describes the fault scripts that are on.
+	Drills []string
+}
+
 // Counts is safe to call at any time.
 func (b *Buffer) Counts() Counts {
 	b.mu.Lock()
