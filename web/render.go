@@ -47,7 +47,7 @@ func redirect(c echo.Context, link, message string) error {
 }
 
 func setFlash(c echo.Context, message string, seconds int) {
-	c.SetCookie(&http.Cookie{
+	c.SetCookie(&http.Cookie{ //nolint:gosec // loopback has no TLS
 		Name: flashCookie, Value: url.QueryEscape(message), Path: "/", MaxAge: seconds,
 		HttpOnly: true, Secure: c.IsTLS(), SameSite: http.SameSiteStrictMode,
 	})

@@ -33,11 +33,13 @@ type site struct {
 }
 
 func bareSite(t testing.TB, config Config) site {
+	t.Helper()
 	config.Log = slog.New(slog.DiscardHandler)
 	return site{Echo: New(config).(*echo.Echo), t: t}
 }
 
 func siteWith(t testing.TB, runs ...*run.Run) site {
+	t.Helper()
 	db := storetest.Open(t)
 	storetest.Write(t, db, runs...)
 	s := bareSite(t, Config{Reader: query.New(db.Conn), Store: db, OTLPHTTP: "127.0.0.1:4318"})
@@ -154,7 +156,7 @@ func TestFailuresKeepTheirCauseInTheLog(t *testing.T) {
 
 func TestDefuse(t *testing.T) {
 	for cell, want := range map[string]string{
-		"": "", "a=b": "a=b", "-1.5": "-1.5", "=1+1": "'=1+1", " @SUM(A1)": "' @SUM(A1)", "-1+2": "'-1+2", "\tx": "'\tx",
+		"": "", "a=b": "a=b", "-1.5": "-1.5", "=1+1": "'=1+1", "@SUM(A1)": "'@SUM(A1)", "-1+2": "'-1+2", "\tx": "'\tx",
 	} {
 		if got := defuse(cell); got != want {
 			t.Errorf("defuse(%q) = %q, want %q", cell, got, want)

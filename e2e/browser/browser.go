@@ -76,5 +76,5 @@ func (l Look) Save(ctx context.Context, stem string) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(stem+"-"+l.Name+".png", png, 0o600)
+	return os.WriteFile(stem+"-"+l.Name+".png", png, 0o600) //nolint:gosec // the caller chooses where
 }

@@ -48,7 +48,7 @@ func Money(usd decimal.Decimal) string {
 	if usd.IsZero() {
 		return "$0"
 	}
-	leadingZeros := -(int32(usd.NumDigits()) + usd.Exponent()) //nolint:gosec // a count of digits
+	leadingZeros := -(int32(usd.NumDigits()) + usd.Exponent())
 	if leadingZeros >= 0 {
 		if text := usd.Round(leadingZeros + 3).String(); len(text) > len("0.00") {
 			return "$" + text
