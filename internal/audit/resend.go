@@ -199,7 +199,7 @@ func (f *resendFinder) untimed(start, end int64, spanIDs []string, by dialect.Re
 func (f *resendFinder) addFinal() {
 	u := f.unit
 	final := &try{unit: u, exchange: u.final, start: u.Start, end: u.end, isFinal: true, failure: u.failure, err: u.Error.Message}
-	if last := f.previous; u.Role == dialect.Model && u.final == nil && len(u.exchanges) > 0 && !last.used && !last.lostRace {
+	if last := f.previous; u.Role == dialect.Model && u.final == nil && len(u.exchanges) > 0 && last != nil && !last.used && !last.lostRace {
 		f.resent(last, repeat{by: u.inside(), depth: withinUnit})
 		final.start, final.untimed = min(last.end, u.end), true
 	}
