@@ -19,6 +19,7 @@ import (
 
 type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Receive OTLP, audit it, and serve the pages and the API."`
+	Demo    demoCommand    `cmd:"" help:"Serve from a throwaway folder, with agents that run against a faulty provider."`
 	Audit   auditCommand   `cmd:"" help:"Audit OTLP files, with no server or database."`
 	Import  importCommand  `cmd:"" help:"Store OTLP files and audit them."`
 	Reaudit reauditCommand `cmd:"" help:"Audit all stored runs again, with today's prices, tools and rules."`

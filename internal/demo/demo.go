@@ -57,7 +57,7 @@ type Demo struct {
 }
 
 // New starts the scripted servers on loopback. Telemetry goes to the OTLP/HTTP base URL.
-func New(ctx context.Context, otlpURL string) (*Demo, error) {
+func New(ctx context.Context, otlpURL, ingestToken string) (*Demo, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("start the demo's provider: %w", err)
@@ -65,7 +65,7 @@ func New(ctx context.Context, otlpURL string) (*Demo, error) {
 	// No proxy, and no connection twice: net/http silently repeats a request that fails on a reused
 	// connection, and no span would show it.
 	wire := &http.Transport{DisableKeepAlives: true}
-	telemetry, err := newTelemetry(ctx, otlpURL, wire)
+	telemetry, err := newTelemetry(ctx, otlpURL, ingestToken, wire)
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
@@ -83,6 +83,7 @@ func (d *Demo) Open(ctx context.Context) Highlights {
 	}
 	d.playAtRandom(ctx, healthyScenes, openingRuns, openingGap)
 	playing.Wait()
+	_ = d.telemetry.spans.ForceFlush(ctx) // the exporter reports its own errors
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.highlights

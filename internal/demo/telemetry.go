@@ -31,12 +31,15 @@ type telemetry struct {
 }
 
 // newTelemetry overrides the OTEL_* variables of the user's shell, which are meant for their own agents.
-func newTelemetry(ctx context.Context, otlpURL string, wire http.RoundTripper) (*telemetry, error) {
-	client, noHeaders := &http.Client{Transport: wire, Timeout: exportTimeout}, map[string]string{}
+func newTelemetry(ctx context.Context, otlpURL, token string, wire http.RoundTripper) (*telemetry, error) {
+	client, headers := &http.Client{Transport: wire, Timeout: exportTimeout}, map[string]string{}
+	if token != "" {
+		headers["Authorization"] = "Bearer " + token
+	}
 	spanExporter, spanErr := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(otlpURL+"/v1/traces"),
-		otlptracehttp.WithHTTPClient(client), otlptracehttp.WithHeaders(noHeaders))
+		otlptracehttp.WithHTTPClient(client), otlptracehttp.WithHeaders(headers))
 	logExporter, logErr := otlploghttp.New(ctx, otlploghttp.WithEndpointURL(otlpURL+"/v1/logs"),
-		otlploghttp.WithHTTPClient(client), otlploghttp.WithHeaders(noHeaders))
+		otlploghttp.WithHTTPClient(client), otlploghttp.WithHeaders(headers))
 	if err := errors.Join(spanErr, logErr); err != nil {
 		return nil, fmt.Errorf("set up the demo's exporters: %w", err)
 	}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/retrylens/retrylens/internal/app"
+	"github.com/retrylens/retrylens/internal/demo"
+)
+
+type demoCommand struct {
+	app.Options `embed:""`
+}
+
+func (c *demoCommand) Run(ctx context.Context, line *kong.Context) (err error) {
+	// Variables that are set for serve must not put made-up runs among real ones, or alert real people.
+	for name, value := range map[string]*string{"data-dir": &c.DataDir, "clickhouse": &c.ClickHouse, "config": &c.Config} {
+		if *value != "" && !slices.ContainsFunc(line.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name }) {
+			warn("demo takes --%s only from the command line, and ignores its variable", name)
+			*value = ""
+		}
+	}
+	if c.DataDir == "" && c.ClickHouse == "" {
+		if c.DataDir, err = os.MkdirTemp("", "retrylens-demo-"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(c.DataDir)) }()
+	}
+	a, err := (&serveCommand{c.Options}).start(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, a.Close()) }()
+
+	agents, err := demo.New(ctx, "http://"+a.Addresses.OTLPHTTP, c.IngestToken)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	played := make(chan struct{})
+	go func() {
+		defer close(played)
+		play(ctx, agents, "http://"+a.Addresses.Pages)
+	}()
+	err = a.Wait(ctx)
+	stop()
+	<-played
+	return errors.Join(err, agents.Close())
+}
+
+func play(ctx context.Context, agents *demo.Demo, pages string) {
+	fmt.Println("\nFive agents are now running against a faulty provider, all on this machine.")
+	first := agents.Open(ctx)
+	if ctx.Err() != nil {
+		return
+	}
+	fmt.Println("\nStart here:")
+	fmt.Printf("  1 call, 27 attempts    %s/runs/%s\n", pages, first.Nested)
+	fmt.Printf("  Five layers, 243       %s/runs/%s\n", pages, first.FiveLayers)
+	fmt.Printf("  Naive against guarded  %s/compare?a=%s&b=%s\n", pages, first.Naive, first.Guarded)
+	fmt.Printf("  What to change         %s/findings\n", pages)
+	fmt.Printf("  Writes to settle       %s/cases\n", pages)
+	fmt.Printf("\nNew runs keep coming for %.0f minutes. Press Ctrl-C to stop.\n", demo.TrickleFor.Minutes())
+	agents.Trickle(ctx)
+}
