@@ -11,7 +11,7 @@ import (
 
 // sendCSV streams a download. rows calls write once for each row.
 func sendCSV(c echo.Context, filename string, header []string, rows func(write func(cells ...string) error) error) error {
-	out := csv.NewWriter(download{c, filename})
+	out := csv.NewWriter(download{c, filename, "text/csv; charset=utf-8"})
 	write := func(cells ...string) error {
 		safe := make([]string, len(cells))
 		for i, cell := range cells {
@@ -31,14 +31,14 @@ func sendCSV(c echo.Context, filename string, header []string, rows func(write f
 
 // download sets its headers with the first bytes, so that an early failure is an error page.
 type download struct {
-	c        echo.Context
-	filename string
+	c                     echo.Context
+	filename, contentType string
 }
 
 func (d download) Write(data []byte) (int, error) {
 	response := d.c.Response()
 	if !response.Committed {
-		response.Header().Set(echo.HeaderContentType, "text/csv; charset=utf-8")
+		response.Header().Set(echo.HeaderContentType, d.contentType)
 		response.Header().Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": d.filename}))
 	}
 	return response.Write(data)

@@ -43,6 +43,7 @@ func (s *server) route(e *echo.Echo) {
 	e.GET("/api/v1/gaps", s.apiGaps)
 	e.GET("/api/v1/runs", s.apiRuns)
 	e.GET("/api/v1/runs/:id", s.apiRun)
+	e.GET("/api/v1/evidence", s.exportEvidence)
 	e.GET("/api/v1/tasks/:id", s.apiTask)
 	e.GET("/api/v1/breakers", s.apiBreakers)
 	e.GET("/api/v1/setup", s.apiSetup)

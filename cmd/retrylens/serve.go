@@ -32,6 +32,12 @@ func (c *serveCommand) start(ctx context.Context) (*app.App, error) {
 	fmt.Printf("  Pages      http://%s\n", a.Addresses.Pages)
 	fmt.Printf("  OTLP/HTTP  http://%s\n", a.Addresses.OTLPHTTP)
 	fmt.Printf("  OTLP/gRPC  %s\n", a.Addresses.OTLPGRPC)
+	for _, upstream := range a.Tap.Upstreams {
+		fmt.Printf("  Tap        http://%s/%s -> %s\n", a.Tap.Address, upstream.Name, upstream.URL)
+	}
+	for _, drill := range a.Tap.Status().Drills {
+		fmt.Printf("  DRILL ON   %s (requests fail on purpose)\n", drill)
+	}
 	if c.ClickHouse == "" {
 		fmt.Printf("  Data       %s\n", a.Options.DataDir)
 	}

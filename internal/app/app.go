@@ -30,6 +30,7 @@ var serving = []feature{
 	(*App).applyRetention,
 	(*App).publishServeConfig,
 	(*App).startIngest,
+	(*App).startTap,
 	(*App).startPages,
 	(*App).shareDatabase,
 }
@@ -44,6 +45,7 @@ type App struct {
 	Writer *ingest.Writer
 	// Addresses are the host:port pairs that serve has bound.
 	Addresses struct{ Pages, OTLPHTTP, OTLPGRPC string }
+	Tap       Tap
 
 	log *slog.Logger
 	// ownDSN is the address of the engine that this process started, if it did.
@@ -59,7 +61,7 @@ func Serve(ctx context.Context, options Options) (*App, error) {
 		return nil, err
 	}
 	a := &App{Options: options, serves: true}
-	if err := a.start(ctx, slices.Concat([]feature{(*App).checkAddresses}, auditing, serving)); err != nil {
+	if err := a.start(ctx, slices.Concat([]feature{(*App).checkAddresses, (*App).checkTap}, auditing, serving)); err != nil {
 		return nil, err
 	}
 	a.background(a.Auditor.Run)

@@ -29,6 +29,8 @@ type Options struct {
 	Token       string `group:"Network" help:"Bearer token that the pages and the API ask for."`
 	IngestToken string `group:"Network" placeholder:"TOKEN" help:"Bearer token that OTLP asks for."`
 
+	TapOptions `embed:""`
+
 	Settle       time.Duration `default:"2m" help:"How long to wait for a run's late evidence."`
 	EvidenceDays int           `group:"Storage" default:"30" help:"Days to keep spans and log records after they arrive."`
 	RunDays      int           `group:"Storage" default:"400" help:"Days to keep audited runs after they arrive."`

@@ -16,6 +16,7 @@ func (a *App) startPages(ctx context.Context) (err error) {
 		Ready:    a.Store.Conn.Ping,
 		OTLPHTTP: a.Addresses.OTLPHTTP,
 		OTLPGRPC: a.Addresses.OTLPGRPC,
+		Tap:      a.Tap.Status,
 		Log:      a.log,
 	})
 	a.Addresses.Pages, err = a.serveHTTP(ctx, "--listen", a.Options.Listen, &http.Server{Handler: handler})

@@ -63,6 +63,7 @@ func (d *decoder) readSpan(message []byte, r *evidence.Record) error {
 	}
 	// A clock that was set back during the span must not give a negative duration.
 	r.Start, r.End, r.Attrs = int64(start), int64(max(start, end)), slices.Clone(d.attrs)
+	restoreIdentity(r)
 
 	// The resource was scrubbed once for all of its spans.
 	resource := r.Origin.Resource
@@ -148,6 +149,7 @@ func (d *decoder) readLog(message []byte, r *evidence.Record) error {
 	}
 	r.Start, r.End, r.Attrs = int64(at), int64(at), slices.Clone(d.attrs)
 	r.ID = logID(r, observed)
+	restoreIdentity(r)
 	scrub.Record(r)
 	return nil
 }

@@ -76,6 +76,12 @@ func (s *Store) TapRequestsAround(ctx context.Context, from, to int64) ([]TapReq
 		from-longestChain, to+longestChain, from, to, (from-longestChain)/int64(time.Second))
 }
 
+// HasTapRequests reports whether the tap has recorded anything that can still settle or join.
+func (s *Store) HasTapRequests(ctx context.Context) (has bool, err error) {
+	err = s.Conn.QueryRow(ctx, `SELECT toBool(count() > 0) FROM tap_requests`).Scan(&has)
+	return has, err
+}
+
 // FillTapRecords sets the Record of each request.
 func (s *Store) FillTapRecords(ctx context.Context, requests []TapRequest) error {
 	whole, err := s.tapRequests(ctx, "record", `end IN ?`, valuesOf(requests, func(r *TapRequest) int64 { return r.End }))

@@ -1,0 +1,78 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/retrylens/retrylens/internal/tap"
+	"github.com/retrylens/retrylens/internal/tap/join"
+)
+
+// TapOptions holds the flags of the tap.
+type TapOptions struct {
+	TapUpstream []string      `group:"Tap" placeholder:"NAME=URL" help:"Forward /NAME/... to this URL and record each request. Repeatable."`
+	TapListen   string        `group:"Tap" default:"127.0.0.1:4319" help:"Address of the tap. It is open only when an upstream is set."`
+	TapWait     time.Duration `group:"Tap" default:"5m" help:"How long to wait for the usage of a model request that its client abandoned."`
+	TapDrill    []string      `group:"Tap" sep:";" placeholder:"NAME=SCRIPT" help:"Make an upstream fail on purpose, as in 'openai=timeout*2 429:3s'. Repeatable."`
+}
+
+// Tap is the state of the recording proxy.
+type Tap struct {
+	// Upstreams is empty when the tap is off.
+	Upstreams []*tap.Upstream
+	Address   string
+	buffer    *tap.Buffer
+}
+
+// checkTap fails before the engine is fetched and started.
+func (a *App) checkTap(context.Context) (err error) {
+	o := &a.Options
+	if a.Tap.Upstreams, err = tap.ParseUpstreams(o.TapUpstream, o.TapDrill); err != nil || len(a.Tap.Upstreams) == 0 {
+		return err
+	}
+	if o.TapWait < 0 {
+		return errors.New("--tap-wait cannot be negative")
+	}
+	return checkLoopback("--tap-listen", o.TapListen)
+}
+
+func (a *App) startTap(ctx context.Context) error {
+	joiner := &join.Joiner{Store: a.Store, Commit: a.Writer.Write, Settle: a.Options.Settle}
+	if len(a.Tap.Upstreams) == 0 {
+		// Records from an earlier start must still settle and join.
+		left, err := a.Store.HasTapRequests(ctx)
+		if err != nil || !left {
+			return err
+		}
+	}
+	a.background(func(ctx context.Context) { joiner.Run(ctx, a.log) })
+	if len(a.Tap.Upstreams) == 0 {
+		return nil
+	}
+	a.Tap.buffer = tap.NewBuffer(joiner.Add)
+	a.background(func(ctx context.Context) { a.Tap.buffer.Run(ctx, a.log) })
+	proxy := tap.NewProxy(a.Tap.Upstreams, a.Options.TapWait, a.Tap.buffer.Add)
+	a.onClose(func() error {
+		proxy.Close()
+		return nil
+	})
+	var err error
+	a.Tap.Address, err = a.serveHTTP(ctx, "--tap-listen", a.Options.TapListen, &http.Server{Handler: proxy})
+	return err
+}
+
+// Status says what the tap is doing now.
+func (t *Tap) Status() tap.Status {
+	var status tap.Status
+	if t.buffer != nil {
+		status.Counts = t.buffer.Counts()
+	}
+	for _, upstream := range t.Upstreams {
+		if upstream.Drill != "" {
+			status.Drills = append(status.Drills, upstream.Drill)
+		}
+	}
+	return status
+}

@@ -1,0 +1,46 @@
+package query
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/store"
+)
+
+// runsPerRead is small, since one run's evidence can be large.
+const runsPerRead = 50
+
+// EachEvidence visits what is still stored of each run that meets f, with every revision.
+func (r *Reader) EachEvidence(ctx context.Context, f RunFilter, visit func([]evidence.Record) error) error {
+	stored := &store.Store{Conn: r.conn}
+	for p := (Paging{Limit: runsPerRead}); ; {
+		list, err := r.Runs(ctx, f, p)
+		if err != nil || len(list.Runs) == 0 {
+			return err
+		}
+		ids := make([]evidence.TraceID, len(list.Runs))
+		for i := range ids {
+			ids[i], _ = evidence.ParseTraceID(list.Runs[i].ID)
+		}
+		pieces, err := stored.Pieces(ctx, ids)
+		if err != nil {
+			return err
+		}
+		traces, err := stored.ReadTraces(ctx, slices.Concat(slices.Collect(maps.Values(pieces))...))
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			if trace := traces[id]; trace != nil {
+				if err := visit(trace.Records); err != nil {
+					return err
+				}
+			}
+		}
+		if p.Cursor = list.Next; p.Cursor == "" {
+			return nil
+		}
+	}
+}
