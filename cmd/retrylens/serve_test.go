@@ -1,0 +1,162 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/retrylens/retrylens/internal/engine/enginetest"
+	"github.com/retrylens/retrylens/internal/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// installation runs real retrylens processes on one data folder.
+type installation struct {
+	t           *testing.T
+	dir         string
+	server      *exec.Cmd
+	pages, otlp string
+}
+
+func (i *installation) command(args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(i.t.Context(), "retrylens", args...)
+	cmd.Env = append(os.Environ(), "RETRYLENS_DATA_DIR="+filepath.Join(i.dir, "data"),
+		"RETRYLENS_ENGINE_LIBRARY="+enginetest.Library(i.t),
+		"RETRYLENS_LISTEN=127.0.0.1:0", "RETRYLENS_OTLP_HTTP=127.0.0.1:0", "RETRYLENS_OTLP_GRPC=127.0.0.1:0")
+	cmd.Dir, cmd.Stderr = i.dir, i.t.Output()
+	return cmd
+}
+
+func (i *installation) must(err error) {
+	i.t.Helper()
+	if err != nil {
+		i.t.Fatal(err)
+	}
+}
+
+func (i *installation) serve(args ...string) {
+	i.t.Helper()
+	server := i.command(append([]string{"serve"}, args...)...)
+	output, err := server.StdoutPipe()
+	i.must(err)
+	i.must(server.Start())
+	i.t.Cleanup(func() { _ = server.Wait() })
+	i.server = server
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		switch name, address, _ := strings.Cut(strings.TrimSpace(lines.Text()), " "); name {
+		case "Pages":
+			i.pages = strings.TrimSpace(address)
+		case "OTLP/HTTP":
+			i.otlp = strings.TrimSpace(address)
+		case "Data":
+			return
+		}
+	}
+	i.t.Fatal("serve did not start")
+}
+
+func (i *installation) stop() {
+	i.t.Helper()
+	i.must(i.server.Process.Signal(os.Interrupt))
+	i.must(i.server.Wait())
+}
+
+func (i *installation) totals(query string) (totals run.Summary) {
+	i.t.Helper()
+	request, err := http.NewRequestWithContext(i.t.Context(), http.MethodGet, i.pages+"/api/v1/totals"+query, nil)
+	i.must(err)
+	response, err := http.DefaultClient.Do(request)
+	i.must(err)
+	defer response.Body.Close()
+	i.must(json.NewDecoder(response.Body).Decode(&totals))
+	return totals
+}
+
+func (i *installation) export(number int) (acknowledged bool) {
+	body := bytes.NewReader(otlptest.Proto(otlptest.Runs(number, 1)))
+	request, err := http.NewRequestWithContext(i.t.Context(), http.MethodPost, i.otlp+"/v1/traces", body)
+	if err != nil {
+		return false
+	}
+	request.Header.Set("Content-Type", "application/x-protobuf")
+	response, err := http.DefaultClient.Do(request)
+	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+}
+
+func (i *installation) eventually(what string, holds func() bool) {
+	i.t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			i.t.Fatalf("still not true: %s", what)
+		}
+	}
+}
+
+func TestKillLosesNothingAcknowledged(t *testing.T) {
+	i := &installation{t: t, dir: t.TempDir()}
+	i.serve()
+	const killAfter, most = 60, 2000
+	var next, count atomic.Int64
+	var acknowledged sync.Map
+	var clients sync.WaitGroup
+	for range 8 {
+		clients.Go(func() {
+			for number := int(next.Add(1)); number < most && i.export(number); number = int(next.Add(1)) {
+				acknowledged.Store(otlptest.Runs(number, 1).ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0).TraceID().String(), true)
+				if count.Add(1) == killAfter {
+					_ = i.server.Process.Kill()
+				}
+			}
+		})
+	}
+	clients.Wait()
+	if count.Load() < killAfter {
+		t.Fatalf("only %d exports were acknowledged", count.Load())
+	}
+	_ = i.server.Wait()
+
+	i.serve()
+	defer i.stop()
+	for id := range acknowledged.Range {
+		i.eventually(fmt.Sprint("run ", id, " is whole"), func() bool { return i.totals(fmt.Sprint("?q=", id)).ModelAttempts == 10 })
+	}
+}
+
+func TestImportAndReauditWorkWithAndWithoutServe(t *testing.T) {
+	i := &installation{t: t, dir: t.TempDir()}
+	for name, content := range map[string][]byte{
+		"first.pb": otlptest.Proto(otlptest.Runs(0, 1)), "second.json": otlptest.JSON(otlptest.Runs(1, 1)),
+		"one.yaml": []byte("prices: [{model: gpt-4o-mini, input: 1, output: 0}]"),
+		"two.yaml": []byte("prices: [{model: gpt-4o-mini, input: 2, output: 0}]"),
+	} {
+		i.must(os.WriteFile(filepath.Join(i.dir, name), content, 0o600))
+	}
+	costs := func(want string) {
+		t.Helper()
+		if got := i.totals("").CostUSD.String(); got != want {
+			t.Errorf("cost %s, want %s", got, want)
+		}
+	}
+	i.must(i.command("import", "first.pb").Run())
+	i.must(i.command("reaudit", "--config", "two.yaml").Run())
+
+	i.serve("--config", "one.yaml")
+	defer i.stop()
+	costs("0.02")
+	i.must(i.command("import", "second.json").Run())
+	costs("0.03")
+	i.must(i.command("reaudit", "--config", "two.yaml").Run())
+	costs("0.04")
+	i.must(i.command("reaudit").Run())
+	costs("0.02")
+}
