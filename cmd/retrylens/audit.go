@@ -15,7 +15,7 @@ import (
 type auditCommand struct {
 	otlpFiles `embed:""`
 	JSON      bool   `help:"Print the totals and every run as JSON."`
-	Config    string `type:"path" placeholder:"FILE" help:"YAML file with prices and the tool table."`
+	Config    string `placeholder:"FILE" help:"YAML file with prices and the tool table."`
 }
 
 func (c *auditCommand) Run(ctx context.Context) error {

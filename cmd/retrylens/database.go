@@ -11,13 +11,21 @@ import (
 
 // withDatabase runs a command on the database, whether or not serve is using it.
 func withDatabase(ctx context.Context, storage app.Storage, command func(*app.App) error) error {
-	if _, err := config.Load(storage.Config); err != nil {
-		return badInput{err}
+	if err := prepare(&storage); err != nil {
+		return err
 	}
-	storage.Progress = os.Stderr
 	a, err := app.Open(ctx, storage)
 	if err != nil {
 		return err
 	}
 	return errors.Join(command(a), a.Close())
+}
+
+// prepare tells a bad config from a failure to start, and lets a fetch of the engine show.
+func prepare(storage *app.Storage) error {
+	if _, err := config.Load(storage.Config); err != nil {
+		return badInput{err}
+	}
+	storage.Progress = os.Stderr
+	return nil
 }

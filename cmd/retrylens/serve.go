@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/retrylens/retrylens/internal/app"
 )
@@ -23,7 +22,9 @@ func (c *serveCommand) Run(ctx context.Context) error {
 
 // start starts the server and prints its addresses.
 func (c *serveCommand) start(ctx context.Context) (*app.App, error) {
-	c.Progress = os.Stderr
+	if err := prepare(&c.Storage); err != nil {
+		return nil, err
+	}
 	a, err := app.Serve(ctx, c.Options)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,8 @@ package app_test
 
 import (
 	"bytes"
+	"context"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -53,21 +55,21 @@ func offline(t *testing.T, files ...string) *report.Report {
 	return report.New(traces)
 }
 
-func post(t *testing.T, url string, body []byte) {
-	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, bytes.NewReader(body))
+func post(ctx context.Context, url, contentType string, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
-		t.Fatal(err)
+		return err
 	}
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", contentType)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		t.Fatal(err)
+		return err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		t.Fatalf("POST %s: %s", url, response.Status)
+		return fmt.Errorf("POST %s: %s", url, response.Status)
 	}
+	return nil
 }
 
 func expectSame(t *testing.T, s *apptest.Server, want *report.Report) {
@@ -95,7 +97,10 @@ func TestRecordingsSentToServeEqualTheOfflineAudit(t *testing.T) {
 			t.Fatal(err)
 		}
 		for line := range bytes.Lines(content) {
-			post(t, s.OTLP+"/v1/"+strings.TrimSuffix(filepath.Base(file), ".jsonl"), line)
+			signal := strings.TrimSuffix(filepath.Base(file), ".jsonl")
+			if err := post(t.Context(), s.OTLP+"/v1/"+signal, "application/json", line); err != nil {
+				t.Fatal(err)
+			}
 		}
 	}
 	s.WaitAudited()

@@ -9,10 +9,10 @@ import (
 
 // Storage holds the flags of every command that opens the database.
 type Storage struct {
-	DataDir       string `group:"Storage" type:"path" placeholder:"DIR" help:"Folder of the built-in ClickHouse (default: ~/.local/share/retrylens)."`
+	DataDir       string `group:"Storage" placeholder:"DIR" help:"Folder of the built-in ClickHouse (default: ~/.local/share/retrylens)."`
 	ClickHouse    string `group:"Storage" name:"clickhouse" placeholder:"DSN" help:"Use this server instead, as clickhouse://user:password@host:9000/database."`
-	EngineLibrary string `group:"Storage" type:"path" placeholder:"FILE" help:"Path of libchdb.so, instead of fetching it."`
-	Config        string `type:"path" placeholder:"FILE" help:"YAML file with prices and the tool table."`
+	EngineLibrary string `group:"Storage" placeholder:"FILE" help:"Path of libchdb.so, instead of fetching it."`
+	Config        string `placeholder:"FILE" help:"YAML file with prices and the tool table."`
 
 	Log *slog.Logger `kong:"-"`
 	// Progress shows the first fetch of the engine.
