@@ -2,7 +2,6 @@
 package e2e
 
 import (
-	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -12,13 +11,11 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/retrylens/retrylens/e2e/browser"
-	"github.com/retrylens/retrylens/internal/audit"
+	"github.com/retrylens/retrylens/internal/app/apptest"
 	"github.com/retrylens/retrylens/internal/audit/audittest"
 	"github.com/retrylens/retrylens/internal/engine/enginetest"
-	"github.com/retrylens/retrylens/internal/price"
+	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/store/storetest"
-	"github.com/retrylens/retrylens/query"
-	"github.com/retrylens/retrylens/web"
 )
 
 func TestMain(m *testing.M) { os.Exit(enginetest.Run(m)) }
@@ -45,23 +42,18 @@ func nestedTrace() audittest.Span {
 }
 
 func TestFromTheOverviewToAnAttemptsEvidence(t *testing.T) {
-	db := storetest.Open(t)
-	server := httptest.NewServer(web.New(web.Config{Reader: query.New(db.Conn), Store: db, OTLPHTTP: "127.0.0.1:4318", OTLPGRPC: "127.0.0.1:4317"}))
-	defer server.Close()
+	server := apptest.Start(t)
 	p := browser.Open(t, server.URL)
 
 	p.Visit("/")
-	p.Expect("main", "Waiting for the first run", "OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:4318")
+	p.Expect("main", "Waiting for the first run", "OTEL_EXPORTER_OTLP_ENDPOINT="+server.OTLP)
 	p.Inspect("empty")
 
 	records := nestedTrace().Records()
-	touch, err := db.Commit(t.Context(), records, 0, time.Now())
-	if err != nil || db.WritePieces(t.Context(), touch.Pieces) != nil {
-		t.Fatal(err)
-	}
-	nested := audit.Run(records, audit.Settings{Prices: price.New(nil)})
-	storetest.Write(t, db, nested, storetest.Run(2, storetest.Call(storetest.Tool, nested.Start.Add(time.Hour), 2)),
-		storetest.Run(3, storetest.Call(storetest.Model, nested.Start.Add(2*time.Hour))))
+	start := evidence.Time(records[0].Start)
+	server.Write(records...)
+	storetest.Write(t, server.Store, storetest.Run(2, storetest.Call(storetest.Tool, start.Add(time.Hour), 2)),
+		storetest.Run(3, storetest.Call(storetest.Model, start.Add(2*time.Hour))))
 
 	// The waiting page reloads by itself, and finds runs that are older than its range.
 	p.Follow(`.empty a[href="/?range=all"]`)
@@ -79,7 +71,7 @@ func TestFromTheOverviewToAnAttemptsEvidence(t *testing.T) {
 	p.Inspect("runs")
 
 	p.Follow("tbody a.name")
-	p.Expect("h1", "2 calls, 28 attempts", "3 × 9")
+	p.Expect("h1", "2 calls, at least 28 attempts", "3 × 9") // the tool shows no requests, so the run is blind
 	p.Expect("#call-1", "×3", "×9", "3 logged, 24 silent")
 	p.Expect("#findings", "Retries in more than one layer", "Fix")
 	if drawn, silent := p.Count(".attempt-track rect"), p.Count(".attempt-track .silent"); drawn != 27 || silent != 24 {
@@ -103,7 +95,7 @@ func TestFromTheOverviewToAnAttemptsEvidence(t *testing.T) {
 	p.Visit("/runs?service=support")
 	p.Click(".picker-button")
 	p.Inspect("picker")
-	p.Set("[name=from]", nested.Start.Format("2006-01-02T15:04"))
+	p.Set("[name=from]", start.Format("2006-01-02T15:04"))
 	p.Follow(".picker button")
 	p.Follow(".top .brand")
 	if p.Expect(".picker-button", "Since 1 Mar", "UTC"); !strings.HasPrefix(p.Address(), "/?from=2026-03-01T12") {
