@@ -57,7 +57,7 @@ func (s *server) apiSetup(c echo.Context) error {
 	}
 	answer := make([]remedied, len(services))
 	for i, service := range services {
-		language, _ := snippet.LanguageOf(service.Language)
+		language, _ := snippet.Of(service.Language, service.Libraries)
 		answer[i] = remedied{service, language.Closing(service.Gaps())}
 	}
 	return c.JSON(http.StatusOK, map[string]any{"services": answer})

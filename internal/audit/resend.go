@@ -260,7 +260,7 @@ func (f *resendFinder) addLogged() {
 // logged is the try that failed before line.
 func (f *resendFinder) logged(start int64, line *retryLine) *try {
 	logged := f.untimed(min(start, line.at), line.at, []string{line.node.id()}, line.Retrier)
-	verdict := f.unit.classify(nil, dialect.Error{Failed: true, Message: line.Error})
+	verdict := failure.Classify(f.unit.Target.Kind, 0, line.Error) // The unit's own status is the last try's.
 	logged.failure, logged.err = &verdict, line.Error
 	return logged
 }

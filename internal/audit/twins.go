@@ -19,6 +19,7 @@ func (n *node) source() source { return source{n.record.Origin.Scope, n.record.K
 // mergeTwins finds operations that two instrumentations recorded in different branches, and
 // moves the shorter under the longer, which then wraps it.
 func (t *trace) mergeTwins() {
+	t.foldReports()
 	if !t.hasRivalSources() {
 		return
 	}

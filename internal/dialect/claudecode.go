@@ -33,6 +33,11 @@ func IsClaudeCodeEvent(record *evidence.Record) bool {
 	return event == "api_request" || event == "api_error" || event == "tool_result"
 }
 
+// IsClaudeCodeBody reports whether a log record holds a whole request or answer in its attribute "body".
+func IsClaudeCodeBody(record *evidence.Record) bool {
+	return strings.HasSuffix(claudeCodeEvent(record), "_body")
+}
+
 func readClaudeCodeEvent(record *evidence.Record, facts *Facts) {
 	if !IsClaudeCodeEvent(record) {
 		return
@@ -77,6 +82,7 @@ func readClaudeCodeModel(record *evidence.Record, facts *Facts) {
 		counts := tokenCounts{
 			input: attrs.Get("input_tokens"), output: attrs.Get("output_tokens"),
 			cacheRead: attrs.Get("cache_read_tokens"), cacheWrite: attrs.Get("cache_creation_tokens"),
+			cacheWrite1h: attrs.Get("cache_creation_1h_tokens"),
 		}
 		facts.Turn.Usage, facts.Turn.CacheCounted = counts.usage(true, attrs.Get("speed")), true
 	}

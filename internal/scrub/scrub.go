@@ -24,6 +24,9 @@ func Record(record *evidence.Record) {
 		if isRequestDump(record.Message) {
 			record.Message = ""
 		}
+		if dialect.IsClaudeCodeBody(record) {
+			record.Attrs.Set("body", "")
+		}
 	}
 	record.Name = Text(record.Name)
 	record.Message = Text(record.Message)

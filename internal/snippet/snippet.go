@@ -6,6 +6,7 @@ import (
 	"embed"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/retrylens/retrylens/internal/run"
 )
@@ -25,6 +26,17 @@ var Languages = []Language{
 	{"python", "Python", "python", ".py"},
 	{"nodejs", "Node", "node", ".js"},
 	{"go", "Go", "golang", ".go"},
+}
+
+// claudeCode is a program that is set up by its environment alone.
+var claudeCode = Language{ID: "claude-code", Name: "Claude Code"}
+
+// Of returns what a service is written in, given its telemetry.sdk.language and its instrumentation scopes.
+func Of(id string, scopes []string) (Language, bool) {
+	if slices.ContainsFunc(scopes, func(scope string) bool { return strings.Contains(scope, "claude_code") }) {
+		return claudeCode, true
+	}
+	return LanguageOf(id)
 }
 
 // LanguageOf returns the language with an id, if it has snippets.
@@ -69,7 +81,11 @@ var remedies = []Snippet{
 // All returns the snippets for a language, and for the zero Language those that need none.
 func (l Language) All() []Snippet {
 	var all []Snippet
-	for _, s := range remedies {
+	wanted := remedies
+	if l == claudeCode {
+		wanted = []Snippet{{File: "claude-code.env", Title: "Turn Claude Code's traces on", Closes: []run.Signal{run.SDKRetries, run.RootSpan, run.ToolArguments}}}
+	}
+	for _, s := range wanted {
 		name := s.File
 		if path.Ext(name) == "" {
 			s.File += l.extension
