@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -80,7 +82,7 @@ func (s *billSides) lines(within Range) (string, []any) {
 		ids[s.imports[i].Grain] = append(ids[s.imports[i].Grain], s.imports[i].ID)
 	}
 	// The empty id gives an empty list a type.
-	bucketIDs, callIDs := append(ids[bill.Buckets], ""), slices.Concat(ids[bill.Calls], ids[bill.GatewayCalls], []string{""})
+	bucketIDs, callIDs := slices.Concat(ids[bill.Buckets], []string{""}), slices.Concat(ids[bill.Calls], ids[bill.GatewayCalls], []string{""})
 	var buckets, calls where
 	buckets.add("import_id IN ?", bucketIDs)
 	buckets.within("start", within)
@@ -118,12 +120,12 @@ func (s *billSides) joined() (string, []any) {
 
 // slice is SQL for the last midnight or edge at or before a column, in Unix nanoseconds.
 func (s *billSides) slice(column string) string {
-	edges := "0"
+	edges := []string{"0"}
 	for _, edge := range bill.Edges(s.imports) {
-		edges += fmt.Sprintf(", %d", edge.UnixNano())
+		edges = append(edges, strconv.FormatInt(edge.UnixNano(), 10))
 	}
 	at := "toUInt64(toUnixTimestamp64Nano(" + column + "))"
-	return fmt.Sprintf("greatest(toInt64(%[1]s - %[1]s %% %[2]d), toInt64(roundDown(%[1]s, [%[3]s])))", at, bill.Day, edges)
+	return fmt.Sprintf("greatest(toInt64(%[1]s - %[1]s %% %[2]d), toInt64(roundDown(%[1]s, [%[3]s])))", at, bill.Day, strings.Join(edges, ", "))
 }
 
 func (r *Reader) billed(ctx context.Context, s *billSides) ([]bill.Billed, error) {

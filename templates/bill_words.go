@@ -18,7 +18,9 @@ func BillsLink(ctx context.Context, p bill.Period) string {
 	return Link(ctx, "/bills", during(query.Range(p.WholeDays()))...)
 }
 
-func signedMoney(usd decimal.Decimal) string { return choose(usd.IsPositive(), "+", "") + format.Money(usd) }
+func signedMoney(usd decimal.Decimal) string {
+	return choose(usd.IsPositive(), "+", "") + format.Money(usd)
+}
 
 // knownMoney writes a dash for what a bill does not say.
 func knownMoney(usd *decimal.Decimal) string { return format.Known(usd, format.Money, "–") }

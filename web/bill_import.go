@@ -29,7 +29,7 @@ func (s *server) readBill(c echo.Context) (*query.BillPreview, []bill.Line, erro
 	request, param := c.Request(), c.QueryParam
 	name, body := param("name"), io.Reader(request.Body)
 	if strings.HasPrefix(request.Header.Get(echo.HeaderContentType), echo.MIMEMultipartForm) {
-		if err := request.ParseMultipartForm(billBodyLimit); err != nil { //nolint:gosec // limitBody bounds it
+		if err := request.ParseMultipartForm(billBodyLimit); err != nil {
 			return nil, nil, bodyError(err)
 		}
 		upload, header, err := request.FormFile("file")

@@ -19,7 +19,10 @@ type demoCommand struct {
 
 func (c *demoCommand) Run(ctx context.Context, line *kong.Context) (err error) {
 	// Variables that are set for serve must not put made-up runs among real ones, or alert real people.
-	for name, value := range map[string]*string{"data-dir": &c.DataDir, "clickhouse": &c.ClickHouse, "config": &c.Config} {
+	for name, value := range map[string]*string{
+		"data-dir": &c.DataDir, "clickhouse": &c.ClickHouse, "config": &c.Config,
+		"openai-admin-key": &c.OpenAIAdminKey, "anthropic-admin-key": &c.AnthropicAdminKey,
+	} {
 		if *value != "" && !slices.ContainsFunc(line.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name }) {
 			warn("demo takes --%s only from the command line, and ignores its variable", name)
 			*value = ""
@@ -45,7 +48,7 @@ func (c *demoCommand) Run(ctx context.Context, line *kong.Context) (err error) {
 	played := make(chan struct{})
 	go func() {
 		defer close(played)
-		play(ctx, agents, "http://"+a.Addresses.Pages)
+		play(ctx, agents, a)
 	}()
 	err = a.Wait(ctx)
 	stop()
@@ -53,11 +56,15 @@ func (c *demoCommand) Run(ctx context.Context, line *kong.Context) (err error) {
 	return errors.Join(err, agents.Close())
 }
 
-func play(ctx context.Context, agents *demo.Demo, pages string) {
+func play(ctx context.Context, agents *demo.Demo, a *app.App) {
+	pages := "http://" + a.Addresses.Pages
 	fmt.Println("\nFive agents are now running against a faulty provider, all on this machine.")
 	first := agents.Open(ctx)
 	if ctx.Err() != nil {
 		return
+	}
+	if err := agents.ImportBills(ctx, a.Store.ImportBill); err != nil {
+		warn("the demo's bill: %v", err)
 	}
 	fmt.Println("\nStart here:")
 	fmt.Printf("  1 call, 27 attempts    %s/runs/%s\n", pages, first.Nested)
@@ -65,6 +72,7 @@ func play(ctx context.Context, agents *demo.Demo, pages string) {
 	fmt.Printf("  Naive against guarded  %s/compare?a=%s&b=%s\n", pages, first.Naive, first.Guarded)
 	fmt.Printf("  What to change         %s/findings\n", pages)
 	fmt.Printf("  Writes to settle       %s/cases\n", pages)
+	fmt.Printf("  Billed but not logged  %s/bills\n", pages)
 	fmt.Printf("\nNew runs keep coming for %.0f minutes. Press Ctrl-C to stop.\n", demo.TrickleFor.Minutes())
 	agents.Trickle(ctx)
 }

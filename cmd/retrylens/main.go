@@ -23,6 +23,7 @@ type commands struct {
 	Audit   auditCommand   `cmd:"" help:"Audit OTLP files, with no server or database."`
 	Import  importCommand  `cmd:"" help:"Store OTLP files and audit them."`
 	Reaudit reauditCommand `cmd:"" help:"Audit all stored runs again, with today's prices, tools and rules."`
+	Bill    billCommand    `cmd:"" help:"Read, import and pull providers' bills."`
 }
 
 // The exit codes beside 0.

@@ -26,8 +26,8 @@ var (
 	usd  = decimal.RequireFromString
 )
 
-func hours(from, to time.Duration) Period {
-	return Period{day1.From.Add(from * time.Hour), day1.From.Add(to * time.Hour)}
+func hours(from, to int) Period {
+	return Period{day1.From.Add(time.Duration(from) * time.Hour), day1.From.Add(time.Duration(to) * time.Hour)}
 }
 
 func tokens(p Period, millions int64) Line {
@@ -188,7 +188,7 @@ func TestNoOrderOfOverlappingImportsChangesATotal(t *testing.T) {
 			for _, n := range hourly[from:to] {
 				sum += n
 			}
-			return tokens(hours(time.Duration(from), time.Duration(to)), sum)
+			return tokens(hours(from, to), sum)
 		}
 		b, count := newBooks(), rapid.IntRange(1, 5).Draw(t, "imports")
 		whole := rapid.IntRange(0, count-1).Draw(t, "the complete one")

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,13 +11,12 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/retrylens/retrylens/internal/bill"
+	"github.com/retrylens/retrylens/internal/bill/export"
+	"github.com/retrylens/retrylens/internal/bill/sheet"
 	"github.com/retrylens/retrylens/internal/demo/agent"
 	"github.com/retrylens/retrylens/internal/price"
 	"github.com/retrylens/retrylens/internal/run"
 )
-
-// Export is a file as a provider's console would give it.
-type Export struct{ Name, CSV string }
 
 // accounts sum what the scripted providers' ledgers charge. They never see the telemetry.
 type accounts struct {
@@ -69,8 +69,22 @@ func (b *accounts) enter(u *setup) {
 	}
 }
 
-// Exports returns the bill for the scenes that have ended: OpenAI's usage and costs, and Anthropic's usage.
-func (d *Demo) Exports() []Export {
+// ImportBills reads the providers' exports for the scenes that have ended, and passes them to save.
+func (d *Demo) ImportBills(ctx context.Context, save func(context.Context, *bill.Import, []bill.Line) error) error {
+	for name, text := range d.exports() {
+		file, err := export.Read(strings.NewReader(text), sheet.Options{})
+		if err == nil {
+			err = save(ctx, &bill.Import{Name: name, Summary: file.Summary}, file.Lines)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// exports writes OpenAI's usage and costs, and Anthropic's usage, as their consoles do.
+func (d *Demo) exports() map[string]string {
 	d.accounts.mu.Lock()
 	defer d.accounts.mu.Unlock()
 	var usage, costs, anthropic strings.Builder
@@ -87,5 +101,5 @@ func (d *Demo) Exports() []Export {
 		fmt.Fprintf(&usage, "%d,%d,proj_shop,%d,%s,%s,%d,%d,%d\n", from, to, c.requests, row.key, model, u.Input, u.Output, u.CacheRead)
 		fmt.Fprintf(&costs, "%d,%d,%s,usd,\"%s, tokens\",%s,proj_shop\n", from, to, c.usd, model, row.key)
 	}
-	return []Export{{"openai_completions_usage.csv", usage.String()}, {"openai_cost.csv", costs.String()}, {"claude_api_tokens.csv", anthropic.String()}}
+	return map[string]string{"completions_usage.csv": usage.String(), "cost.csv": costs.String(), "claude_api_tokens.csv": anthropic.String()}
 }
