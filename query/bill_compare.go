@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/shopspring/decimal"
 
@@ -14,6 +15,8 @@ type Comparison struct {
 	Before    ComparedPeriod  `json:"before"`
 	After     ComparedPeriod  `json:"after"`
 	ChangeUSD decimal.Decimal `json:"change_usd"`
+	// TelemetryBegan is the start of the first stored run. A period before it is incomplete.
+	TelemetryBegan time.Time `json:"telemetry_began,omitzero"`
 	// Parts add up to ChangeUSD.
 	Parts []bill.Part `json:"parts"`
 	// Movers are the services' models whose cost changed most.
@@ -25,7 +28,7 @@ type Comparison struct {
 // ComparedPeriod is one side of a comparison.
 type ComparedPeriod struct {
 	bill.Spend
-	// Bill is nil unless the period is of whole UTC days and a bill can be compared with it.
+	// Bill is nil unless the period is of whole UTC days, each with a bill that can be compared.
 	Bill *bill.Sum `json:"bill"`
 }
 
@@ -59,6 +62,9 @@ func (r *Reader) Compare(ctx context.Context, before, after Range, service strin
 		return nil, err
 	}
 	c.ChangeUSD, c.Parts = c.After.CostUSD.Sub(c.Before.CostUSD), bill.Growth(&c.Before.Spend, &c.After.Spend, prices)
+	if c.TelemetryBegan, err = r.telemetryBegan(ctx, service); err != nil {
+		return nil, err
+	}
 	if c.Movers, err = r.movers(ctx, before, after, service); err != nil {
 		return nil, err
 	}
@@ -82,11 +88,11 @@ func (r *Reader) comparedPeriod(ctx context.Context, within Range, service strin
 		func(m *bill.ModelSpend) []any {
 			return []any{&m.Provider, &m.Model, &m.Calls, &m.Input, &m.Output, &m.CacheRead, &m.CacheWrite, &m.CostUSD}
 		})
-	if err != nil || !p.Contains(p.WholeDays()) {
+	if err != nil || service != "" || !p.Contains(p.WholeDays()) {
 		return p, err
 	}
-	bills, err := r.reconcile(ctx, BillFilter{Range: within, Service: service})
-	if err == nil && bills.Totals.Days > 0 && service == "" {
+	bills, err := r.reconcile(ctx, BillFilter{Range: within})
+	if err == nil && bills.Totals.Days == int(p.To.Sub(p.From)/day) {
 		p.Bill = &bills.Totals
 	}
 	return p, err

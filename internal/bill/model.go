@@ -6,7 +6,8 @@ import (
 )
 
 var (
-	snapshot      = regexp.MustCompile(`[-@](20\d\d-?\d\d-?\d\d|latest)$`)
+	// wrapping is Bedrock's region and maker before a name, and a snapshot's date after it.
+	wrapping      = regexp.MustCompile(`^([a-z-]+\.)?(anthropic|amazon|meta|mistral)\.|([-@](20\d\d-?\d\d-?\d\d|latest))?(-v\d:\d)?$`)
 	claudeVersion = regexp.MustCompile(`^claude-(?:([a-z]+)-(\d+)(?:[-.](\d))?|(\d+)(?:[-.](\d))?-([a-z]+))$`)
 )
 
@@ -16,7 +17,7 @@ var (
 func Family(model string) string {
 	name := strings.Join(strings.Fields(strings.ToLower(model)), "-")
 	name = name[strings.LastIndexByte(name, '/')+1:]
-	name = snapshot.ReplaceAllString(name, "")
+	name = wrapping.ReplaceAllString(name, "")
 	m := claudeVersion.FindStringSubmatch(name)
 	if m == nil {
 		return name

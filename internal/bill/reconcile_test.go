@@ -215,7 +215,7 @@ func TestNoOrderOfOverlappingImportsChangesATotal(t *testing.T) {
 func TestFamily(t *testing.T) {
 	for want, spellings := range map[string][]string{
 		"claude-sonnet-4-5": {"Claude Sonnet 4.5", "claude-sonnet-4-5-20250929", "anthropic/claude-4.5-sonnet-20250929", "claude-sonnet-4-5@20250929"},
-		"claude-sonnet-4":   {"Claude Sonnet 4", "claude-sonnet-4-0", "claude-sonnet-4-20250514"},
+		"claude-sonnet-4":   {"Claude Sonnet 4", "us.anthropic.claude-sonnet-4-20250514-v1:0", "claude-sonnet-4-0", "claude-sonnet-4-20250514"},
 		"claude-3-5-haiku":  {"Claude Haiku 3.5", "claude-3-5-haiku-latest"},
 		"gpt-4.1-mini":      {"gpt-4.1-mini-2025-04-14", "openai/GPT-4.1-mini"},
 	} {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/retrylens/retrylens/internal/bill"
@@ -61,11 +60,11 @@ var liteLLM = layout{
 	read: func(row *sheet.Row, line *bill.Line) {
 		readCall(row, line, "request_id")
 		line.Model = row.Text("model", "model_group")
-		prefix, _, hasPrefix := strings.Cut(line.Model, "/")
-		if !hasPrefix {
-			prefix = "litellm"
+		if provider := row.Text("custom_llm_provider"); provider != "" {
+			line.Provider = price.ProviderID(provider)
+		} else {
+			line.Provider = cmp.Or(price.Seller("", line.Model), "litellm")
 		}
-		line.Provider = price.ProviderID(cmp.Or(row.Text("custom_llm_provider"), prefix))
 		line.Key, line.Project = row.Text("api_key"), row.Text("team_id")
 		line.Usage, line.Cost = optionalUsage(row, "prompt_tokens", "completion_tokens"), row.Money("spend")
 		line.Unserved = (row.True("cache_hit") || row.Word("status") == "failure") && (line.Cost == nil || line.Cost.IsZero())
