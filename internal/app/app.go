@@ -31,6 +31,7 @@ var serving = []feature{
 	(*App).publishServeConfig,
 	(*App).startIngest,
 	(*App).startTap,
+	(*App).scheduleBillSync,
 	(*App).startPages,
 	(*App).shareDatabase,
 }

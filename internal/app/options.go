@@ -34,6 +34,9 @@ type Options struct {
 	Settle       time.Duration `default:"2m" help:"How long to wait for a run's late evidence."`
 	EvidenceDays int           `group:"Storage" default:"30" help:"Days to keep spans and log records after they arrive."`
 	RunDays      int           `group:"Storage" default:"400" help:"Days to keep audited runs after they arrive."`
+
+	AdminAPIs     `embed:""`
+	BillSyncEvery time.Duration `group:"Bills" default:"1h" help:"How often to pull bills while an admin key is set; 0 for never."`
 }
 
 func (o *Options) check() error {
