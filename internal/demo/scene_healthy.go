@@ -31,7 +31,8 @@ var healthyScenes = []scene{
 		s.setUp(fulfilment).run(ctx, call(checkStock, lamp), call(reserveStock, oneLamp), call(bookCourier, byOrder), say("Ready for pickup."))
 	}},
 	{name: "a product report", weight: 10, play: func(ctx context.Context, s *stage) {
-		s.setUp(research).run(ctx, call(searchReviews, `{"sku":"LAMP-7"}`), call(queryWarehouse, lamp), say("It sells well and is liked."))
+		s.setUp(research).run(ctx, call(searchReviews, `{"sku":"LAMP-7"}`), call(queryWarehouse, lamp),
+			call(getPrices, lamp), say("It sells well and is liked."))
 	}},
 	{name: "triage", weight: 15, play: func(ctx context.Context, s *stage) {
 		s.setUp(triage).run(ctx, say("Support."))
