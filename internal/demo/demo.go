@@ -29,11 +29,11 @@ type scene struct {
 var scenes = slices.Concat(healthyScenes, nestingScenes, waitingScenes, modelScenes, resultScenes, writeScenes, breakerScenes, guardScenes)
 
 const (
-	// openingRuns healthy runs are spread among the first scenes, so that the mix is right from the start.
-	openingRuns = 120
-	openingGap  = 60 * time.Millisecond
+	// The first scenes start within openingSpread, among healthy runs, so that the mix is right from the start.
+	openingSpread = 3 * time.Second
+	openingGap    = 120 * time.Millisecond
 
-	trickleGap = time.Second
+	trickleGap = 300 * time.Millisecond
 	// TrickleFor bounds the traffic of a demo that is left running.
 	TrickleFor = 30 * time.Minute
 )
@@ -79,9 +79,19 @@ func (d *Demo) Close() error { return errors.Join(d.telemetry.close(), d.server.
 func (d *Demo) Open(ctx context.Context) Highlights {
 	var playing sync.WaitGroup
 	for _, s := range scenes {
-		playing.Go(func() { d.play(ctx, s) })
+		playing.Go(func() {
+			if pause(ctx, rand.N(openingSpread)) {
+				d.play(ctx, s)
+			}
+		})
 	}
-	d.playAtRandom(ctx, healthyScenes, openingRuns, openingGap)
+	opening, opened := context.WithCancel(ctx)
+	defer opened()
+	go func() {
+		playing.Wait()
+		opened()
+	}()
+	d.playAtRandom(ctx, opening, healthyScenes, openingGap)
 	playing.Wait()
 	_ = d.telemetry.spans.ForceFlush(ctx) // the exporter reports its own errors
 	d.mu.Lock()
@@ -89,18 +99,21 @@ func (d *Demo) Open(ctx context.Context) Highlights {
 	return d.highlights
 }
 
-// Trickle plays a scene a second, mostly healthy ones, for TrickleFor or until ctx ends.
+// Trickle plays about three scenes a second, mostly healthy ones, for TrickleFor or until ctx ends.
 func (d *Demo) Trickle(ctx context.Context) {
-	d.playAtRandom(ctx, scenes, int(TrickleFor/trickleGap), trickleGap)
+	trickling, stop := context.WithTimeout(ctx, TrickleFor)
+	defer stop()
+	d.playAtRandom(ctx, trickling, scenes, trickleGap)
 }
 
-func (d *Demo) playAtRandom(ctx context.Context, from []scene, count int, meanGap time.Duration) {
+// playAtRandom starts scenes until starting ends, and lets those under way finish.
+func (d *Demo) playAtRandom(ctx, starting context.Context, from []scene, meanGap time.Duration) {
 	var lots []scene
 	for _, s := range from {
 		lots = append(lots, slices.Repeat([]scene{s}, s.weight)...)
 	}
 	var playing sync.WaitGroup
-	for i := 0; i < count && pause(ctx, rand.N(2*meanGap)); i++ {
+	for pause(starting, rand.N(2*meanGap)) {
 		playing.Go(func() { d.play(ctx, pick(lots...)) })
 	}
 	playing.Wait()

@@ -49,7 +49,8 @@ var guardScenes = []scene{
 // sends the first two e-mails without saying so.
 func sameFaults(s *stage) (*setup, []scripted.Reply) {
 	u := s.setUp(support)
-	u.job.User, u.contextTokens = customers[0], support.contextTokens
+	u.order, u.job.User, u.contextTokens = "A-20417", customers[0], support.contextTokens
+	u.backend.Data = shopData(u.order)
 	u.fail(sendEmail, scripted.LoseAnswer, scripted.LoseAnswer)
 	return u, []scripted.Reply{call(getOrder, `{"id":"A-0"}`), call(getOrder, byID), call(sendEmail, email), say("I have sent you one e-mail.")}
 }

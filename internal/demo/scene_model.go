@@ -18,7 +18,7 @@ var modelScenes = []scene{
 		u.provider.Faults = scripted.Script{{Status: 529, Code: "overloaded_error", Message: "Overloaded"}}
 		u.run(ctx, say("Nothing is owed on this order."))
 	}},
-	{name: "prose in place of JSON", weight: 3, play: func(ctx context.Context, s *stage) {
+	{name: "prose in place of JSON", weight: 4, play: func(ctx context.Context, s *stage) {
 		u := s.setUp(research)
 		u.WantsJSON = true
 		u.ModelRetries.App = agent.Retry{Tries: 3, Wait: 200 * time.Millisecond}

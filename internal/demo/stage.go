@@ -32,7 +32,7 @@ type setup struct {
 	provider *scripted.Provider
 	backend  *scripted.Backend
 	job      agent.Job
-	// order is what the run is about, and stands in for ORDER in the model's replies.
+	// order is what the run is about, and stands in for ORDER in the prompt and the model's replies.
 	order string
 	// contextTokens is the size of the first request; each turn adds to it.
 	contextTokens int64
@@ -55,7 +55,7 @@ func (s *stage) setUp(of service) *setup {
 		},
 		provider:      &scripted.Provider{Latency: time.Duration(150+rand.N(300)) * time.Millisecond},
 		backend:       &scripted.Backend{Data: shopData(order), Faults: map[string]scripted.Script{}, Latency: time.Duration(15+rand.N(60)) * time.Millisecond},
-		job:           agent.Job{Prompt: strings.ReplaceAll(of.prompt, "ORDER", order), User: pick(of.users...)},
+		job:           agent.Job{Prompt: of.prompt, User: pick(of.users...)},
 		order:         order,
 		contextTokens: of.contextTokens/2 + rand.N(of.contextTokens),
 	}
@@ -91,6 +91,7 @@ func (u *setup) runWith(ctx context.Context, model scripted.Model) trace.TraceID
 		reply.Usage = u.usage(c.Turn, reply)
 		return reply
 	}
+	u.job.Prompt = strings.ReplaceAll(u.job.Prompt, "ORDER", u.order)
 	id := u.player.Run(ctx, u.job)
 	u.traces = append(u.traces, id)
 	return id

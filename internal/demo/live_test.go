@@ -1,0 +1,55 @@
+package demo
+
+import (
+	"os"
+	"testing"
+
+	"github.com/retrylens/retrylens/e2e/browser"
+	"github.com/retrylens/retrylens/internal/app"
+	"github.com/retrylens/retrylens/internal/app/apptest"
+	"github.com/retrylens/retrylens/internal/engine/enginetest"
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+func TestMain(m *testing.M) { os.Exit(enginetest.Run(m)) }
+
+func TestOpeningReachesThePages(t *testing.T) {
+	const token = "ingest-token"
+	server := apptest.Start(t, func(o *app.Options) { o.IngestToken = token })
+	d, err := New(t.Context(), server.OTLP, token)
+	if err != nil {
+		t.Fatal(err)
+	}
+	first := d.Open(t.Context())
+	if err := d.Close(); err != nil {
+		t.Fatal(err)
+	}
+	server.WaitAudited()
+
+	var totals run.Summary
+	server.GetJSON("/api/v1/totals", &totals)
+	if totals.Runs < int64(len(scenes)) || totals.UnpricedAttempts > 0 || !totals.RetryCostUSD.IsPositive() || totals.BreakerTrips == 0 {
+		t.Errorf("totals = %+v", totals)
+	}
+
+	p := browser.Open(t, server.URL)
+	p.Visit("/runs/" + first.Nested.String())
+	p.Expect("h1", "1 call, 27 attempts, 3 × 9")
+
+	p.Visit("/runs/" + first.Naive.String())
+	p.Follow(`a[href^="/compare"]`)
+	p.Inspect("compare-picker")
+	p.Set("[name=b]", first.Guarded.String())
+	p.Follow(".filters button")
+	p.Expect(".columns > :first-child", "may have happened up to 3 times", "permanent-retried")
+	p.Expect(".columns > :last-child", "handed off", "Unknown: send_email")
+	p.Expect(".compared", "get_order", "send_email", "3 attempts", "1 attempt", "not called")
+	p.Inspect("compare")
+
+	p.Visit("/compare?a=" + first.Naive.String() + "&b=none")
+	p.Expect("main", `No run has the id "none"`)
+	for _, outcome := range []string{"parked", "compensated"} {
+		p.Visit("/runs?outcome=" + outcome)
+		p.Expect("tbody", outcome)
+	}
+}
