@@ -85,15 +85,17 @@ func (r *Reader) Findings(ctx context.Context, f FindingFilter, zone *time.Locat
 		return Findings{}, err
 	}
 	runs := &where{}
-	runs.add("is_run AND notEmpty(findings.rule)")
+	runs.add("is_run")
 	runs.within("start", f.Range)
 	runs.addIfSet("service = ?", f.Service)
+	// Trends span all runs, so that a finding is seen to have stopped.
 	spans, err := collect(ctx, r, `SELECT min(start), max(start) FROM runs FINAL`+runs.String()+`HAVING count() > 0`,
 		runs.args, func(r *Range) []any { return []any{&r.From, &r.To} })
 	if err != nil || len(spans) == 0 {
 		return Findings{Groups: []*FindingGroup{}}, err
 	}
 	found := Findings{Buckets: NewBuckets(spans[0].From, spans[0].To, zone)}
+	runs.add("notEmpty(findings.rule)")
 	// A run that arrives between the two queries must not fall outside the buckets.
 	runs.within("start", Range{found.Buckets.Start, found.Buckets.Range(found.Buckets.Count).From})
 	if found.Groups, err = r.findingGroups(ctx, f, runs, found.Buckets); err != nil {
@@ -120,7 +122,7 @@ func (r *Reader) findingGroups(ctx context.Context, f FindingFilter, runs *where
 		counts          map[int64]int64
 	}
 	rows, err := collect(ctx, r, `SELECT rule, service, target, grade, any(severity), toInt64(count()), toInt64(countIf(nth = 1)),
-			sum(usd), sum(lost), sum(tries), countIf(gaps AND kind = 'model' AND tries > 0) > 0, max(start), sumMap(map(bucket, toInt64(1)))
+			sum(usd), sum(lost), sum(tries), countIf(gaps AND (kind = 'model' AND tries > 0 OR usd > 0)) > 0, max(start), sumMap(map(bucket, toInt64(1)))
 		FROM (SELECT service, start, `+buckets.index("start")+` AS bucket, unpriced_attempts + usage_missing_attempts > 0 AS gaps,
 				findings.rule AS rule, findings.name AS target, findings.kind AS kind, findings.grade AS grade, findings.severity AS severity,
 				findings.wasted_usd AS usd, findings.wasted_time_ns AS lost, findings.wasted_attempts AS tries,
@@ -143,7 +145,8 @@ func (r *Reader) findingGroups(ctx context.Context, f FindingFilter, runs *where
 		}
 		waste := &group.Observed
 		if run.Grade(row.grade) == run.GradeInferred {
-			waste = &group.Inferred
+			// An estimate stands in for what was not reported, so it is no lower bound.
+			waste, row.Unpriced = &group.Inferred, row.Unpriced && row.USD.IsZero()
 		}
 		row.Trend = waste.Trend
 		for bucket, count := range row.counts {

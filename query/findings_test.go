@@ -31,7 +31,7 @@ func TestFindingsKeepGradesApartAndRankByTheLarger(t *testing.T) {
 		runWith(2, "shop", wasting("a", model, observed, 1, 0), wasting("b", tool, observed, 0, time.Minute)),
 		runWith(3, "bank", wasting("a", model, inferred, 30, 0)),
 	}
-	runs[2].UnpricedAttempts = 1
+	runs[0].UsageMissingAttempts = 1
 	reader, s := stored(t, append(runs, runWith(4, "shop", wasting("gone", tool, observed, 99, 0)))...)
 	replaced := storetest.Row(runWith(4, "shop"))
 	replaced.Version++
@@ -60,8 +60,8 @@ func TestFindingsKeepGradesApartAndRankByTheLarger(t *testing.T) {
 	}
 	// Added up, the second group's 36 cents would come first.
 	all := []string{
-		"{a bank gpt-4o} | 0 in 0 $0 0s 0 false [] | 1 in 1 $0.3 0s 2 true [15]",
-		"{a shop gpt-4o} | 3 in 2 $0.21 2s 6 false [13 13 14] | 1 in 1 $0.15 0s 2 false [13]",
+		"{a bank gpt-4o} | 0 in 0 $0 0s 0 false [] | 1 in 1 $0.3 0s 2 false [15]",
+		"{a shop gpt-4o} | 3 in 2 $0.21 2s 6 true [13 13 14] | 1 in 1 $0.15 0s 2 false [13]",
 		"{b shop lookup} | 1 in 1 $0 1m0s 2 false [14] | 0 in 0 $0 0s 0 false []",
 	}
 	for f, want := range map[query.FindingFilter][]string{
@@ -77,6 +77,9 @@ func TestFindingsKeepGradesApartAndRankByTheLarger(t *testing.T) {
 		if diff := gocmp.Diff(want, grouped(f)); diff != "" {
 			t.Errorf("%+v: %s", f, diff)
 		}
+	}
+	if found, _ := reader.Findings(t.Context(), query.FindingFilter{}, time.UTC); !found.Buckets.Range(found.Buckets.Count).From.After(replaced.Run.Start) {
+		t.Error("the trend ends before the last run, which is healthy")
 	}
 	// Run 2 has rule a and the target lookup, but in different findings.
 	if ids := listed(t, reader, query.RunFilter{Rule: "a", Target: "lookup"}, query.Paging{Limit: 9}); len(ids) > 0 {

@@ -88,7 +88,7 @@ func Tools(tools []*query.Tool, absence Absence) templ.Component {
 							}()
 						}
 						ctx = templ.InitializeContext(ctx)
-						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "Nobody has said what a timeout means for them, so each one opens a case.")
+						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "Nobody has said what a timeout means for them, so every timeout opens a case.")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -497,7 +497,7 @@ func effectBadge(t *query.Tool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		case t.Declaration == nil || t.Declaration.Effect != t.Effect:
-			templ_7745c5c3_Err = badge(plain, string(t.Effect)+", says its telemetry").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(plain, string(t.Effect)+" (from telemetry)").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
