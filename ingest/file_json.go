@@ -32,7 +32,7 @@ func (f *fileReader) readJSON(text io.Reader) error {
 			}
 		}
 		if _, syntax := errors.AsType[*json.SyntaxError](err); syntax {
-			err = fmt.Errorf("%w: %w", errNotOTLP, err)
+			line, err = line+linesBeforeFault(decoder), fmt.Errorf("%w: %w", errNotOTLP, err)
 		} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			err = fmt.Errorf("%w (%w)", errCutShort, io.ErrUnexpectedEOF)
 		}
@@ -40,6 +40,21 @@ func (f *fileReader) readJSON(text io.Reader) error {
 			return fmt.Errorf("line %d: %w", line, err)
 		}
 	}
+}
+
+// linesBeforeFault finds a syntax error within the document that the decoder failed on.
+func linesBeforeFault(decoder *json.Decoder) int {
+	document := unread(decoder)
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(document, new(json.RawMessage))); ok {
+		return bytes.Count(document[:max(syntax.Offset-1, 0)], []byte("\n"))
+	}
+	return 0
+}
+
+// unread returns what the decoder holds, from the start of its next value.
+func unread(decoder *json.Decoder) []byte {
+	held, _ := io.ReadAll(decoder.Buffered()) // It reads from memory.
+	return bytes.TrimLeft(held, ", \t\r\n")
 }
 
 // countingReader counts lines, and limits how much one document reads.
@@ -61,8 +76,8 @@ func (r *countingReader) Read(p []byte) (int, error) {
 
 // position returns the line and the first byte of what the decoder will read next.
 func (r *countingReader) position(decoder *json.Decoder) (line int, next byte) {
-	ahead, _ := io.ReadAll(decoder.Buffered()) // It reads from memory.
-	if ahead = bytes.TrimLeft(ahead, ", \t\r\n"); len(ahead) > 0 {
+	ahead := unread(decoder)
+	if len(ahead) > 0 {
 		next = ahead[0]
 	}
 	return 1 + r.lines - bytes.Count(ahead, []byte("\n")), next

@@ -97,6 +97,7 @@ func TestABadFileNamesItsFault(t *testing.T) {
 		"[" + good + ",":                    "the file ends in the middle",
 		"[" + good:                          "the file ends in the middle",
 		good + "\nhello\n":                  "line 2: not OTLP JSON",
+		good + "\n{\n\"a\": 1,\n}":          "line 4: not OTLP JSON",
 		good + "\n}":                        "line 2: not OTLP JSON",
 		`{"data":[{"traceID":"1"}]}`:        "line 1: not an OTLP export",
 		`{"resourceSpans":{"a":1}}`:         "resourceSpans: expected an array",

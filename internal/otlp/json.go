@@ -112,7 +112,8 @@ func (f field) translate(out []byte, value gjson.Result, depth int) (_ []byte, e
 	}
 	text := value.Str
 	if value.Type != gjson.String {
-		text = value.Raw
+		// Tools that hold all numbers as doubles write 3 as 3.0.
+		text = strings.TrimSuffix(value.Raw, ".0")
 	}
 	if out, err = f.appendScalar(out, text); err != nil {
 		// The value is not repeated: it has not been scrubbed.

@@ -63,6 +63,9 @@ func TestOffSpecJSONIsRead(t *testing.T) {
 	got := decodeSpans(t, `{"trace_id":"W47/95gDgQPSabYzgT/GDA==","SpanID":"7uGbfsPBsXQ=","parentSpanId":"","name":"good",
 		"startTimeUnixNano":5,"endTimeUnixNano":"3","kind":"SPAN_KIND_CLIENT","status":{"code":"STATUS_CODE_ERROR"},
 		"events":null,"future":{"a":[1]}}`)
+	if diff := cmp.Diff(want, decodeSpans(t, fmt.Sprintf(goodSpan, `,"kind":3.0,"status":{"code":2.0}`))); diff != "" {
+		t.Error(diff)
+	}
 	if diff := cmp.Diff(want, got); diff != "" || len(got.Records) != 1 || got.Records[0].End != 5 {
 		t.Errorf("%+v\n%s", got, diff)
 	}
