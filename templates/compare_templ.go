@@ -740,7 +740,7 @@ func ComparePicker(first *run.Run, candidates query.RunList) templ.Component {
 		kept, side, lead := "", "a", "Pick the first of two runs."
 		if first != nil {
 			kept, side = first.ID, "b"
-			lead = "Pick a run of " + orUnnamed(first.Service) + " to hold against " + runName(first.Name) + ", or give any run's id."
+			lead = "Pick a run of " + orUnnamed(first.Service) + " to hold against run A, or give any run's id."
 		}
 		templ_7745c5c3_Var36 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 			templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

@@ -19,7 +19,9 @@ var nestingScenes = []scene{
 		s.highlight(func(h *Highlights) { h.Nested = id })
 	}},
 	{name: "243 attempts", rules: []string{"model-retry-loop", "nested-retries"}, play: func(ctx context.Context, s *stage) {
-		thrice := func(wait time.Duration) agent.Retry { return agent.Retry{Tries: 3, Wait: wait * time.Millisecond} }
+		thrice := func(millis int) agent.Retry {
+			return agent.Retry{Tries: 3, Wait: time.Duration(millis) * time.Millisecond}
+		}
 		u := s.setUp(fulfilment)
 		u.ToolRetries = agent.ToolRetries{Framework: thrice(90), App: thrice(40), SDK: thrice(20), HTTP: thrice(10), NamesHTTP: true}
 		u.fail(askSupplier, unavailable.Times(242)...)
