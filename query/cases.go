@@ -5,8 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/retrylens/retrylens/internal/cases"
@@ -98,22 +96,14 @@ func (r *Reader) Cases(ctx context.Context, f CaseFilter, p Paging) (CaseList, e
 	if p.Order == "asc" {
 		order, beyond = "ASC", ">"
 	}
-	if p.Cursor != "" {
-		at, id, cut := strings.Cut(p.Cursor, "-")
-		since, err := strconv.ParseInt(at, 10, 64)
-		if err != nil || !cut {
-			return CaseList{}, invalidf("cursor: this is not the next_cursor of an earlier answer.")
-		}
-		w.add("(toUnixTimestamp64Nano(at), id) "+beyond+" (toInt64(?), ?)", since, id)
+	if err := w.past("at", beyond, p.Cursor); err != nil {
+		return CaseList{}, err
 	}
 	// The inner query sorts a few narrow columns; only the page's rows are read in full.
 	orderBy := " ORDER BY at " + order + ", id " + order
 	found, err := r.cases(ctx, "WHERE id IN (SELECT id FROM case_states"+w.String()+orderBy+" LIMIT ?)"+orderBy, append(w.args, p.Limit+1)...)
-	list := CaseList{Cases: found[:min(len(found), p.Limit)]}
-	if len(found) > p.Limit {
-		last := &found[p.Limit-1]
-		list.Next = fmt.Sprintf("%d-%s", nanos(last.At), last.ID)
-	}
+	var list CaseList
+	list.Cases, list.Next = pageOf(found, p.Limit, func(c *Case) (time.Time, string) { return c.At, c.ID })
 	return list, err
 }
 

@@ -13,5 +13,7 @@ var sections = []section{
 	{"Breakers", "/breakers"},
 	{"Tools", "/tools"},
 	{"Bills", "/bills"},
+	{"Alerts", "/alerts"},
+	{"What if", "/what-if"},
 	{"Setup", "/setup"},
 }

@@ -61,4 +61,5 @@ func (s *server) route(e *echo.Echo) {
 	e.DELETE("/api/v1/tools/:name", s.apiDeclareTool)
 
 	s.routeBills(e)
+	s.routeAlerts(e)
 }

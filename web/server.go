@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
+	"github.com/retrylens/retrylens/internal/alert/notifier"
 	"github.com/retrylens/retrylens/internal/store"
 	"github.com/retrylens/retrylens/internal/tap"
 	"github.com/retrylens/retrylens/query"
@@ -20,6 +21,8 @@ type Config struct {
 	Reader *query.Reader
 	// Store keeps what people decide and declare.
 	Store *store.Store
+	// Notifier keeps budgets and watches.
+	Notifier *notifier.Notifier
 	// Token, if set, must come with every request as a bearer token.
 	Token string
 	// Ready reports why ingest cannot store, or nil.

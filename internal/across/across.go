@@ -33,9 +33,7 @@ func (n Notes) of(r *run.Run) *Note {
 
 // Check looks across the runs, in any order, and changes none of them.
 func Check(runs []*run.Run) Notes {
-	runs = slices.SortedFunc(slices.Values(runs), func(a, b *run.Run) int {
-		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID))
-	})
+	runs = slices.SortedFunc(slices.Values(runs), run.ByStart)
 	notes := Notes{}
 	notes.checkTargets(runs, notes.countTrips(runs))
 	notes.checkTasks(runs)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/retrylens/retrylens/ingest"
+	"github.com/retrylens/retrylens/internal/alert/notifier"
 	"github.com/retrylens/retrylens/internal/auditor"
 	"github.com/retrylens/retrylens/internal/config"
 	"github.com/retrylens/retrylens/internal/store"
@@ -23,6 +24,7 @@ var auditing = []feature{
 	(*App).openDatabase,
 	(*App).newAuditor,
 	(*App).checkAcrossRuns,
+	(*App).applyBudgets,
 }
 
 // serving is what serve adds. Features stop in reverse order.
@@ -33,15 +35,17 @@ var serving = []feature{
 	(*App).startTap,
 	(*App).scheduleBillSync,
 	(*App).startPages,
+	(*App).startAlerts,
 	(*App).shareDatabase,
 }
 
 // App is a running retrylens.
 type App struct {
-	Options Options
-	Config  *config.Config
-	Store   *store.Store
-	Auditor *auditor.Auditor
+	Options  Options
+	Config   *config.Config
+	Store    *store.Store
+	Auditor  *auditor.Auditor
+	Notifier *notifier.Notifier
 	// Writer is the group commit. Only serve has one.
 	Writer *ingest.Writer
 	// Addresses are the host:port pairs that serve has bound.

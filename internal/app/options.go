@@ -12,7 +12,7 @@ type Storage struct {
 	DataDir       string `group:"Storage" placeholder:"DIR" help:"Folder of the built-in ClickHouse (default: ~/.local/share/retrylens)."`
 	ClickHouse    string `group:"Storage" name:"clickhouse" placeholder:"DSN" help:"Use this server instead, as clickhouse://user:password@host:9000/database."`
 	EngineLibrary string `group:"Storage" placeholder:"FILE" help:"Path of libchdb.so, instead of fetching it."`
-	Config        string `placeholder:"FILE" help:"YAML file with prices and the tool table."`
+	Config        string `placeholder:"FILE" help:"YAML file with prices, the tool table, budgets and watches."`
 
 	Log *slog.Logger `kong:"-"`
 	// Progress shows the first fetch of the engine.
@@ -30,6 +30,7 @@ type Options struct {
 	IngestToken string `group:"Network" placeholder:"TOKEN" help:"Bearer token that OTLP asks for."`
 
 	TapOptions `embed:""`
+	Alerting   `embed:""`
 
 	Settle       time.Duration `default:"2m" help:"How long to wait for a run's late evidence."`
 	EvidenceDays int           `group:"Storage" default:"30" help:"Days to keep spans and log records after they arrive."`

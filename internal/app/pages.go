@@ -12,6 +12,7 @@ func (a *App) startPages(ctx context.Context) (err error) {
 	handler := web.New(web.Config{
 		Reader:   query.New(a.Store.Conn),
 		Store:    a.Store,
+		Notifier: a.Notifier,
 		Token:    a.Options.Token,
 		Ready:    a.Store.Conn.Ping,
 		OTLPHTTP: a.Addresses.OTLPHTTP,

@@ -8,7 +8,6 @@
 package audit
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -61,8 +60,6 @@ func All(records []evidence.Record, settings Settings) []*run.Run {
 	for _, trace := range traces {
 		runs = append(runs, Run(trace, settings))
 	}
-	slices.SortFunc(runs, func(a, b *run.Run) int {
-		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID))
-	})
+	slices.SortFunc(runs, run.ByStart)
 	return runs
 }

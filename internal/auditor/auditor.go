@@ -36,6 +36,15 @@ type Batch struct {
 	Rows []store.Row
 }
 
+// Runs returns the rows' runs.
+func (b *Batch) Runs() []*run.Run {
+	runs := make([]*run.Run, len(b.Rows))
+	for i := range b.Rows {
+		runs[i] = b.Rows[i].Run
+	}
+	return runs
+}
+
 // Hook is a step that every batch goes through. After an error the batch is audited again,
 // so a hook must be safe to repeat.
 type Hook func(context.Context, *Batch) error

@@ -57,10 +57,10 @@ func (a *Auditor) rowsOf(j job, trace *store.Trace, earlier []store.Head) []stor
 	row.Version, row.Arrived = store.Version(a.revision.Number, len(trace.Records)), trace.Arrived
 	if len(earlier) == 0 {
 		oldest := slices.IndexFunc(j.pieces, func(p store.Piece) bool { return !p.Arrived.Before(trace.Arrived) })
-		row.Anchor = j.pieces[max(oldest, 0)].Anchor
+		row.Anchor, row.Imported = j.pieces[max(oldest, 0)].Anchor, j.cause == store.Import
 		return []store.Row{row}
 	}
-	row.Anchor = earlier[0].Anchor
+	row.Anchor, row.Imported = earlier[0].Anchor, earlier[0].Imported
 	if trace.Cut {
 		// Which records fill a cut run can vary, and so can their number.
 		row.Version = max(row.Version, earlier[0].Version)

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/price"
 	"github.com/retrylens/retrylens/internal/run"
 )
@@ -17,6 +18,8 @@ import (
 type Config struct {
 	Prices []price.Override
 	Tools  run.ToolTable
+	// Triggers holds the budgets and the watches.
+	Triggers []alert.Trigger
 }
 
 // Load reads a file whole or not at all; an error names the line. An empty path gives the zero Config.
@@ -39,8 +42,10 @@ func Load(path string) (*Config, error) {
 func parse(r io.Reader) (*Config, error) {
 	c := &Config{}
 	sections := fields{
-		"prices": prices(&c.Prices),
-		"tools":  tools(&c.Tools),
+		"prices":  prices(&c.Prices),
+		"tools":   tools(&c.Tools),
+		"budgets": triggers(&c.Triggers, alert.BudgetExceeded),
+		"watches": triggers(&c.Triggers, ""),
 	}
 	decoder := yaml.NewDecoder(r)
 	for seen := false; ; {

@@ -72,7 +72,7 @@ func TestEmptyFilesDeclareNothing(t *testing.T) {
 func TestMistakesNameTheLine(t *testing.T) {
 	const entry = "prices:\n- model: m\n  input: 1\n"
 	for text, want := range map[string]string{
-		"\ntool:\n  a: {}":                   `line 2: unknown key "tool"; the keys here are prices, tools`,
+		"\ntool:\n  a: {}":                   `line 2: unknown key "tool"; the keys here are budgets, prices, tools, watches`,
 		"tools:\n  a:\n    effect: delete":   `line 3: expected one of [read write undeclared], not "delete"`,
 		"tools:\n  a:\n    optional: maybe":  "line 3: expected true or false",
 		"tools:\n  a:\n    rejections: ['']": "line 3: expected some text",

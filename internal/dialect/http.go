@@ -90,13 +90,18 @@ func (h *HTTP) readHeader(attr evidence.Attr, answered int64) {
 	case name == "retry-after-ms":
 		h.RetryAfter = seconds(value) / 1000
 	case name == "retry-after":
-		if date, err := http.ParseTime(value); err == nil {
-			h.RetryAfter = cmp.Or(h.RetryAfter, max(date.Sub(evidence.Time(answered)), 0))
-		}
-		h.RetryAfter = cmp.Or(h.RetryAfter, seconds(value))
+		h.RetryAfter = cmp.Or(h.RetryAfter, RetryAfter(value, evidence.Time(answered)))
 	case inRequest && strings.HasSuffix(name, "idempotency-key"):
 		h.KeyHash = value
 	}
+}
+
+// RetryAfter reads the header's value, which is seconds or a date. Any other gives 0.
+func RetryAfter(value string, answered time.Time) time.Duration {
+	if date, err := http.ParseTime(value); err == nil {
+		return max(date.Sub(answered), 0)
+	}
+	return seconds(value)
 }
 
 func seconds(text string) time.Duration {

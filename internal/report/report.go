@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/retrylens/retrylens/internal/gate"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -12,6 +13,8 @@ import (
 type Report struct {
 	Totals run.Summary `json:"totals"`
 	Runs   []*run.Run  `json:"runs"`
+	// Breaches is nil unless a gate was asked for.
+	Breaches []gate.Breach `json:"breaches,omitzero"`
 }
 
 // New sums audited traces. One that is no run is not listed, but its breaker trips count.

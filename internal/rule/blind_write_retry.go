@@ -40,7 +40,7 @@ func checkBlindWrites(audited *run.Run) (findings []run.Finding) {
 				continue
 			}
 			wasteRetry(&found, call, i)
-			layer := call.Layers[layerOf(call, i)]
+			layer := call.Layers[call.LayerOf(i)]
 			if setting := offSwitch(layer.Library, audited.Visibility.Language); setting != "" {
 				found.Fix = fmt.Sprintf("Stop %s from retrying this write (%s). Send it again only with the same idempotency "+
 					"key, or after a lookup shows that it did not happen.", who(layer), setting)

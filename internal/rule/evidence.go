@@ -39,16 +39,6 @@ func wasteRetry(found *run.Finding, call *run.Call, i int) {
 	}
 }
 
-// layerOf returns the index of the layer that made the retry at position i of a call.
-func layerOf(call *run.Call, i int) int {
-	for layer, number := range call.Attempts[i].Path {
-		if number != call.Attempts[i-1].Path[layer] {
-			return layer
-		}
-	}
-	return 0
-}
-
 // isFallback reports whether the retry at position i went to another target.
 func isFallback(call *run.Call, i int) bool {
 	return call.Attempts[i].Target != call.Attempts[i-1].Target

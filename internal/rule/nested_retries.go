@@ -26,7 +26,7 @@ func checkNestedRetries(audited *run.Run, index int) *run.Finding {
 	}
 	repeats := make([]bool, len(call.Layers))
 	for i := 1; i < len(call.Attempts); i++ {
-		repeats[layerOf(call, i)] = repeats[layerOf(call, i)] || !isFallback(call, i)
+		repeats[call.LayerOf(i)] = repeats[call.LayerOf(i)] || !isFallback(call, i)
 	}
 	var retrying []int
 	for layer, repeated := range repeats {
@@ -41,7 +41,7 @@ func checkNestedRetries(audited *run.Run, index int) *run.Finding {
 	keep := retrying[max(0, slices.IndexFunc(retrying, func(layer int) bool { return call.Layers[layer].Name != run.ModelLayer }))]
 	found := &run.Finding{}
 	for i := 1; i < len(call.Attempts); i++ {
-		if layerOf(call, i) != keep && !isFallback(call, i) {
+		if call.LayerOf(i) != keep && !isFallback(call, i) {
 			wasteRetry(found, call, i)
 		}
 	}

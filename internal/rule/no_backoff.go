@@ -72,7 +72,7 @@ func ownWaits(call *run.Call, layer int) (retries []int, waits []time.Duration) 
 	inARow := false
 	for i := 1; i < len(call.Attempts); i++ {
 		before, retry := &call.Attempts[i-1], &call.Attempts[i]
-		if layerOf(call, i) != layer || retry.Wait == nil || isFallback(call, i) || before.URL != retry.URL {
+		if call.LayerOf(i) != layer || retry.Wait == nil || isFallback(call, i) || before.URL != retry.URL {
 			continue
 		}
 		dictated := before.RetryAfter > 0 || before.Failure == run.RateLimited && *retry.Wait >= time.Second

@@ -44,7 +44,7 @@ func checkJitter(calls []CallOf, _ []time.Time, report func(CallOf, run.Finding)
 			}
 		}
 		if runs := len(alike) + 1; runs >= lockstepRuns && 3*runs >= 2*len(recent) {
-			layer := call.Layers[layerOf(call.Call, 1)]
+			layer := call.Layers[call.LayerOf(1)]
 			found := run.Finding{Grade: run.GradeInferred, OtherRuns: alike, SpanIDs: slices.Concat(call.Attempts[0].SpanIDs, call.Attempts[1].SpanIDs)}
 			found.Message = fmt.Sprintf("In %d runs, %s waited the same %s before retrying %s.", runs, who(layer), duration(wait), call.Target.Name)
 			if setting := librarySettings[layer.Library].backoff; setting != "" {
@@ -61,7 +61,7 @@ func choseFirstWait(call *run.Call) bool {
 		return false
 	}
 	first, retry := &call.Attempts[0], &call.Attempts[1]
-	library := call.Layers[layerOf(call, 1)].Library
+	library := call.Layers[call.LayerOf(1)].Library
 	return retry.Wait != nil && *retry.Wait >= shortestJudgedWait && retry.Layer != run.ModelLayer && !isFallback(call, 1) &&
 		first.RetryAfter == 0 && first.Failure != run.RateLimited && library != run.OpenAISDK && library != run.AnthropicSDK
 }

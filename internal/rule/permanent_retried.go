@@ -37,7 +37,7 @@ func checkPermanentRetried(audited *run.Run, index int) *run.Finding {
 	if found == nil {
 		return nil
 	}
-	layer := call.Layers[layerOf(call, first)]
+	layer := call.Layers[call.LayerOf(first)]
 	found.Message = fmt.Sprintf("%s failed for good (%s), and %s sent it again unchanged, %s in all.",
 		call.Target.Name, failureOf(&call.Attempts[first-1]), who(layer), times(found.WastedAttempts))
 	if call.ByOrder {

@@ -36,7 +36,7 @@ func checkRetryAfter(audited *run.Run, index int) *run.Finding {
 	}
 	if found != nil {
 		found.Message = fmt.Sprintf("%s asked for a wait of %s, and %s retried after %s. That happened %s.",
-			call.Target.Name, duration(call.Attempts[first-1].RetryAfter), who(call.Layers[layerOf(call, first)]),
+			call.Target.Name, duration(call.Attempts[first-1].RetryAfter), who(call.Layers[call.LayerOf(first)]),
 			duration(*call.Attempts[first].Wait), times(found.WastedAttempts))
 	}
 	return found

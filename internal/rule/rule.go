@@ -35,7 +35,7 @@ var All = []*Rule{
 	nestedRetries, permanentRetried, retryAfterIgnored, noBackoff, noJitter, modelRetryLoop, badArgumentsRepeated,
 	unknownWrite, blindWriteRetry, duplicateWrite, missingBreaker,
 	answeredWithoutTool, deniedThenRerouted, incompleteResultUsed,
-	rawErrorToModel, secretInError, leftHalfDone, unloggedCall,
+	rawErrorToModel, secretInError, leftHalfDone, unloggedCall, BudgetExceeded,
 }
 
 // ByID returns the rule with the given id, or nil.

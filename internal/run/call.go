@@ -101,6 +101,16 @@ func (c *Call) Last() *Attempt { return &c.Attempts[len(c.Attempts)-1] }
 // Retries counts the attempts after the first.
 func (c *Call) Retries() int { return len(c.Attempts) - 1 }
 
+// LayerOf returns the index in Layers of the layer that made the retry at index i.
+func (c *Call) LayerOf(i int) int {
+	for layer, number := range c.Attempts[i].Path {
+		if number != c.Attempts[i-1].Path[layer] {
+			return layer
+		}
+	}
+	return 0
+}
+
 // LoggedAttempts counts the attempts that are not silent.
 func (c *Call) LoggedAttempts() int {
 	logged := 0

@@ -2,7 +2,10 @@
 // The JSON names are those of the API.
 package run
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Outcome says how a run ended.
 type Outcome string
@@ -59,6 +62,9 @@ type Run struct {
 // IsRun reports whether the trace holds a model or tool call. Other traces are not counted
 // or listed, but may carry breaker events.
 func (r *Run) IsRun() bool { return len(r.Calls) > 0 || len(r.Skipped) > 0 }
+
+// ByStart orders runs by start, and by id where that is the same.
+func ByStart(a, b *Run) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID)) }
 
 // SkipReason says why a requested call never reached its target.
 type SkipReason string

@@ -5,6 +5,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/retrylens/retrylens/internal/budget"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -118,6 +119,18 @@ func findingColumns(rows []Row) []Column {
 		arrayOf("findings.wasted_time_ns", findings, func(f *finding) int64 { return int64(f.WastedTime) }),
 		arrayOf("findings.wasted_attempts", findings, func(f *finding) int64 { return int64(f.WastedAttempts) }),
 	)
+}
+
+func chargeColumns(rows []Row) []Column {
+	type charge = budget.Charge
+	charges := valuesOf(rows, func(r *Row) []charge { return budget.Charges(r.Run) })
+	return []Column{
+		arrayOf("charges.target", charges, func(c *charge) string { return c.Target }),
+		arrayOf("charges.tool", charges, func(c *charge) string { return c.Tool }),
+		arrayOf("charges.at", charges, func(c *charge) time.Time { return storable(c.At) }),
+		arrayOf("charges.retries", charges, func(c *charge) int64 { return c.Retries }),
+		arrayOf("charges.retry_cost_usd", charges, func(c *charge) decimal.Decimal { return c.RetryCost }),
+	}
 }
 
 func breakerColumns(rows []Row) []Column {

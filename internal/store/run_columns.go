@@ -22,7 +22,7 @@ func runColumns(rows []Row) ([]Column, error) {
 		})
 	}
 	columns := slices.Concat(identityColumns(rows), totalColumns(rows), filterColumns(rows),
-		callColumns(rows), attemptColumns(rows), findingColumns(rows), breakerColumns(rows),
+		callColumns(rows), attemptColumns(rows), findingColumns(rows), chargeColumns(rows), breakerColumns(rows),
 		[]Column{
 			asJSON("findings_json", func(r *run.Run) any { return r.Findings }),
 			asJSON("visibility_json", func(r *run.Run) any { return &r.Visibility }),
@@ -37,6 +37,7 @@ func identityColumns(rows []Row) []Column {
 		ColumnOf("id", rows, func(r *Row) string { return r.Run.ID }),
 		ColumnOf("version", rows, func(r *Row) uint64 { return r.Version }),
 		ColumnOf("arrived", rows, func(r *Row) int64 { return r.Arrived.Unix() }),
+		ColumnOf("imported", rows, func(r *Row) bool { return r.Imported }),
 		ColumnOf("is_run", rows, func(r *Row) bool { return r.Run.IsRun() }),
 		ColumnOf("set_aside", rows, func(r *Row) string { return r.SetAside }),
 		ColumnOf("service", rows, func(r *Row) string { return r.Run.Service }),

@@ -13,6 +13,8 @@ CREATE TABLE IF NOT EXISTS runs
     version UInt64,
     arrived DateTime('UTC'),
     audited DateTime('UTC') DEFAULT now(),
+    -- The run first came from a file, so it never alerts.
+    imported Bool,
     -- False for a row that only carries breaker events, replaces an earlier one, or is set aside.
     is_run  Bool,
     -- Why the audit crashed.
@@ -116,6 +118,14 @@ CREATE TABLE IF NOT EXISTS runs
         wasted_usd      Decimal(38, 18),
         wasted_time_ns  Int64,
         wasted_attempts Int64
+    ),
+    -- What budgets count: each repeat, and each call's retry cost.
+    charges Nested(
+        target         LowCardinality(String),
+        tool           LowCardinality(String),
+        at             DateTime64(9, 'UTC'),
+        retries        Int64,
+        retry_cost_usd Decimal(38, 18)
     ),
     breaker_events Nested(
         service  LowCardinality(String),

@@ -1,0 +1,218 @@
+package alert
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/retrylens/retrylens/internal/budget"
+	"github.com/retrylens/retrylens/internal/format"
+)
+
+// Alert is one thing that happened. The JSON names are those of the API and of webhooks.
+type Alert struct {
+	// ID is derived from the trigger and the subject, so nothing alerts twice.
+	ID        string `json:"id"`
+	TriggerID string `json:"trigger_id"`
+	Name      string `json:"name"`
+	Event     Event  `json:"event"`
+	Service   string `json:"service,omitempty"`
+	Target    string `json:"target,omitempty"`
+	RunID     string `json:"run_id,omitempty"`
+	Task      string `json:"task,omitempty"`
+	CaseID    string `json:"case_id,omitempty"`
+
+	// Value and Limit are decimals of the metric, or dollars of a bill gap.
+	Metric budget.Metric `json:"metric,omitempty"`
+	Value  string        `json:"value,omitempty"`
+	Limit  string        `json:"limit,omitempty"`
+	Per    string        `json:"per,omitempty"`
+
+	// Summary says what passed which limit and by how much, and Cause why.
+	Summary string `json:"summary"`
+	Cause   string `json:"cause,omitempty"`
+	// URL is the page to open. It is a path until the alert is put in a message.
+	URL string `json:"url"`
+
+	// Lasting marks a condition, which resolves when it ends.
+	Lasting  bool      `json:"lasting,omitempty"`
+	Raised   time.Time `json:"raised"`
+	Resolved time.Time `json:"resolved,omitzero"`
+	// Silenced alerts are recorded and not sent.
+	Silenced bool `json:"silenced,omitempty"`
+
+	Step Step `json:"-"`
+	// Group names the alerts that share a message in the current step.
+	Group string `json:"-"`
+}
+
+// Step is how far an alert has come. It only grows, and its values are stored.
+type Step uint8
+
+// An alert waits, joins a group, and is told once the group's messages are in the outbox.
+// A lasting one then goes through the same three steps again.
+const (
+	Waiting Step = iota + 1
+	Grouped
+	Told
+	ResolvedWaiting
+	ResolvedGrouped
+	ResolvedTold
+)
+
+// Silence keeps alerts from being sent until it expires. The JSON names are those of the API.
+type Silence struct {
+	ID string `json:"id"`
+	// An empty TriggerID or Service stands for all.
+	TriggerID string    `json:"trigger_id,omitempty"`
+	Service   string    `json:"service,omitempty"`
+	Reason    string    `json:"reason"`
+	Until     time.Time `json:"until"`
+}
+
+// SilenceDraft is a silence as it was typed or sent.
+type SilenceDraft struct {
+	TriggerID string `json:"trigger_id"`
+	Service   string `json:"service"`
+	Reason    string `json:"reason"`
+	For       string `json:"for"`
+}
+
+// Parse checks a silence that starts now.
+func (d *SilenceDraft) Parse(triggers []Trigger, now time.Time) (Silence, error) {
+	s := Silence{TriggerID: d.TriggerID, Service: strings.TrimSpace(d.Service), Reason: strings.TrimSpace(d.Reason)}
+	length, ok := budget.ParseDuration(d.For)
+	if !ok {
+		return s, invalidf("for", "%.40q is not %s", d.For, budget.Durations)
+	}
+	if s.TriggerID != "" && Find(triggers, s.TriggerID) == nil {
+		return s, invalidf("trigger_id", "there is no such budget or watch")
+	}
+	s.Until = now.Add(length).UTC()
+	s.ID = NewID("sil", s.TriggerID, s.Service, s.Until.Format(time.RFC3339Nano))
+	return s, cmp.Or(oneLine("service", s.Service), oneLine("reason", s.Reason))
+}
+
+// Find returns the trigger with that id, or nil.
+func Find(triggers []Trigger, id string) *Trigger {
+	if at := slices.IndexFunc(triggers, func(t Trigger) bool { return t.ID == id }); at >= 0 {
+		return &triggers[at]
+	}
+	return nil
+}
+
+// SilencedBy reports whether one of the silences covers the alert.
+func (a *Alert) SilencedBy(silences []Silence) bool {
+	return slices.ContainsFunc(silences, func(s Silence) bool {
+		return (s.TriggerID == "" || s.TriggerID == a.TriggerID) && (s.Service == "" || s.Service == a.Service)
+	})
+}
+
+// Status says whether a message begins or ends something.
+type Status string
+
+// The statuses.
+const (
+	Firing   Status = "firing"
+	Resolved Status = "resolved"
+)
+
+// mostListed alerts of a group are spelled out. The rest are counted.
+const mostListed = 20
+
+// Notice is what a message says. The JSON names are those of webhooks.
+type Notice struct {
+	Status Status `json:"status"`
+	Title  string `json:"title"`
+	// Count is the size of the group, of which Alerts are the first.
+	Count  int     `json:"count"`
+	Alerts []Alert `json:"alerts"`
+	// URL is the page that lists them all.
+	URL string `json:"url"`
+}
+
+// Status is Resolved once a condition has ended.
+func (a *Alert) Status() Status {
+	if a.Resolved.IsZero() {
+		return Firing
+	}
+	return Resolved
+}
+
+// NewNotice words a group of alerts of one trigger and status. Links start with baseURL.
+func NewNotice(group []Alert, baseURL string) Notice {
+	first := &group[0]
+	n := Notice{
+		Status: first.Status(), Count: len(group), Alerts: slices.Clone(group[:min(len(group), mostListed)]),
+		URL: baseURL + "/alerts?trigger=" + first.TriggerID,
+	}
+	for i := range n.Alerts {
+		a := &n.Alerts[i]
+		a.Summary, a.Cause, a.URL = plain(a.Summary), plain(a.Cause), baseURL+a.URL
+	}
+	switch {
+	case n.Status == Resolved:
+		n.Title = "Resolved: " + first.Name
+	case len(group) > 1:
+		n.Title = fmt.Sprintf("%s: %s", first.Name, format.Plural(len(group), "alert"))
+	default:
+		n.Title = first.Name + ": " + n.Alerts[0].Summary
+	}
+	return n
+}
+
+// More says what the notice leaves out, and is empty if that is nothing.
+func (n *Notice) More() string {
+	if n.Count == len(n.Alerts) {
+		return ""
+	}
+	return "And " + format.Count(n.Count-len(n.Alerts)) + " more."
+}
+
+// plain makes text that holds names from telemetry one line of bounded length, which reads in order.
+func plain(text string) string {
+	const longest = 500
+	line := []rune(strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+			return ' '
+		}
+		return r
+	}, text))
+	if len(line) > longest {
+		return string(line[:longest]) + "…"
+	}
+	return string(line)
+}
+
+// State says how far a message has come.
+type State string
+
+// The states of a message.
+const (
+	Pending   State = "pending"
+	Delivered State = "delivered"
+	Failed    State = "failed"
+)
+
+// Message is a notice on its way to one channel. The JSON names are those of the API.
+type Message struct {
+	// ID is the webhook-id, the same in every try.
+	ID        string    `json:"id"`
+	TriggerID string    `json:"trigger_id"`
+	Channel   Channel   `json:"channel"`
+	Created   time.Time `json:"created"`
+	Notice    Notice    `json:"notice"`
+	State     State     `json:"state"`
+	Tries     []Try     `json:"tries"`
+	// Due is the time of a pending message's next try.
+	Due time.Time `json:"due,omitzero"`
+}
+
+// Try is a line of the delivery log.
+type Try struct {
+	At     time.Time `json:"at"`
+	Result string    `json:"result"`
+}

@@ -1,0 +1,95 @@
+package channel
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	netmail "net/mail"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/wneessen/go-mail"
+
+	"github.com/retrylens/retrylens/internal/alert"
+)
+
+func (s *Sender) sendMail(ctx context.Context, to alert.Access, message *alert.Message) (Outcome, error) {
+	letter, err := compose(to, message)
+	if err != nil {
+		return Outcome{}, err
+	}
+	client, err := s.mailClient(ctx, to)
+	if err != nil {
+		return Outcome{}, err
+	}
+	// A goodbye that fails after the server took the message is no reason to send it again.
+	if err := client.DialAndSendWithContext(ctx, letter); err != nil && !letter.IsDelivered() {
+		return Outcome{}, err
+	}
+	return Outcome{State: alert.Delivered, Result: "accepted by the mail server"}, nil
+}
+
+func compose(to alert.Access, message *alert.Message) (*mail.Msg, error) {
+	n := &message.Notice
+	letter := mail.NewMsg(mail.WithNoDefaultUserAgent())
+	recipients, err := netmail.ParseAddressList(to.To)
+	if err != nil {
+		return nil, err
+	}
+	letter.ToMailAddress(recipients...)
+	letter.SetMessageIDWithValue(message.ID + "@retrylens")
+	letter.SetDateWithValue(message.Created)
+	letter.SetGenHeader("Auto-Submitted", "auto-generated")
+	// A mail program would decode "=?" in a name as the start of an encoded word.
+	letter.Subject(fmt.Sprintf("[retrylens] %.200s", strings.ReplaceAll(n.Title, "=?", "= ?")))
+	paragraphs := []string{n.Title}
+	for i := range n.Alerts {
+		paragraphs = append(paragraphs, strings.TrimSpace(detail(n, &n.Alerts[i])+"\n"+n.Alerts[i].URL))
+	}
+	if more := n.More(); more != "" {
+		paragraphs = append(paragraphs, more+"\n"+n.URL)
+	}
+	letter.SetBodyString(mail.TypeTextPlain, strings.Join(paragraphs, "\n\n")+"\n")
+	return letter, letter.From(to.From)
+}
+
+func (s *Sender) mailClient(ctx context.Context, to alert.Access) (*mail.Client, error) {
+	server, err := url.Parse(to.URL)
+	if err != nil {
+		return nil, err
+	}
+	port, implicitTLS := "587", server.Scheme == "smtps"
+	if implicitTLS {
+		port = "465"
+	}
+	number, err := strconv.Atoi(cmp.Or(server.Port(), port))
+	if err != nil {
+		return nil, err
+	}
+	// With a dialer of ours, go-mail leaves implicit TLS to it, and does not watch the context once connected.
+	dial := func(dialing context.Context, network, address string) (net.Conn, error) {
+		conn, err := s.dial(dialing, network, address)
+		if err != nil {
+			return nil, err
+		}
+		context.AfterFunc(ctx, func() { _ = conn.Close() })
+		if implicitTLS {
+			return tls.Client(conn, &tls.Config{ServerName: server.Hostname()}), nil
+		}
+		return conn, nil
+	}
+	options := []mail.Option{mail.WithPort(number), mail.WithTLSPolicy(mail.TLSOpportunistic), mail.WithDialContextFunc(dial)}
+	if implicitTLS {
+		options = append(options, mail.WithSSL())
+	}
+	if user := server.User.Username(); user != "" {
+		password, _ := server.User.Password()
+		// Both refuse to send a password in the clear, except to this machine.
+		options = append(options, mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin),
+			mail.WithUsername(user), mail.WithPassword(cmp.Or(to.Secret, password)))
+	}
+	return mail.NewClient(server.Hostname(), options...)
+}

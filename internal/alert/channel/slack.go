@@ -1,0 +1,50 @@
+package channel
+
+import (
+	"strings"
+
+	"github.com/retrylens/retrylens/internal/alert"
+)
+
+// slackEscape covers the three characters from which Slack builds mentions and links.
+var slackEscape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
+// slackBody puts all that users wrote in plain_text, which Slack neither formats nor scans for
+// mentions. Two blocks an alert stay under its limit of 50.
+func slackBody(n *alert.Notice) map[string]any {
+	type object = map[string]any
+	words := func(text string) object {
+		const longestSection = 3000
+		escaped := []rune(slackEscape.Replace(text))
+		return object{"type": "section", "text": object{
+			"type": "plain_text", "emoji": false, "text": string(escaped[:min(len(escaped), longestSection)]),
+		}}
+	}
+	link := func(address, label string) object {
+		return object{"type": "context", "elements": []object{
+			{"type": "mrkdwn", "verbatim": true, "text": "<" + slackEscape.Replace(address) + "|" + label + ">"},
+		}}
+	}
+	blocks := []object{words(n.Title)}
+	for i := range n.Alerts {
+		if text := detail(n, &n.Alerts[i]); text != "" {
+			blocks = append(blocks, words(text))
+		}
+		blocks = append(blocks, link(n.Alerts[i].URL, "Open in retrylens"))
+	}
+	if more := n.More(); more != "" {
+		blocks = append(blocks, link(n.URL, more))
+	}
+	return object{"text": slackEscape.Replace(n.Title), "mrkdwn": false, "unfurl_links": false, "blocks": blocks}
+}
+
+// detail is what a notice's title leaves unsaid of an alert.
+func detail(n *alert.Notice, a *alert.Alert) string {
+	switch {
+	case n.Status == alert.Resolved:
+		return "No longer the case: " + a.Summary
+	case n.Count == 1:
+		return a.Cause
+	}
+	return strings.TrimSpace(a.Summary + " " + a.Cause)
+}

@@ -1,0 +1,202 @@
+package notifier
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/internal/budget"
+	"github.com/retrylens/retrylens/internal/cases"
+	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/rule"
+	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/store"
+)
+
+// tripPatience is how long after a run arrived its neighbours may still show that it saw a trip.
+const tripPatience = 10 * time.Minute
+
+func hasCharges(r *run.Run) bool { return len(budget.Charges(r)) > 0 }
+
+// tasksOf lists the tasks in which one of the runs spent on retries.
+func tasksOf(runs []*run.Run) (tasks []string) {
+	for _, r := range runs {
+		if r.Task != "" && hasCharges(r) {
+			tasks = append(tasks, r.Task)
+		}
+	}
+	slices.Sort(tasks)
+	return slices.Compact(tasks)
+}
+
+// Amend gives freshly audited runs their budget-exceeded findings.
+func (n *Notifier) Amend(ctx context.Context, fresh []*run.Run) error {
+	if !slices.ContainsFunc(fresh, hasCharges) {
+		return nil
+	}
+	triggers, err := n.store.Triggers(ctx)
+	if err != nil {
+		return err
+	}
+	fresh = slices.SortedFunc(slices.Values(fresh), run.ByStart)
+	isFresh := map[string]bool{}
+	for _, r := range fresh {
+		isFresh[r.ID] = true
+	}
+	for _, b := range alert.Budgets(triggers) {
+		var others []budget.Share
+		if b.Per == budget.PerTask {
+			if others, err = n.reader.TaskShares(ctx, &b, tasksOf(fresh), false); err != nil {
+				return err
+			}
+		}
+		rule.ApplyBudget(&b, fresh, slices.DeleteFunc(others, func(s budget.Share) bool { return isFresh[s.RunID] }))
+	}
+	return nil
+}
+
+// Observe raises the alerts of rows that were just written.
+func (n *Notifier) Observe(ctx context.Context, cause store.Cause, rows []store.Row) error {
+	var live, tripped []store.Row
+	for _, row := range rows {
+		r := row.Run
+		if row.Imported || r.Drill != "" {
+			continue
+		}
+		if cause == store.Live && (len(r.Cases) > 0 || hasCharges(r)) {
+			live = append(live, row)
+		}
+		if r.BreakerTrips > 0 && (cause == store.Live || cause == store.Reaudit && n.now().Sub(row.Arrived) < tripPatience) {
+			tripped = append(tripped, row)
+		}
+	}
+	if len(live) == 0 && len(tripped) == 0 {
+		return nil
+	}
+	triggers, err := n.store.Triggers(ctx)
+	if err != nil {
+		return err
+	}
+	var alerts []alert.Alert
+	for i := range triggers {
+		switch t := &triggers[i]; {
+		case t.Event == alert.UnknownWrite:
+			alerts = append(alerts, writeAlerts(t, live)...)
+		case t.Event == alert.BreakerTrip:
+			alerts = append(alerts, tripAlerts(t, tripped)...)
+		case t.IsBudget() && t.Window() == 0:
+			found, err := n.budgetAlerts(ctx, t, live)
+			if err != nil {
+				return err
+			}
+			alerts = append(alerts, found...)
+		}
+	}
+	return n.raise(ctx, alerts)
+}
+
+// isNews reports whether something that happened at a time, in a run, is the trigger's to tell.
+// It is not if the run had arrived and the thing had happened before the trigger was saved.
+// Arrival is known to the second.
+func isNews(t *alert.Trigger, row *store.Row, at time.Time) bool {
+	return t.Covers(row.Run.Service) && (!row.Arrived.Before(t.Changed.Truncate(time.Second)) || at.After(t.Changed))
+}
+
+func (n *Notifier) budgetAlerts(ctx context.Context, t *alert.Trigger, rows []store.Row) (alerts []alert.Alert, err error) {
+	var runs []*run.Run
+	for i := range rows {
+		if _, last := t.Spent(rows[i].Run); !last.IsZero() && isNews(t, &rows[i], last) {
+			runs = append(runs, rows[i].Run)
+		}
+	}
+	// A finding counts a task's earlier runs; an alert counts all, whichever came last.
+	tasks := map[string]budget.Spend{}
+	if t.Per == budget.PerTask {
+		shares, err := n.reader.TaskShares(ctx, &t.Budget, tasksOf(runs), true)
+		if err != nil {
+			return nil, err
+		}
+		for _, share := range shares {
+			tasks[share.Task] = tasks[share.Task].Plus(share.Spend)
+		}
+	}
+	for _, r := range runs {
+		a, who := newAlert(t, "run", r.ID), "A run"
+		spent, inTask := tasks[r.Task]
+		if inTask {
+			a, who = newAlert(t, "task", r.Task), "The task "+r.Task
+		} else {
+			spent, _ = t.Spent(r)
+		}
+		if t.Passed(spent) {
+			cause := t.MainCause(r)
+			a.Service, a.Target, a.RunID, a.Task, a.URL = r.Service, cause.Target.Name, r.ID, r.Task, "/runs/"+r.ID
+			a.Value, a.Limit = t.Metric.Of(spent).String(), t.Limit.String()
+			a.Summary, a.Cause = fmt.Sprintf("%s of %s reached %s.", who, r.Service, t.Excess(spent)), cause.Text
+			alerts = append(alerts, a)
+		}
+	}
+	return alerts, nil
+}
+
+func caseAlert(t *alert.Trigger, c *cases.Record, summary string) alert.Alert {
+	a := newAlert(t, c.ID)
+	a.Service, a.Target, a.RunID, a.Task, a.CaseID, a.URL = c.Service, c.Tool, c.RunID, c.Task, c.ID, "/cases/"+c.ID
+	a.Summary, a.Cause = summary, c.Summary()+" "+c.StepTaken()
+	return a
+}
+
+func writeAlerts(t *alert.Trigger, rows []store.Row) (alerts []alert.Alert) {
+	for i := range rows {
+		for _, c := range cases.Of(rows[i].Run) {
+			if !c.Deduplicated && t.AimsAt(c.Tool) && isNews(t, &rows[i], c.At) {
+				alerts = append(alerts, caseAlert(t, &c, fmt.Sprintf("%s of %s %s.", c.Tool, c.Service, c.HowOften())))
+			}
+		}
+	}
+	return alerts
+}
+
+func tripAlerts(t *alert.Trigger, rows []store.Row) (alerts []alert.Alert) {
+	for i := range rows {
+		r := rows[i].Run
+		// Where no event says that a breaker opened, its first rejection shows the trip.
+		var sign *run.BreakerEvent
+		for _, change := range []run.BreakerChange{run.BreakerOpened, run.BreakerRejected} {
+			if at := slices.IndexFunc(r.BreakerEvents, func(e run.BreakerEvent) bool {
+				return e.Change == change && (t.AimsAt(e.Target.Name) || t.AimsAt(e.Name))
+			}); at >= 0 {
+				sign = cmp.Or(sign, &r.BreakerEvents[at])
+			}
+		}
+		if sign == nil || !isNews(t, &rows[i], sign.At) {
+			continue
+		}
+		a := newAlert(t, r.ID)
+		a.Service, a.Target, a.URL = r.Service, cmp.Or(sign.Target.Name, sign.Name), "/breakers"
+		a.Summary = fmt.Sprintf("The breaker %s of %s tripped.", sign.Name, r.Service)
+		if r.IsRun() {
+			a.RunID, a.URL, a.Cause = r.ID, "/runs/"+r.ID, failuresOf(r, a.Target)
+		}
+		alerts = append(alerts, a)
+	}
+	return alerts
+}
+
+func failuresOf(r *run.Run, target string) string {
+	failures, why := 0, ""
+	for i := range r.Calls {
+		for _, attempt := range r.Calls[i].Attempts {
+			if attempt.Target.Name == target && attempt.Failure != "" {
+				failures, why = failures+1, cmp.Or(attempt.Cause, string(attempt.Failure))
+			}
+		}
+	}
+	if failures == 0 {
+		return ""
+	}
+	return fmt.Sprintf("In this run %s failed %s (%s).", target, format.Plural(failures, "time"), why)
+}

@@ -1,0 +1,47 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+
+	"github.com/retrylens/retrylens/internal/alert/notifier"
+	"github.com/retrylens/retrylens/internal/auditor"
+)
+
+// Alerting holds the flags of alerts.
+type Alerting struct {
+	PublicURL string `group:"Alerts" placeholder:"URL" help:"Address of the pages that alerts link to (default: that of --listen)."`
+	NoNotify  bool   `group:"Alerts" help:"Leave the sending of alerts to another replica."`
+}
+
+func (a *App) applyBudgets(context.Context) error {
+	a.Notifier = notifier.New(a.Store, a.log)
+	a.Auditor.Stages = append(a.Auditor.Stages, func(ctx context.Context, batch *auditor.Batch) error {
+		return a.Notifier.Amend(ctx, batch.Runs())
+	})
+	return nil
+}
+
+// startAlerts comes after the pages, whose address it needs.
+func (a *App) startAlerts(ctx context.Context) error {
+	base := cmp.Or(a.Options.PublicURL, "http://"+a.Addresses.Pages)
+	if address, err := url.Parse(base); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return errors.New("--public-url must look like https://retrylens.example.com")
+	}
+	a.Notifier.BaseURL = strings.TrimRight(base, "/")
+	a.Auditor.Observers = append(a.Auditor.Observers, func(ctx context.Context, batch *auditor.Batch) error {
+		return a.Notifier.Observe(ctx, batch.Cause, batch.Rows)
+	})
+	// Only the replica that sends has a say in what the config file declares.
+	if a.Options.NoNotify {
+		return nil
+	}
+	if err := a.Notifier.Declare(ctx, a.Config.Triggers); err != nil {
+		return err
+	}
+	a.background(a.Notifier.Run)
+	return nil
+}

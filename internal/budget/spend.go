@@ -1,0 +1,130 @@
+package budget
+
+import (
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// Spend holds what the metrics are made of.
+type Spend struct {
+	Calls, Attempts int64
+	// Retries counts every Repeat.
+	Retries   int64
+	RetryCost decimal.Decimal
+}
+
+// Plus returns the sum of two spends.
+func (s Spend) Plus(other Spend) Spend {
+	return Spend{s.Calls + other.Calls, s.Attempts + other.Attempts, s.Retries + other.Retries, s.RetryCost.Add(other.RetryCost)}
+}
+
+func (s Spend) minus(other Spend) Spend {
+	return Spend{s.Calls - other.Calls, s.Attempts - other.Attempts, s.Retries - other.Retries, s.RetryCost.Sub(other.RetryCost)}
+}
+
+// Charge is a repeat or a call's retry cost, at the time it was spent. A healthy run has none.
+type Charge struct {
+	Target string
+	// Tool is the tool that a model's cost was spent on retrying. Budgets of both count it.
+	Tool      string
+	At        time.Time
+	Retries   int64
+	RetryCost decimal.Decimal
+}
+
+// Charges lists what a run spent on retries.
+func Charges(r *run.Run) (charges []Charge) {
+	repeats := Repeats(r)
+	for _, repeat := range repeats {
+		charges = append(charges, Charge{Target: repeat.Target.Name, At: repeat.At, Retries: 1})
+	}
+	for i := range r.Calls {
+		call := &r.Calls[i]
+		if call.RetryCostUSD.IsZero() {
+			continue
+		}
+		charge := Charge{Target: call.Target.Name, At: call.Last().Start, RetryCost: call.RetryCostUSD}
+		if call.Within > 0 {
+			charge.Tool = r.Calls[call.Within-1].Target.Name
+		}
+		if call.AskedAgain {
+			if asked := AskedFor(repeats, call); asked != nil {
+				charge.Tool = asked.Target.Name
+			}
+		}
+		charges = append(charges, charge)
+	}
+	return charges
+}
+
+// AimsAt reports whether the budget applies to a target.
+func (b *Budget) AimsAt(target string) bool { return b.Target == "" || b.Target == target }
+
+// Spent adds up a run's spend on the budget's target. Last is the time of its newest charge.
+func (b *Budget) Spent(r *run.Run) (spent Spend, last time.Time) {
+	for i := range r.Calls {
+		if call := &r.Calls[i]; b.AimsAt(call.Target.Name) {
+			spent.Calls++
+			spent.Attempts += int64(len(call.Attempts))
+		}
+	}
+	for _, charge := range Charges(r) {
+		if b.AimsAt(charge.Target) || b.AimsAt(charge.Tool) {
+			spent = spent.Plus(Spend{Retries: charge.Retries, RetryCost: charge.RetryCost})
+			if charge.At.After(last) {
+				last = charge.At
+			}
+		}
+	}
+	return spent, last
+}
+
+// Breach is a run or a task over its budget.
+type Breach struct {
+	// Run is the run that took the total over the limit.
+	Run *run.Run
+	// Task is empty where the run stands alone.
+	Task string
+	// Spent is the total up to and with Run, and Last the time of Run's newest charge.
+	Spent Spend
+	Last  time.Time
+}
+
+// Share is what a run that is not at hand spent of its task's budget.
+type Share struct {
+	Spend
+	RunID, Task string
+	Start       time.Time
+}
+
+// Breaches finds the runs that pass a budget per run or task. Of a task, that is every run that
+// adds to a total over the limit; a run outside any task is a task of its own. Others holds the
+// tasks' other runs. Both lists are ordered by start.
+func (b *Budget) Breaches(runs []*run.Run, others []Share) (breaches []Breach) {
+	if b.Per != PerRun && b.Per != PerTask {
+		return nil
+	}
+	totals := map[string]Spend{}
+	for _, r := range runs {
+		for ; len(others) > 0 && !others[0].Start.After(r.Start); others = others[1:] {
+			totals[others[0].Task] = totals[others[0].Task].Plus(others[0].Spend)
+		}
+		if !b.Covers(r.Service) {
+			continue
+		}
+		breach := Breach{Run: r}
+		breach.Spent, breach.Last = b.Spent(r)
+		adds := breach.Spent.Retries > 0 || breach.Spent.RetryCost.IsPositive()
+		if b.Per == PerTask && r.Task != "" {
+			totals[r.Task] = totals[r.Task].Plus(breach.Spent)
+			breach.Task, breach.Spent = r.Task, totals[r.Task]
+		}
+		if adds && b.Passed(breach.Spent) {
+			breaches = append(breaches, breach)
+		}
+	}
+	return breaches
+}

@@ -1,0 +1,63 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/retrylens/retrylens/internal/alert"
+)
+
+// Triggers returns the budgets and watches in force, by name, with access to their channels.
+func (s *Store) Triggers(ctx context.Context) ([]alert.Trigger, error) {
+	triggers := []alert.Trigger{}
+	err := s.eachRow(ctx, func(rows driver.Rows) error {
+		var t alert.Trigger
+		var changed time.Time
+		var definition, accessJSON []byte
+		var access []alert.Access
+		if err := rows.Scan(&changed, &definition, &accessJSON); err != nil {
+			return err
+		}
+		if err := errors.Join(json.Unmarshal(definition, &t), json.Unmarshal(accessJSON, &access)); err != nil {
+			return err
+		}
+		for i := range t.Notify {
+			t.Notify[i].Access = access[i]
+		}
+		t.Changed = changed
+		triggers = append(triggers, t)
+		return nil
+	}, `SELECT at, definition, access FROM (SELECT * FROM trigger_history ORDER BY at DESC LIMIT 1 BY id)
+		WHERE NOT removed ORDER BY lowerUTF8(JSONExtractString(definition, 'name')), id`)
+	if err != nil {
+		return nil, fmt.Errorf("read budgets and watches: %w", err)
+	}
+	return triggers, nil
+}
+
+// WriteTrigger appends a version of a trigger, or its removal, at the time of its Changed.
+func (s *Store) WriteTrigger(ctx context.Context, t *alert.Trigger, removed bool) error {
+	access := valuesOf(t.Notify, func(c *alert.Channel) alert.Access { return c.Access })
+	if removed {
+		access = nil
+	}
+	return s.Insert(ctx, "trigger_history", Column{"id", []string{t.ID}}, Column{"at", []time.Time{t.Changed}}, Column{"removed", []bool{removed}},
+		Column{"definition", [][]byte{plainJSON(t)}}, Column{"access", [][]byte{plainJSON(access)}})
+}
+
+// WriteSilence starts a silence, or moves its end.
+func (s *Store) WriteSilence(ctx context.Context, silence alert.Silence) error {
+	return s.Insert(ctx, "silences", Column{"id", []string{silence.ID}}, Column{"trigger", []string{silence.TriggerID}},
+		Column{"service", []string{silence.Service}}, Column{"reason", []string{silence.Reason}}, Column{"until", []time.Time{silence.Until}})
+}
+
+// plainJSON encodes a value that holds nothing that JSON can refuse, such as a float or a time from telemetry.
+func plainJSON(value any) []byte {
+	text, _ := json.Marshal(value)
+	return text
+}

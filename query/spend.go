@@ -1,0 +1,120 @@
+package query
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/retrylens/retrylens/internal/budget"
+)
+
+// This file is budget.Spent in SQL. A test holds the two against each other.
+
+const spendSums = `sum(n_calls), sum(n_attempts), sum(n_retries), sum(usd)`
+
+func spendFields(s *budget.Spend) []any {
+	return []any{&s.Calls, &s.Attempts, &s.Retries, &s.RetryCost}
+}
+
+// budgetedRuns selects the runs that a budget applies to.
+func budgetedRuns(b *budget.Budget) *where {
+	w := &where{}
+	w.add("is_run")
+	w.addIfSet("service = ?", b.Service)
+	return w
+}
+
+// alerting narrows runs to those that can raise an alert.
+const alerting = "drill = '' AND NOT imported"
+
+// spending is SQL for a row for each call and charge of the runs that is on the budget's target.
+func spending(b *budget.Budget, runs *where) (string, []any) {
+	const entry = `Array(Tuple(String, String, DateTime64(9, 'UTC'), Int64, Int64, Int64, Decimal(38, 18)))`
+	return `(SELECT id, task, service, start, if(e.2 = '', e.1, e.2) AS target, e.3 AS at,
+			e.4 AS n_calls, e.5 AS n_attempts, e.6 AS n_retries, e.7 AS usd
+		FROM (SELECT id, task, service, start, arrayConcat(
+				CAST(arrayMap((name, at, n) -> (name, '', at, 1, n, 0, 0), calls.name, calls.start, calls.attempts) AS ` + entry + `),
+				CAST(arrayMap((name, tool, at, n, usd) -> (name, tool, at, 0, 0, n, usd),
+					charges.target, charges.tool, charges.at, charges.retries, charges.retry_cost_usd) AS ` + entry + `)) AS entries
+			FROM runs FINAL` + runs.String() + `)
+		ARRAY JOIN entries AS e WHERE ? = '' OR e.1 = ? OR e.2 = ?)`, append(slices.Clone(runs.args), b.Target, b.Target, b.Target)
+}
+
+// PreviewBudget says how a budget would have fared with the runs that started in a range.
+func (r *Reader) PreviewBudget(ctx context.Context, b *budget.Budget, within Range) (budget.Preview, error) {
+	runs := budgetedRuns(b)
+	runs.add("drill = ''")
+	runs.within("start", within)
+	rows, args := spending(b, runs)
+	if b.Window() > 0 {
+		sliced, err := collect(ctx, r, `SELECT intDiv(toUnixTimestamp64Nano(at), toInt64(?)) AS number, `+spendSums+` FROM `+rows+
+			` GROUP BY number ORDER BY number`, append([]any{int64(b.Step())}, args...),
+			func(s *budget.Slice) []any { return append([]any{&s.Number}, spendFields(&s.Spend)...) })
+		return b.PreviewWindows(sliced), err
+	}
+	unit := "id"
+	if b.Per == budget.PerTask {
+		unit = "task, if(task = '', id, '')"
+	}
+	tallies, err := collect(ctx, r, `SELECT toInt64(count()), spend.1, spend.2, spend.3, spend.4
+		FROM (SELECT (`+spendSums+`) AS spend FROM `+rows+` GROUP BY `+unit+`) GROUP BY spend`, args,
+		func(t *budget.Tally) []any { return append([]any{&t.Count}, spendFields(&t.Spend)...) })
+	return b.Preview(tallies), err
+}
+
+// TaskShares returns what each stored run of the tasks spent of a budget, by start. With
+// onlyAlerting it leaves out drills and imports.
+func (r *Reader) TaskShares(ctx context.Context, b *budget.Budget, tasks []string, onlyAlerting bool) (shares []budget.Share, err error) {
+	// This keeps a query within ClickHouse's limit on its length.
+	const tasksPerQuery = 40
+	for some := range slices.Chunk(tasks, tasksPerQuery) {
+		runs := budgetedRuns(b)
+		runs.add("task IN (?)", some)
+		if onlyAlerting {
+			runs.add(alerting)
+		}
+		rows, args := spending(b, runs)
+		found, err := collect(ctx, r, `SELECT id, task, start, `+spendSums+` FROM `+rows+` GROUP BY id, task, start`, args,
+			func(s *budget.Share) []any {
+				return append([]any{&s.RunID, &s.Task, &s.Start}, spendFields(&s.Spend)...)
+			})
+		if err != nil {
+			return nil, err
+		}
+		shares = append(shares, found...)
+	}
+	slices.SortFunc(shares, func(a, b budget.Share) int { return a.Start.Compare(b.Start) })
+	return shares, nil
+}
+
+// WindowShare is what a service spent on one target within a window.
+type WindowShare struct {
+	budget.Spend
+	Service, Target string
+	// Runs counts those that spent on retries, and WorstRun is the one that spent most.
+	Runs     uint64
+	WorstRun string
+}
+
+// WindowShares returns what was spent in the window that ends now, by the attempts' own clocks.
+func (r *Reader) WindowShares(ctx context.Context, b *budget.Budget, now time.Time) ([]WindowShare, error) {
+	// An agent's clock may be a little ahead.
+	const skew = time.Minute
+	runs := budgetedRuns(b)
+	runs.add(alerting)
+	runs.add("audited >= toDateTime(?)", max(now.Add(-b.Window()-skew).Unix(), 0))
+	rows, args := spending(b, runs)
+	window := &where{}
+	window.within("at", Range{From: now.Add(-b.Window()), To: now.Add(skew)})
+	weight := "(spend.3, spend.4)"
+	if b.Metric == budget.RetryCost {
+		weight = "(spend.4, spend.3)"
+	}
+	return collect(ctx, r, `SELECT service, target, countIf(spend.3 > 0 OR spend.4 > 0), argMax(id, `+weight+`),
+			sum(spend.1), sum(spend.2), sum(spend.3), sum(spend.4)
+		FROM (SELECT service, target, id, (`+spendSums+`) AS spend FROM `+rows+window.String()+`GROUP BY service, target, id)
+		GROUP BY service, target ORDER BY service, target`, append(args, window.args...),
+		func(s *WindowShare) []any {
+			return append([]any{&s.Service, &s.Target, &s.Runs, &s.WorstRun}, spendFields(&s.Spend)...)
+		})
+}

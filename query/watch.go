@@ -1,0 +1,49 @@
+package query
+
+import (
+	"context"
+	"time"
+
+	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/internal/bill"
+)
+
+// OverdueCases returns the open cases, opened before a time, that the watch has not alerted on.
+func (r *Reader) OverdueCases(ctx context.Context, watch *alert.Trigger, before time.Time) ([]Case, error) {
+	w := &where{}
+	w.add("state = 'open' AND drill = ''")
+	w.addIfSet("service = ?", watch.Service)
+	w.addIfSet("tool = ?", watch.Target)
+	w.within("opened", Range{To: before})
+	w.add("id NOT IN (SELECT case_id FROM alerts WHERE trigger = ?)", watch.ID)
+	w.add("run_id NOT IN (SELECT id FROM runs WHERE imported AND id IN (SELECT run_id FROM cases))")
+	return r.cases(ctx, w.String()+"ORDER BY opened LIMIT 5000", w.args...)
+}
+
+// LastSign is when a service was last heard from.
+type LastSign struct {
+	Service, RunID string
+	At             time.Time
+}
+
+// LastSigns returns the services that sent live evidence since a time.
+func (r *Reader) LastSigns(ctx context.Context, service string, since time.Time) ([]LastSign, error) {
+	w := &where{}
+	w.add("is_run AND "+alerting+" AND audited >= toDateTime(?)", max(since.Unix(), 0))
+	w.addIfSet("service = ?", service)
+	// A long run is heard from until its end. That is by the agent's clock, so our own bounds it.
+	// Older versions of a row show no later sign, which spares FINAL.
+	return collect(ctx, r, `SELECT service, argMax(id, heard), max(heard) AS last FROM (
+			SELECT service, id, greatest(arrived, least(toDateTime(start + toIntervalNanosecond(duration_ns), 'UTC'), audited)) AS heard
+			FROM runs`+w.String()+`) GROUP BY service HAVING last >= toDateTime(?)`, append(w.args, max(since.Unix(), 0)),
+		func(s *LastSign) []any { return []any{&s.Service, &s.RunID, &s.At} })
+}
+
+// BillRows sets the bills of a range against the runs, model by model and day by day.
+func (r *Reader) BillRows(ctx context.Context, within Range) ([]bill.Row, error) {
+	bills, err := r.reconcile(ctx, BillFilter{Range: within})
+	if err != nil {
+		return nil, err
+	}
+	return bills.Rows, nil
+}

@@ -1,0 +1,146 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/templates"
+)
+
+// draftOf reads a form, or the address of one that is filled in ahead.
+func draftOf(fields url.Values) alert.Draft {
+	draft := alert.Draft{
+		Name: fields.Get("name"), Event: cmp.Or(alert.Event(fields.Get("event")), alert.BudgetExceeded),
+		Service: fields.Get("service"), Target: fields.Get("target"), Metric: fields.Get("metric"),
+		Limit: alert.Number(fields.Get("limit")), Per: fields.Get("per"), After: fields.Get("after"),
+	}
+	for _, id := range fields["channel"] {
+		draft.Notify = append(draft.Notify, alert.ChannelDraft{ID: id})
+	}
+	added := alert.ChannelDraft{Type: alert.ChannelType(fields.Get("type"))}
+	added.URL, added.Secret = fields.Get("url"), fields.Get("secret")
+	if added.Type == alert.Email {
+		added.From, added.To = fields.Get("mail_from"), fields.Get("mail_to")
+	}
+	if added.Access != (alert.Access{}) {
+		draft.Notify = append(draft.Notify, added)
+	}
+	return draft
+}
+
+func (s *server) renderTrigger(c echo.Context, status int, d templates.TriggerData) error {
+	ctx := c.Request().Context()
+	triggers, err := s.Store.Triggers(ctx)
+	if err != nil {
+		return err
+	}
+	d.Channels = alert.ChannelsOf(triggers)
+	if d.Saved = alert.Find(triggers, c.Param("id")); d.Saved != nil {
+		if d.History, err = s.Reader.TriggerHistory(ctx, d.Saved.ID); err != nil {
+			return err
+		}
+	}
+	if d.Names, err = s.Reader.Names(ctx, timeRange(c)); err != nil {
+		return err
+	}
+	return renderStatus(c, status, templates.Trigger(d))
+}
+
+func (s *server) newTrigger(c echo.Context) error {
+	draft := draftOf(c.QueryParams())
+	if !draft.Event.IsKnown() {
+		_, err := draft.ParseCondition()
+		return refusal(err)
+	}
+	// A link must not be able to choose who is told.
+	draft.Notify = nil
+	return s.renderTrigger(c, http.StatusOK, templates.TriggerData{Draft: draft})
+}
+
+func (s *server) showTrigger(c echo.Context) error {
+	t, err := s.loadTrigger(c)
+	if err != nil {
+		return err
+	}
+	return s.renderTrigger(c, http.StatusOK, templates.TriggerData{Draft: t.Draft()})
+}
+
+func (s *server) saveTrigger(c echo.Context) error {
+	fields, err := readForm(c)
+	if err != nil {
+		return err
+	}
+	ctx, draft := c.Request().Context(), draftOf(fields)
+	saved, err := s.Notifier.Save(ctx, c.Param("id"), &draft)
+	if invalid, ok := errors.AsType[*alert.Invalid](err); ok {
+		return s.renderTrigger(c, http.StatusBadRequest, templates.TriggerData{Draft: draft, Problem: invalid.Error()})
+	}
+	if err != nil {
+		return refusal(err)
+	}
+	// A secret goes in this answer alone, and in no cookie or address.
+	if at := slices.IndexFunc(saved.Notify, func(c alert.Channel) bool { return c.NewSecret != "" }); at >= 0 {
+		return render(c, templates.SigningSecret(&saved, saved.Notify[at]))
+	}
+	return redirect(c, templates.Link(ctx, "/alerts"), "Saved “"+saved.Name+"”.")
+}
+
+func (s *server) removeTrigger(c echo.Context) error {
+	ctx := c.Request().Context()
+	t, err := s.loadTrigger(c)
+	if err != nil {
+		return err
+	}
+	if err := s.Notifier.Remove(ctx, t.ID); err != nil {
+		return refusal(err)
+	}
+	if isAPI(c) {
+		return c.NoContent(http.StatusNoContent)
+	}
+	return redirect(c, templates.Link(ctx, "/alerts"), "Removed “"+t.Name+"”.")
+}
+
+func (s *server) testTrigger(c echo.Context) error {
+	t, err := s.loadTrigger(c)
+	if err != nil {
+		return err
+	}
+	if len(t.Notify) == 0 {
+		return failf(http.StatusBadRequest, "There is no channel to send a test to. Add one first.")
+	}
+	messages := s.Notifier.SendTest(c.Request().Context(), t)
+	if isAPI(c) {
+		return c.JSON(http.StatusOK, map[string]any{"deliveries": messages})
+	}
+	return renderFragment(c, "Test of "+t.Name, templates.TestResults(messages))
+}
+
+func (s *server) previewBudget(c echo.Context) error {
+	draft := draftOf(c.QueryParams())
+	draft.Event = alert.BudgetExceeded
+	limited := draft.Limit != "" || isAPI(c)
+	if !limited {
+		draft.Limit = "1000000000"
+	}
+	t, err := draft.ParseCondition()
+	if err != nil && !isAPI(c) {
+		return renderFragment(c, "Preview", templates.NoPreview(err.Error()))
+	}
+	if err != nil {
+		return refusal(err)
+	}
+	preview, err := s.Reader.PreviewBudget(c.Request().Context(), &t.Budget, timeRange(c))
+	if err != nil {
+		return err
+	}
+	if isAPI(c) {
+		return c.JSON(http.StatusOK, preview)
+	}
+	return renderFragment(c, "Preview", templates.BudgetPreview(&t.Budget, limited, preview))
+}
