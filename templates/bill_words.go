@@ -67,6 +67,9 @@ func costByDay(ctx context.Context, b *query.Bills) chart {
 		Label: "Cost by day", Axis: func(usd float64) string { return format.Money(decimal.NewFromFloat(usd)) },
 		Series: []series{{"Logged", plain}, {"Seen only by the tap", retry}, {"Billed beyond both", bad}},
 	}
+	if slices.ContainsFunc(b.Days, func(d bill.DaySum) bool { return d.BeforeTelemetry }) {
+		c.Series = append(c.Series, series{"Billed before telemetry began", unsure})
+	}
 	last := b.Days[len(b.Days)-1].Day
 	const fewestDays = 14
 	span := min(max(last.Sub(b.Days[0].Day), (fewestDays-1)*bill.Day), (mostChartDays-1)*bill.Day)
@@ -75,6 +78,9 @@ func costByDay(ctx context.Context, b *query.Bills) chart {
 		if i, found := slices.BinarySearchFunc(b.Days, day, func(d bill.DaySum, t time.Time) int { return d.Day.Compare(t) }); found {
 			d := &b.Days[i]
 			one.Values = []float64{d.LoggedUSD.InexactFloat64(), d.TappedUSD.InexactFloat64(), max(0, d.UnseenUSD.InexactFloat64())}
+			if d.BeforeTelemetry {
+				one.Values = []float64{0, 0, 0, one.Values[2]}
+			}
 			one.Tip = format.Money(d.LoggedUSD) + " logged, " + choose(d.BilledUSD == nil, "no bill", knownMoney(d.BilledUSD)+" billed")
 			one.Href = Link(ctx, "/bills/compare", append(during(query.Range(bill.DayOf(day))), "service", param(ctx, "service"))...)
 		}
@@ -106,7 +112,7 @@ var causes = map[bill.Cause]cause{
 		"cost", asShare,
 	},
 	bill.Prices:  {"Prices", "The same tokens cost another amount: a new list price, a service tier, or prompts over the long-context limit.", "cost", nil},
-	bill.Retries: {"Retries", "Retry in one layer only. The runs below name the setting.", "retry_cost", asShare},
+	bill.Retries: {"Retries", "Retry in one layer only, and never on a permanent error. The runs below show which layer retried.", "retry_cost", asShare},
 }
 
 // shift writes how a cause's measure moved.

@@ -74,7 +74,8 @@ type DaySum struct {
 	TappedUSD decimal.Decimal  `json:"tapped_usd"`
 	BilledUSD *decimal.Decimal `json:"billed_usd"`
 	// UnseenUSD is what was billed beyond what telemetry and the tap saw.
-	UnseenUSD decimal.Decimal `json:"unseen_usd"`
+	UnseenUSD       decimal.Decimal `json:"unseen_usd"`
+	BeforeTelemetry bool            `json:"before_telemetry,omitempty"`
 }
 
 // Reconcile sets the bills in force against the attempts.
@@ -207,6 +208,7 @@ func (s daySums) addAttempts(logged *Logged) {
 
 func (s daySums) addRow(row *Row) {
 	if sum := s.of(row.Day); row.Billed.CostUSD != nil {
+		sum.BeforeTelemetry = row.State == BeforeTelemetry
 		addMoney(&sum.BilledUSD, row.Billed.CostUSD)
 		sum.UnseenUSD = sum.UnseenUSD.Add(row.Billed.CostUSD.Sub(row.seen().CostUSD))
 	}

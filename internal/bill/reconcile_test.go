@@ -1,6 +1,7 @@
 package bill
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,6 +26,11 @@ var (
 	both = day1.Union(day2)
 	usd  = decimal.RequireFromString
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "4") // the command line is parsed later, and can still change it
+	m.Run()
+}
 
 func hours(from, to int) Period {
 	return Period{day1.From.Add(time.Duration(from) * time.Hour), day1.From.Add(time.Duration(to) * time.Hour)}
@@ -177,6 +183,17 @@ func TestTotalsKeepDirectionsAndGradesApart(t *testing.T) {
 	got := fmt.Sprint(sum.Days, sum.Provisional, sum.BilledUSD, sum.LeftOutUSD, sum.BilledNotLoggedUSD, sum.LoggedNotBilledUSD, sum.Gap)
 	if want := "1 false 10 99 7 6 {1 3 0 0 true -2 {1 4 -6 -3}}"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestTheCountOfRequestsNarrowsTheEstimate(t *testing.T) {
+	for requests, want := range map[int64]string{1: "{0 0 6 6}", 2: "{1 5 1 5}", 3: "{5 5 1 1}"} {
+		b := newBooks()
+		b.add(with(tokens(day1, 3), func(l *Line) { l.Requests = &requests }))
+		b.log(day1.From, Tally{Logged: seen(1), Cut: 2, LowUSD: usd("1"), HighUSD: usd("5")})
+		if got := fmt.Sprint(Reconcile(&b.Input).Totals.Gap.Inferred); got != want {
+			t.Errorf("%d requests billed: got %s, want %s", requests, got, want)
+		}
 	}
 }
 

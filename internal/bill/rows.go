@@ -236,7 +236,17 @@ func (d *dayRows) gapOf(row *Row) *Gap {
 		restHoldsIt := d.rows[rowKey{item: RestOfBill}] != nil && d.usageSpansCost()
 		gap.PriceUnchecked = !row.priceChecked && !d.byCall && !restHoldsIt && !row.Billed.CostUSD.IsZero()
 	}
-	gap.settle(row.LowUSD, row.HighUSD)
+	low, high := row.LowUSD, row.HighUSD
+	if requests := row.Billed.Requests; requests != nil && !d.byCall && d.usageSpansCost() {
+		// The bill's count of requests can tell that none of the cut ones was billed, or all.
+		switch *requests - row.seen().Requests - row.WithoutUsage {
+		case 0:
+			low, high = decimal.Zero, decimal.Zero
+		case row.Cut:
+			low = high
+		}
+	}
+	gap.settle(low, high)
 	return gap
 }
 

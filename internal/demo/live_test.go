@@ -7,6 +7,7 @@ import (
 	"github.com/retrylens/retrylens/e2e/browser"
 	"github.com/retrylens/retrylens/internal/app"
 	"github.com/retrylens/retrylens/internal/app/apptest"
+	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/engine/enginetest"
 	"github.com/retrylens/retrylens/internal/run"
 )
@@ -30,6 +31,17 @@ func TestOpeningReachesThePages(t *testing.T) {
 	server.GetJSON("/api/v1/totals", &totals)
 	if totals.Runs < int64(len(scenes)) || totals.UnpricedAttempts > 0 || !totals.RetryCostUSD.IsPositive() || totals.BreakerTrips == 0 {
 		t.Errorf("totals = %+v", totals)
+	}
+
+	if err := d.ImportBills(t.Context(), server.Store.ImportBill); err != nil {
+		t.Fatal(err)
+	}
+	var bills bill.Report
+	server.GetJSON("/api/v1/bills", &bills)
+	// Only an estimate's error is left unexplained.
+	if sum := bills.Totals; !sum.Gap.Inferred.LikelyLow.IsPositive() || !sum.Gap.PriceDifference.IsNegative() ||
+		sum.Gap.Inferred.UnexplainedLow.Abs().GreaterThan(sum.BilledUSD.Shift(-2)) {
+		t.Errorf("the bill's totals = %+v", sum)
 	}
 
 	p := browser.Open(t, server.URL)
