@@ -33,6 +33,12 @@ func IsClaudeCodeEvent(record *evidence.Record) bool {
 	return event == "api_request" || event == "api_error" || event == "tool_result"
 }
 
+// IsClaudeCodePrompt reports whether a log record begins a run. It alone says when: the event of a
+// request is timed from its last try.
+func IsClaudeCodePrompt(record *evidence.Record) bool {
+	return claudeCodeEvent(record) == "user_prompt"
+}
+
 // IsClaudeCodeBody reports whether a log record holds a whole request or answer in its attribute "body".
 func IsClaudeCodeBody(record *evidence.Record) bool {
 	return strings.HasSuffix(claudeCodeEvent(record), "_body")

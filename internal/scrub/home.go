@@ -19,7 +19,7 @@ func homeTrace(record *evidence.Record) evidence.TraceID {
 	case dialect.IsBreakerEvent(dialect.EventName(record)):
 		// An hour's events share a trace, so that none grows without bound.
 		key = []string{"breaker", record.Origin.Instance, strconv.FormatInt(record.Start/int64(time.Hour), 10)}
-	case dialect.IsClaudeCodeEvent(record):
+	case dialect.IsClaudeCodeEvent(record), dialect.IsClaudeCodePrompt(record):
 		key = []string{"claude-code", record.Attrs.Get("session.id"), record.Attrs.Get("prompt.id")}
 	default:
 		return evidence.TraceID{}

@@ -19,6 +19,8 @@ const (
 	slack = int64(250 * time.Millisecond)
 	// usageSlack is wider, as equal token counts say much, and a stream's span ends when it is consumed.
 	usageSlack = int64(5 * time.Second)
+	// afterwork is how long a span that encloses a request may go on after it.
+	afterwork = int64(2 * time.Second)
 )
 
 type (
@@ -31,6 +33,7 @@ const (
 	byResponseID = iota
 	byUsage
 	byTime
+	byEnclosure
 )
 
 type pair struct {
@@ -161,7 +164,7 @@ func holds(a *attempt, r *request) bool { return a.Start-slack <= r.Start && r.E
 // guess reports whether a request can be the last of an attempt that has no response id.
 func (m *matcher) guess(r *request, a *attempt) (ground int, fits bool) {
 	resentWithin := func(later *request) bool { return later.Start > r.Start && holds(a, later) && later.Start < a.End }
-	if a.ResponseID != "" && r.ResponseID != "" && !idOfFramework(a.ResponseID) || a.Failed != r.Failed ||
+	if a.ResponseID != "" && r.ResponseID != "" && !idOfFramework(a.ResponseID) || a.Failed != r.Failed && a.Model != "" ||
 		!sameModel(a.Model, r.Model) || !holds(a, r) || slices.ContainsFunc(m.chains[r.Chain], resentWithin) {
 		return 0, false
 	}
@@ -169,7 +172,11 @@ func (m *matcher) guess(r *request, a *attempt) (ground int, fits bool) {
 		// Some instrumentation leaves the cache out of the input, and some the reasoning out of the output.
 		return byUsage, (a.Input == r.Input || a.Input == r.Input-r.Cached) && a.Output <= r.Output
 	}
-	return byTime, a.End <= r.End+slack
+	if a.Failed == r.Failed && a.End <= r.End+slack {
+		return byTime, true
+	}
+	// A tool can work on after its last request, and can return that request's failure as its result.
+	return byEnclosure, (a.Model == "" || a.Failed) && a.Start <= r.Start && r.End <= a.End && a.End <= r.End+afterwork
 }
 
 // idOfFramework recognises the ids that LangChain and the Vercel AI SDK make up where they have none.
@@ -199,12 +206,12 @@ func (m *matcher) follow(chain []*request) {
 	}
 }
 
-// gatherToolRequests joins the other requests that a tool made to the same upstream before its last.
+// gatherToolRequests joins the other requests that a tool made to the same upstream, such as the loser of a hedge.
 func (m *matcher) gatherToolRequests(last pair) {
 	first, _ := slices.BinarySearchFunc(m.requests, last.attempt.Start, func(r request, start int64) int { return cmp.Compare(r.Start, start) })
 	for i := first; i < len(m.requests) && m.requests[i].Start < last.request.End; i++ {
 		if r := &m.requests[i]; r.Run.IsZero() && r.Home != last.attempt.Run && r.Model == "" &&
-			r.Upstream == last.request.Upstream && r.End <= last.request.End {
+			r.Upstream == last.request.Upstream && r.End <= last.attempt.End+slack {
 			m.join(r, last.attempt.Run, last.request.RunStart)
 		}
 	}

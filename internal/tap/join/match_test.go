@@ -82,6 +82,11 @@ func TestMatch(t *testing.T) {
 		{"a tool's requests",
 			[]request{sent(1, 10, 100, toTool), sent(2, 110, 200, toTool, failed), sent(2, 600, 700, toTool), sent(3, 5000, 5100, toTool)},
 			[]attempt{span('A', 0, 702, attempt{Model: "tool"}), span('B', 4000, 9000, attempt{Model: "tool"})}, "----", "AAA-"},
+		{"a hedge's loser ends after its winner",
+			[]request{sent(1, 10, 705, toTool, failed), sent(2, 300, 700, toTool)},
+			[]attempt{span('A', 0, 702, attempt{Model: "tool"})}, "--", "AA"},
+		{"a tool works on, and makes a result of a failure",
+			[]request{sent(1, 10, 100, toTool, failed)}, []attempt{span('A', 0, 900, attempt{Model: "tool"})}, "-", "A"},
 		{"the attempt is at the request's home",
 			[]request{sent('A', 10, 500, answer(longID))}, []attempt{span('A', 0, 501, attempt{ResponseID: longID})}, "-", "-"},
 	} {
