@@ -123,7 +123,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"points in counts only": semicolons + "2026-03-02;aws;nova;1.000;20;1234.5\n2026-03-14;aws;nova;2.500;0;0.25\n",
 		"three decimals":        header + "2026-03-02,aws,nova,1000.000,20.000,1234.500\n2026-03-14,aws,nova,2500.000,0.000,0.250\n",
 		"accounting":            strings.Replace(clean, "2500,0,", "2500, - ,", 1),
-		"exponents":             header + "2026-03-02,aws,nova,1E+03,20.0,1.2345e3\n2026-03-14,aws,nova,2.5E+03,0,2.5E-01\n",
+		"exponents":             header + "2026-03-02,aws,nova,1.000E+03,20.0,1.2345e3\n2026-03-14,aws,nova,2.500E+03,0,2.5E-01\n",
 		"month names":           dates("2-Mar-26", `"March 14, 2026"`),
 		"serial dates":          dates("46083", "46095.5"),
 		"zones":                 dates("2026-03-03T01:00:00+05:30", "2026-03-13 23:00 -0400"),
@@ -137,6 +137,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		if got := describe(read(t, text, sheet.Options{})); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
 		}
+	}
+}
+
+func TestRoundThousandsInAFileWithoutDecimals(t *testing.T) {
+	file := read(t, "date;provider;model;input_tokens;output_tokens\n2026-03-14;aws;nova;40.000;1.200\n", sheet.Options{})
+	if *file.InputTokens != 40_000 || *file.OutputTokens != 1200 {
+		t.Error(describe(file))
 	}
 }
 

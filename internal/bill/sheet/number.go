@@ -40,7 +40,11 @@ func readings(cell string) map[string]decimal.Decimal {
 		if m == nil || m[2]+m[3] == "" {
 			continue
 		}
-		value, err := decimal.NewFromString(m[1] + "0" + groupMarks.Replace(m[2]) + "." + m[3] + "0" + m[4])
+		digits := groupMarks.Replace(m[2])
+		if digits != m[2] && m[4] != "" {
+			continue // the point in 1.000E+03 never marks thousands
+		}
+		value, err := decimal.NewFromString(m[1] + "0" + digits + "." + m[3] + "0" + m[4])
 		switch {
 		case err != nil:
 		case value.IsZero() || value.Exponent() < -maxExponent:
@@ -124,6 +128,9 @@ func (r *Row) spelled(name, cell string, whole bool) decimal.Decimal {
 	}
 	if mark := cmp.Or(t.options.Decimal, t.agreed(t.marks, column, markOf), t.agreed(t.marks, -1, markOf)); mark != "" {
 		return values[mark]
+	}
+	if whole && t.agreed(t.styles, -1, countStyle) == bare {
+		return decimal.Max(point, comma) // no other number in the file has decimals
 	}
 	// Providers write JSON and comma-separated files, with a point.
 	if (t.IsJSON() || t.separator == ',') && whole != strings.Contains(cell, ".") {
