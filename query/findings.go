@@ -22,6 +22,8 @@ type Waste struct {
 	Attempts int64           `json:"wasted_attempts"`
 	// Unpriced marks money that may be too low, as a run had attempts with no price or no usage.
 	Unpriced bool `json:"unpriced,omitempty"`
+	// UpperBound marks inferred money, which is the top of an estimated range.
+	UpperBound bool `json:"upper_bound,omitempty"`
 	// Trend counts the findings in each bucket.
 	Trend []int64 `json:"trend"`
 }
@@ -146,7 +148,8 @@ func (r *Reader) findingGroups(ctx context.Context, f FindingFilter, runs *where
 		waste := &group.Observed
 		if run.Grade(row.grade) == run.GradeInferred {
 			// An estimate stands in for what was not reported, so it is no lower bound.
-			waste, row.Unpriced = &group.Inferred, row.Unpriced && row.USD.IsZero()
+			waste, row.UpperBound = &group.Inferred, row.USD.IsPositive()
+			row.Unpriced = row.Unpriced && !row.UpperBound
 		}
 		row.Trend = waste.Trend
 		for bucket, count := range row.counts {

@@ -68,7 +68,7 @@ func wastedTime(w *query.Waste) string { return choose(w.Time > 0, format.Durati
 
 func wastedMoney(w *query.Waste) string {
 	if w.USD.IsPositive() {
-		return atLeast(w.Unpriced, format.Money(w.USD))
+		return choose(w.UpperBound, "up to ", "") + atLeast(w.Unpriced, format.Money(w.USD))
 	}
 	return choose(w.Unpriced, "unknown", "")
 }

@@ -517,7 +517,7 @@ func waste(f run.Finding) string {
 		parts = append(parts, format.Duration(f.WastedTime))
 	}
 	if f.WastedUSD.IsPositive() {
-		parts = append(parts, format.Money(f.WastedUSD))
+		parts = append(parts, choose(f.Grade == run.GradeInferred, "up to ", "")+format.Money(f.WastedUSD))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -3,8 +3,13 @@ package web
 import (
 	"html"
 	"testing"
+	"time"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/retrylens/retrylens/internal/audit/audittest"
+	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/store/storetest"
 )
 
 func TestMutedFindingLeavesTheListAndIsMarkedInItsRun(t *testing.T) {
@@ -28,4 +33,14 @@ func TestMutedFindingLeavesTheListAndIsMarkedInItsRun(t *testing.T) {
 	s.submit("DELETE", "/api/v1/mutes?rule=unknown-write&target=pay&service=support", "", 404)
 	s.submit("DELETE", "/api/v1/mutes?rule=unknown-write&target=pay", "", 200, `{"mutes":[]}`)
 	s.get(list, 200, group)
+}
+
+func TestInferredCostIsAnUpperBound(t *testing.T) {
+	r := storetest.Run(1, storetest.Call(storetest.Model, time.Now()))
+	r.UsageMissingAttempts = 1
+	r.Findings = []run.Finding{{Rule: "unlogged-call", Grade: run.GradeInferred, Target: storetest.Model, WastedUSD: decimal.New(25, -2), WastedAttempts: 1}}
+	s := siteWith(t, r)
+	for _, path := range []string{"/", "/findings", "/findings/unlogged-call?service=shop&target=gpt-4o", "/runs/" + r.ID} {
+		s.get(path, 200, "up to $0.25")
+	}
 }
