@@ -46,7 +46,7 @@ func (x *exchange) outcome(answer *wire.Answer) outcome {
 // describe makes the request's record, under the trace of its traceparent or else of its chain.
 func (x *exchange) describe(answer *wire.Answer, result outcome) evidence.Record {
 	record := evidence.Record{
-		Kind: evidence.Tap, Trace: x.chain.id, Name: x.request.Method, SpanKind: evidence.Client,
+		Kind: evidence.Tap, Trace: x.chain.id, Name: x.request.Method + " " + x.target.EscapedPath(), SpanKind: evidence.Client,
 		Start: x.start.UnixNano(), End: x.start.UnixNano() + int64(x.end.Sub(x.start)),
 		Origin: evidence.Origin{Service: "tap/" + x.upstream.Name, Scope: "retrylens.tap"},
 	}
