@@ -33,6 +33,8 @@ const (
 	byResponseID = iota
 	byUsage
 	byTime
+	// A request that was resent is best placed by its resend, so its own times count last.
+	byTimeOfResent
 	byEnclosure
 )
 
@@ -40,6 +42,8 @@ type pair struct {
 	request *request
 	attempt *attempt
 	ground  int
+	// lead is the time from the attempt's start to the first of the chain's requests in it.
+	lead int64
 }
 
 func (p pair) gap() int64 { return max(p.attempt.End-p.request.End, p.request.End-p.attempt.End) }
@@ -80,7 +84,10 @@ func match(requests []request, attempts []attempt, now int64) []request {
 		}
 	}
 	pairs := m.pairs(attempts, now)
-	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Or(cmp.Compare(a.ground, b.ground), cmp.Compare(a.gap(), b.gap())) })
+	for _, chain := range m.chains {
+		m.follow(chain)
+	}
+	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Or(cmp.Compare(a.ground, b.ground), cmp.Compare(a.gap()+a.lead, b.gap()+b.lead)) })
 	// Parallel attempts of one run can end in the same millisecond, and so share a key.
 	twins := map[attemptKey]int{}
 	for _, a := range attempts {
@@ -90,6 +97,9 @@ func match(requests []request, attempts []attempt, now int64) []request {
 	used, atHome := map[*attempt]bool{}, map[*request]bool{}
 	var tools []pair
 	for _, p := range pairs {
+		if p.request.Run == p.attempt.Run {
+			used[p.attempt] = true // The request followed its resend here.
+		}
 		if !p.request.Run.IsZero() || atHome[p.request] || used[p.attempt] || m.taken[p.key()] >= twins[p.key()] {
 			continue
 		}
@@ -99,15 +109,13 @@ func match(requests []request, attempts []attempt, now int64) []request {
 		}
 		p.request.AttemptEnd = p.attempt.End
 		m.join(p.request, p.attempt.Run, runStart(p))
+		m.follow(m.chains[p.request.Chain])
 		if p.attempt.Model == "" {
 			tools = append(tools, p)
 		}
 	}
-	for _, chain := range m.chains {
-		m.follow(chain)
-	}
 	for _, p := range tools {
-		m.gatherToolRequests(p)
+		m.gatherToolRequests(p, attempts)
 	}
 	return m.joined
 }
@@ -141,7 +149,7 @@ func (m *matcher) pairs(attempts []attempt, now int64) []pair {
 			continue
 		}
 		for _, a := range slices.Concat(byID[r.ResponseID], byID[r.RequestID]) {
-			if p := (pair{r, a, byResponseID}); p.gap() <= maxSkew && len(a.ResponseID) >= shortID || p.gap() <= usageSlack && holds(a, r) {
+			if p := (pair{request: r, attempt: a, ground: byResponseID}); p.gap() <= maxSkew && len(a.ResponseID) >= shortID || p.gap() <= usageSlack && holds(a, r) {
 				pairs = append(pairs, p)
 			}
 		}
@@ -151,8 +159,8 @@ func (m *matcher) pairs(attempts []attempt, now int64) []pair {
 		}
 		first, _ := slices.BinarySearchFunc(attempts, r.End-slack, func(a attempt, end int64) int { return cmp.Compare(a.End, end) })
 		for j := first; j < len(attempts) && attempts[j].End <= r.End+usageSlack; j++ {
-			if ground, fits := m.guess(r, &attempts[j]); fits {
-				pairs = append(pairs, pair{r, &attempts[j], ground})
+			if p, fits := m.guess(r, &attempts[j]); fits {
+				pairs = append(pairs, p)
 			}
 		}
 	}
@@ -162,21 +170,29 @@ func (m *matcher) pairs(attempts []attempt, now int64) []pair {
 func holds(a *attempt, r *request) bool { return a.Start-slack <= r.Start && r.End <= a.End+slack }
 
 // guess reports whether a request can be the last of an attempt that has no response id.
-func (m *matcher) guess(r *request, a *attempt) (ground int, fits bool) {
+func (m *matcher) guess(r *request, a *attempt) (p pair, fits bool) {
+	chain := m.chains[r.Chain]
 	resentWithin := func(later *request) bool { return later.Start > r.Start && holds(a, later) && later.Start < a.End }
 	if a.ResponseID != "" && r.ResponseID != "" && !idOfFramework(a.ResponseID) || a.Failed != r.Failed && a.Model != "" ||
-		!sameModel(a.Model, r.Model) || !holds(a, r) || slices.ContainsFunc(m.chains[r.Chain], resentWithin) {
-		return 0, false
+		!sameModel(a.Model, r.Model) || !holds(a, r) || slices.ContainsFunc(chain, resentWithin) {
+		return p, false
 	}
+	first := chain[slices.IndexFunc(chain, func(sibling *request) bool { return sibling == r || sibling.Start >= a.Start })]
+	p = pair{request: r, attempt: a, ground: byTime, lead: max(first.Start-a.Start, a.Start-first.Start)}
 	if a.Input+a.Output > 0 && r.Input+r.Output > 0 {
 		// Some instrumentation leaves the cache out of the input, and some the reasoning out of the output.
-		return byUsage, (a.Input == r.Input || a.Input == r.Input-r.Cached) && a.Output <= r.Output
+		p.ground = byUsage
+		return p, (a.Input == r.Input || a.Input == r.Input-r.Cached) && a.Output <= r.Output
 	}
-	if a.Failed == r.Failed && a.End <= r.End+slack {
-		return byTime, true
+	if a.Failed != r.Failed || a.End > r.End+slack {
+		// A tool can work on after its last request, and can return that request's failure as its result.
+		p.ground = byEnclosure
+		return p, (a.Model == "" || a.Failed) && a.Start <= r.Start && r.End <= a.End && a.End <= r.End+afterwork
 	}
-	// A tool can work on after its last request, and can return that request's failure as its result.
-	return byEnclosure, (a.Model == "" || a.Failed) && a.Start <= r.Start && r.End <= a.End && a.End <= r.End+afterwork
+	if r != chain[len(chain)-1] {
+		p.ground = byTimeOfResent
+	}
+	return p, true
 }
 
 // idOfFramework recognises the ids that LangChain and the Vercel AI SDK make up where they have none.
@@ -206,12 +222,16 @@ func (m *matcher) follow(chain []*request) {
 	}
 }
 
-// gatherToolRequests joins the other requests that a tool made to the same upstream, such as the loser of a hedge.
-func (m *matcher) gatherToolRequests(last pair) {
+// gatherToolRequests joins the other requests that a tool made to the same upstream, such as the
+// loser of a hedge, unless another tool was running that could have made them.
+func (m *matcher) gatherToolRequests(last pair, attempts []attempt) {
 	first, _ := slices.BinarySearchFunc(m.requests, last.attempt.Start, func(r request, start int64) int { return cmp.Compare(r.Start, start) })
 	for i := first; i < len(m.requests) && m.requests[i].Start < last.request.End; i++ {
-		if r := &m.requests[i]; r.Run.IsZero() && r.Home != last.attempt.Run && r.Model == "" &&
-			r.Upstream == last.request.Upstream && r.End <= last.attempt.End+slack {
+		r := &m.requests[i]
+		if !r.Run.IsZero() || r.Home == last.attempt.Run || r.Model != "" || r.Upstream != last.request.Upstream || r.End > last.attempt.End+slack {
+			continue
+		}
+		if !slices.ContainsFunc(attempts, func(a attempt) bool { return a.Model == "" && a.Run != last.attempt.Run && holds(&a, r) }) {
 			m.join(r, last.attempt.Run, last.request.RunStart)
 		}
 	}
