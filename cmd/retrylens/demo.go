@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -34,6 +36,11 @@ func (c *demoCommand) Run(ctx context.Context, line *kong.Context) (err error) {
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(c.DataDir)) }()
 	}
+	behindTap, err := c.addUpstream(ctx)
+	if err != nil {
+		return err
+	}
+	defer behindTap.Close()
 	a, err := (&serveCommand{c.Options}).start(ctx)
 	if err != nil {
 		return err
@@ -44,6 +51,7 @@ func (c *demoCommand) Run(ctx context.Context, line *kong.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	agents.UseTap(behindTap, "http://"+a.Tap.Address+"/"+demoUpstream)
 	ctx, stop := context.WithCancel(ctx)
 	played := make(chan struct{})
 	go func() {
@@ -54,6 +62,23 @@ func (c *demoCommand) Run(ctx context.Context, line *kong.Context) (err error) {
 	stop()
 	<-played
 	return errors.Join(err, agents.Close())
+}
+
+const demoUpstream = "demo"
+
+// addUpstream reserves the address at which the tap finds the demo's provider.
+func (c *demoCommand) addUpstream(ctx context.Context) (net.Listener, error) {
+	const anyPort = "127.0.0.1:0"
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", anyPort)
+	if err != nil {
+		return nil, err
+	}
+	if len(c.TapUpstream) == 0 {
+		// Only the demo's own agents use the tap. They need no known port, and export at once.
+		c.TapListen, c.Settle = anyPort, min(c.Settle, 3*time.Second)
+	}
+	c.TapUpstream = append(c.TapUpstream, demoUpstream+"=http://"+listener.Addr().String())
+	return listener, nil
 }
 
 func play(ctx context.Context, agents *demo.Demo, a *app.App) {

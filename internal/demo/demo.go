@@ -26,7 +26,7 @@ type scene struct {
 	play  func(context.Context, *stage)
 }
 
-var scenes = slices.Concat(healthyScenes, nestingScenes, waitingScenes, modelScenes, resultScenes, writeScenes, breakerScenes, guardScenes)
+var scenes = slices.Concat(healthyScenes, nestingScenes, waitingScenes, modelScenes, resultScenes, writeScenes, breakerScenes, guardScenes, tapScenes)
 
 const (
 	// The first scenes start within openingSpread, among healthy runs, so that the mix is right from the start.

@@ -98,9 +98,10 @@ func collect(t *testing.T, s *stage, runs []*run.Run) *played {
 
 // unseen holds what the provider received or billed and no telemetry can show.
 var unseen = map[string]struct{ requests, answers int }{
-	"a blind service":           {requests: 2},
-	"a timeout that was billed": {answers: 2},
-	"a cut stream":              {answers: 1},
+	"a blind service":                  {requests: 2},
+	"a timeout that was billed":        {answers: 2},
+	"billed timeouts, through the tap": {answers: 2},
+	"a cut stream":                     {answers: 1},
 }
 
 func TestScenes(t *testing.T) {

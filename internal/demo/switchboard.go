@@ -10,7 +10,9 @@ import (
 
 // switchboard gives all scenes one address, and finds each one's scripted servers by its API key.
 type switchboard struct {
-	url      string
+	url string
+	// tapURL leads to the same servers through the tap.
+	tapURL   string
 	wire     http.RoundTripper
 	server   *http.Server
 	handlers sync.Map
@@ -18,6 +20,7 @@ type switchboard struct {
 
 func newSwitchboard(listener net.Listener, wire http.RoundTripper) *switchboard {
 	board := &switchboard{url: "http://" + listener.Addr().String(), wire: wire}
+	board.tapURL = board.url
 	board.server = &http.Server{Handler: http.HandlerFunc(board.connect), ReadHeaderTimeout: time.Minute}
 	go func() { _ = board.server.Serve(listener) }() // ends with Close
 	return board

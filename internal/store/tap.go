@@ -24,6 +24,7 @@ type TapRequest struct {
 	Run                  evidence.TraceID
 	RunStart, AttemptEnd int64
 
+	Fingerprint string
 	// Model is empty for a request to a tool. Input includes Cached.
 	Upstream, Model       string
 	ResponseID, RequestID string
@@ -48,6 +49,7 @@ func (s *Store) WriteTapRequests(ctx context.Context, requests []TapRequest) err
 		ColumnOf("run", requests, func(r *request) []byte { return r.Run[:] }),
 		ColumnOf("run_start", requests, func(r *request) int64 { return r.RunStart }),
 		ColumnOf("attempt_end", requests, func(r *request) int64 { return r.AttemptEnd }),
+		ColumnOf("fingerprint", requests, func(r *request) string { return r.Fingerprint }),
 		ColumnOf("upstream", requests, func(r *request) string { return r.Upstream }),
 		ColumnOf("model", requests, func(r *request) string { return r.Model }),
 		ColumnOf("response_id", requests, func(r *request) string { return r.ResponseID }),
@@ -101,13 +103,13 @@ func (s *Store) tapRequests(ctx context.Context, record, condition string, args 
 		var r TapRequest
 		var id, home, chain, run []byte
 		err := rows.Scan(&id, &r.Step, &r.Start, &r.End, &home, &chain, &r.Settles, &r.Due, &run, &r.RunStart, &r.AttemptEnd,
-			&r.Upstream, &r.Model, &r.ResponseID, &r.RequestID, &r.Failed, &r.Input, &r.Cached, &r.Output, &r.Record)
+			&r.Fingerprint, &r.Upstream, &r.Model, &r.ResponseID, &r.RequestID, &r.Failed, &r.Input, &r.Cached, &r.Output, &r.Record)
 		if err == nil {
 			r.ID, r.Home, r.Chain, r.Run = evidence.SpanID(id), evidence.TraceID(home), evidence.TraceID(chain), evidence.TraceID(run)
 			found = append(found, r)
 		}
 		return err
-	}, `SELECT id, step, start, end, home, chain, settles, due, run, run_start, attempt_end, upstream, model,
+	}, `SELECT id, step, start, end, home, chain, settles, due, run, run_start, attempt_end, fingerprint, upstream, model,
 			response_id, request_id, failed, input_tokens, cached_tokens, output_tokens, `+record+`
 		FROM tap_requests FINAL WHERE `+condition, args...)
 	if err != nil {

@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS tap_requests
     run_start   Int64,
     attempt_end Int64,
 
+    fingerprint   String CODEC(ZSTD(1)),
     upstream      LowCardinality(String),
     model         LowCardinality(String),
     response_id   String CODEC(ZSTD(1)),

@@ -67,7 +67,7 @@ func requestOf(record *evidence.Record, settles int64) (request, error) {
 		ID: record.ID, Start: record.Start, End: record.End, Home: record.Trace, Settles: settles, Due: settles,
 		Upstream: attrs.Get(evidence.TapUpstream), Model: facts.Target.Name, Failed: facts.Error.Failed,
 		ResponseID: facts.Turn.ResponseID, RequestID: attrs.First("http.response.header.request-id", "http.response.header.x-request-id"),
-		Record: string(encoded),
+		Fingerprint: attrs.Get(evidence.TapFingerprint), Record: string(encoded),
 	}
 	r.Chain, _ = evidence.ParseTraceID(attrs.Get(evidence.TapChain))
 	if usage := facts.Turn.Usage; usage != nil {

@@ -87,7 +87,9 @@ func match(requests []request, attempts []attempt, now int64) []request {
 	for _, chain := range m.chains {
 		m.follow(chain)
 	}
-	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Or(cmp.Compare(a.ground, b.ground), cmp.Compare(a.gap()+a.lead, b.gap()+b.lead)) })
+	slices.SortStableFunc(pairs, func(a, b pair) int {
+		return cmp.Or(cmp.Compare(a.ground, b.ground), cmp.Compare(a.gap()+a.lead, b.gap()+b.lead))
+	})
 	// Parallel attempts of one run can end in the same millisecond, and so share a key.
 	twins := map[attemptKey]int{}
 	for _, a := range attempts {
@@ -114,6 +116,7 @@ func match(requests []request, attempts []attempt, now int64) []request {
 			tools = append(tools, p)
 		}
 	}
+	m.followEqualRequests(now)
 	for _, p := range tools {
 		m.gatherToolRequests(p, attempts)
 	}
@@ -218,6 +221,27 @@ func (m *matcher) follow(chain []*request) {
 		}
 		if !r.Run.IsZero() {
 			next = r
+		}
+	}
+}
+
+// followEqualRequests places the failures that are left over where the chains of two clients
+// crossed, since both sent the same request at the same time.
+func (m *matcher) followEqualRequests(now int64) {
+	const nearest = 32
+	later := map[string][]*request{}
+	for i := len(m.requests) - 1; i >= 0; i-- {
+		r := &m.requests[i]
+		equal := later[r.Fingerprint]
+		if !r.Run.IsZero() {
+			later[r.Fingerprint] = append(equal, r)
+			continue
+		}
+		for _, next := range slices.Backward(equal[max(len(equal)-nearest, 0):]) {
+			if r.Failed && now >= r.Settles && r.Home != next.Run && r.Start >= next.RunStart && r.End <= next.Start {
+				m.join(r, next.Run, next.RunStart)
+				break
+			}
 		}
 	}
 }

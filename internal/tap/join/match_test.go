@@ -96,6 +96,9 @@ func TestMatch(t *testing.T) {
 		{"another run fails at the moment of a resent request",
 			[]request{sent(1, 10, 100, failed), sent(1, 800, 899)},
 			[]attempt{span('A', 0, 900, attempt{}), span('B', 9, 100, attempt{Failed: true})}, "--", "AA"},
+		{"another client's equal request took up the chain",
+			[]request{sent(1, 10, 100, failed), sent(1, 401, 500, answer(longID+"b")), sent(2, 800, 899, answer(longID))},
+			[]attempt{span('A', 0, 900, attempt{ResponseID: longID}), span('B', 400, 501, attempt{ResponseID: longID + "b"})}, "-BA", "ABA"},
 		{"the attempt is at the request's home",
 			[]request{sent('A', 10, 500, answer(longID))}, []attempt{span('A', 0, 501, attempt{ResponseID: longID})}, "-", "-"},
 	} {
