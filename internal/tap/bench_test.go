@@ -33,7 +33,12 @@ func sideBySide(b *testing.B, upstream http.HandlerFunc) (bare, tapped string) {
 	}
 	buffer := NewBuffer(func(context.Context, []evidence.Record) error { return nil })
 	go buffer.Run(b.Context(), slog.New(slog.DiscardHandler))
-	return serve(httputil.NewSingleHostReverseProxy(upstreams[0].URL)) + chatPath,
+	reverse := httputil.NewSingleHostReverseProxy(upstreams[0].URL)
+	return serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			// Without this a bare proxy now and then breaks a stream that begins at once.
+			_ = http.NewResponseController(w).EnableFullDuplex()
+			reverse.ServeHTTP(w, r)
+		})) + chatPath,
 		serve(NewProxy(upstreams, time.Minute, buffer.Add)) + chatPath
 }
 
@@ -48,7 +53,7 @@ func post(b *testing.B, url, body string, answer io.Writer) {
 	}
 	defer func() { _ = response.Body.Close() }()
 	if _, err := io.Copy(answer, response.Body); err != nil || response.StatusCode != http.StatusOK {
-		b.Fatal(response.Status, err)
+		b.Fatal(url, response.Status, err)
 	}
 }
 

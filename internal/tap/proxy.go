@@ -84,6 +84,10 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer p.release(x)
 	defer x.finish(context.AfterFunc(r.Context(), x.clientLeft))
 
+	if !x.headIsWhole {
+		// Or the server would close the request's body at the answer's first byte, and so break both.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+	}
 	// Without this net/http guesses a type for an answer that has none.
 	w.Header()["Content-Type"] = nil
 	if upstream.Drill != "" {

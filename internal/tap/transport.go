@@ -23,6 +23,8 @@ func newTransport() *http.Transport {
 		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second,
 		DisableCompression:  true,
+		// A usual prompt then leaves in one write, with its headers.
+		WriteBufferSize:     copyBufferSize,
 		MaxIdleConnsPerHost: 256,
 		// Shorter than load balancers' usual minute: a request that meets a closing connection fails.
 		IdleConnTimeout: 30 * time.Second,
