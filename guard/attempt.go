@@ -89,7 +89,7 @@ func (op *operation) attempt(ctx context.Context) (json.RawMessage, *Failure, tr
 	ctx, span := tracer(ctx).Start(ctx, op.spanName, trace.WithSpanKind(op.spanKind), trace.WithAttributes(op.attrs...),
 		trace.WithAttributes(attribute.String("retrylens.layer.library", "guard")))
 	if op.key != "" {
-		span.SetAttributes(attribute.String("retrylens.idempotency_key", op.key), attribute.Bool("retrylens.tool.deduplicates", true))
+		span.SetAttributes(attribute.String("retrylens.idempotency_key", op.key))
 	}
 	judge := func(error) {}
 	if op.breaker != nil {

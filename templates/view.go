@@ -2,6 +2,8 @@
 // inline script or style, so sizes that depend on data are drawn as SVG.
 package templates
 
+//go:generate go tool templ generate
+
 import (
 	"context"
 	"maps"

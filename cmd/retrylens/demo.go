@@ -47,6 +47,11 @@ func (c *demoCommand) Run(ctx context.Context, line *kong.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, a.Close()) }()
 
+	for name, tool := range demo.ToolTable {
+		if _, err := a.Store.Declare(ctx, name, tool, "demo"); err != nil {
+			warn("the demo's tool %s: %v", name, err)
+		}
+	}
 	agents, err := demo.New(ctx, "http://"+a.Addresses.OTLPHTTP, c.IngestToken)
 	if err != nil {
 		return err

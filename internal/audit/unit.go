@@ -187,5 +187,4 @@ func (u *unit) declare(tools run.ToolTable) {
 		}
 	}
 	u.tool.Optional = u.tool.Optional || declared.Optional
-	u.tool.Deduplicates = u.tool.Deduplicates || declared.Deduplicates
 }

@@ -68,7 +68,7 @@ func playAll(t *testing.T) (all map[string]*played, trips int64) {
 			t.Fatal(err)
 		}
 
-		runs := audit.All(received.export.Records, audit.Settings{})
+		runs := audit.All(received.export.Records, audit.Settings{Tools: ToolTable})
 		across.Amend(runs)
 		for _, r := range runs {
 			trips += r.BreakerTrips

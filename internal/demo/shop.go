@@ -4,10 +4,14 @@ import (
 	"fmt"
 
 	"github.com/retrylens/retrylens/internal/demo/agent"
+	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/scripted"
 )
 
 // The demo is an online shop with five agents.
+
+// ToolTable is what the shop's owners would declare, beyond what their telemetry says.
+var ToolTable = run.ToolTable{issueRefund.Name: {Deduplicates: true}, printLabel.Name: {Deduplicates: true}}
 
 // service is one deployed agent.
 type service struct {

@@ -14,12 +14,11 @@ import (
 
 // Declaration is what a tool span says of its tool in retrylens.* attributes.
 type Declaration struct {
-	Effect       run.Effect
-	Optional     bool
-	Deduplicates bool
-	Reference    string
-	ReadsBack    string
-	Compensates  string
+	Effect      run.Effect
+	Optional    bool
+	Reference   string
+	ReadsBack   string
+	Compensates string
 	// Flaw says how the result's stated completeness falls short.
 	Flaw string
 }
@@ -50,7 +49,6 @@ func readOwn(record *evidence.Record, facts *Facts) {
 		declared.Effect = effect
 	}
 	declared.Optional = isTrue(attrs.Get("retrylens.tool.optional"))
-	declared.Deduplicates = isTrue(attrs.Get("retrylens.tool.deduplicates"))
 	declared.Reference = attrs.Get("retrylens.tool.reference")
 	declared.ReadsBack = attrs.Get("retrylens.tool.reads_back")
 	declared.Compensates = attrs.Get("retrylens.tool.compensates")

@@ -48,7 +48,6 @@ func (t Tool) declarations(args arguments) []attribute.KeyValue {
 	declare(attribute.String("retrylens.tool.effect", "read"), !t.Undeclared && t.reads())
 	declare(attribute.String("retrylens.tool.effect", "write"), !t.Undeclared && !t.reads())
 	declare(attribute.Bool("retrylens.tool.optional", true), t.Optional)
-	declare(attribute.Bool("retrylens.tool.deduplicates", true), t.Deduplicates)
 	declare(attribute.String("retrylens.tool.reference", t.reference(args)), t.Reference != "")
 	declare(attribute.String("retrylens.tool.reads_back", t.ReadsBack), t.ReadsBack != "")
 	declare(attribute.String("retrylens.tool.compensates", t.Compensates), t.Compensates != "")
