@@ -246,8 +246,7 @@ func (x *exchange) place(failed bool, at time.Time) {
 	}
 }
 
-func (x *exchange) finish(stopWatching func() bool) {
-	stopWatching()
+func (x *exchange) finish() {
 	var answer wire.Answer
 	if x.meter != nil {
 		answer = x.meter.Finish()

@@ -76,13 +76,21 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusBadRequest, "the request's body broke off, and nothing was forwarded")
 		return
 	}
-	defer x.cancel()
 	if !p.admit(x) {
+		x.cancel()
 		refuse(w, http.StatusServiceUnavailable, "shutting down, and nothing was forwarded")
 		return
 	}
-	defer p.release(x)
-	defer x.finish(context.AfterFunc(r.Context(), x.clientLeft))
+	stopWatching, answered := context.AfterFunc(r.Context(), x.clientLeft), false
+	defer func() {
+		// The client has its whole answer only once this returns, so that is read afterwards.
+		// A broken connection is noted first, so that it is known when the resend comes.
+		if stopWatching(); answered {
+			go p.release(x)
+		} else {
+			p.release(x)
+		}
+	}()
 
 	if !x.headIsWhole {
 		// Or the server would close the request's body at the answer's first byte, and so break both.
@@ -97,11 +105,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(faultHeader, x.fault.Name)
 	}
 	p.reverse.ServeHTTP(w, r.WithContext(x.ctx))
-	if x.status >= http.StatusOK && x.status < http.StatusBadRequest {
-		// The client gets its answer before the tap reads it. A failure is noted first, so
-		// that it is known when the resend comes.
-		_ = http.NewResponseController(w).Flush()
-	}
+	answered = true
 }
 
 func (p *Proxy) prefixes() string {
@@ -123,6 +127,8 @@ func (p *Proxy) admit(x *exchange) bool {
 }
 
 func (p *Proxy) release(x *exchange) {
+	x.finish()
+	x.cancel()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.open, x)

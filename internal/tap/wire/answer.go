@@ -45,7 +45,17 @@ func (a *Answer) readEvent(data []byte) {
 		a.Finished = true
 		return
 	}
-	a.read(gjson.ParseBytes(data))
+	if a.ID == "" || a.Model == "" || !isOnlyText(data) {
+		a.read(gjson.ParseBytes(data))
+	}
+}
+
+// isOnlyText recognises nearly all events of a stream without parsing them. Text cannot forge a
+// mark, as its quotes are escaped, and any doubt only costs the parse.
+func isOnlyText(event []byte) bool {
+	has := func(mark string) bool { return bytes.Contains(event, []byte(mark)) }
+	return (has(`"finish_reason":null`) || has(`"type":"content_block_delta"`) || has(`"type":"response.output_text.delta"`)) &&
+		!has(`_tokens"`) && !has(`"error"`)
 }
 
 // read takes in an answer or one event of it. The formats share a shape and differ in names,
