@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"sync"
 	"time"
 
@@ -107,14 +108,8 @@ type Column struct {
 
 // Insert writes the columns to a table as one block.
 func (s *Store) Insert(ctx context.Context, table string, columns ...Column) error {
-	statement := "INSERT INTO " + table + " ("
-	for i, column := range columns {
-		if i > 0 {
-			statement += ", "
-		}
-		statement += "`" + column.Name + "`"
-	}
-	batch, err := s.Conn.PrepareBatch(ctx, statement+")")
+	names := valuesOf(columns, func(c *Column) string { return "`" + c.Name + "`" })
+	batch, err := s.Conn.PrepareBatch(ctx, "INSERT INTO "+table+" ("+strings.Join(names, ", ")+")")
 	if err != nil {
 		return fmt.Errorf("insert into %s: %w", table, err)
 	}
