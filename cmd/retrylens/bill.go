@@ -67,7 +67,7 @@ func (c *billShowCommand) Run() error {
 }
 
 type billImportCommand struct {
-	Files        []string `arg:"" name:"file" help:"CSV or JSON, up to 64 MiB each. - is standard input."`
+	Files        []string `arg:"" name:"file" predictor:"file" help:"CSV or JSON, up to 64 MiB each. - is standard input."`
 	Account      string   `placeholder:"NAME" help:"Keeps these apart from other bills of the same provider and days."`
 	Preview      bool     `help:"Only say what the files hold and would replace."`
 	billSpelling `embed:""`

@@ -10,7 +10,7 @@ import (
 )
 
 type otlpFiles struct {
-	Files []string `arg:"" name:"file" help:"OTLP traces or logs: JSON, JSON lines or protobuf, plain or compressed. - is standard input."`
+	Files []string `arg:"" name:"file" predictor:"file" help:"OTLP traces or logs: JSON, JSON lines or protobuf, plain or compressed. - is standard input."`
 }
 
 // read passes every file's records to use, and counts them. An error of use is not bad input.

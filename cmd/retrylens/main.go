@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/posener/complete"
+	"github.com/willabides/kongplete"
 
 	"github.com/retrylens/retrylens/internal/engine"
 	"github.com/retrylens/retrylens/internal/report"
@@ -24,6 +26,9 @@ type commands struct {
 	Import  importCommand  `cmd:"" help:"Store OTLP files and audit them."`
 	Reaudit reauditCommand `cmd:"" help:"Audit all stored runs again, with today's prices, tools and rules."`
 	Bill    billCommand    `cmd:"" help:"Read, import and pull providers' bills."`
+
+	Completion kongplete.InstallCompletions `cmd:"" help:"Print the lines that add completion to your login shell."`
+	Version    kong.VersionFlag             `env:"-" help:"Print the version."`
 }
 
 // The exit codes beside 0.
@@ -62,7 +67,9 @@ func execute(args []string) error {
 		kong.Description("retrylens shows what an LLM agent really attempted, what it cost, and what to change."),
 		kong.DefaultEnvars("RETRYLENS"),
 		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Vars{"version": versionLine()},
 	)
+	kongplete.Complete(parser, kongplete.WithPredictor("file", complete.PredictFiles("*")))
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}

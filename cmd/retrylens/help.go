@@ -1,0 +1,51 @@
+package main
+
+import (
+	"cmp"
+	"runtime/debug"
+	"strings"
+)
+
+// version is set by scripts/release.
+var version string
+
+func versionLine() string {
+	built := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		built = cmp.Or(info.Main.Version, built)
+	}
+	return "retrylens " + cmp.Or(version, built)
+}
+
+// examples indents command lines, which keeps the help from wrapping them.
+func examples(lines ...string) string { return "Examples:\n\n\t" + strings.Join(lines, "\n\t") }
+
+func (*serveCommand) Help() string {
+	return examples(
+		"retrylens serve",
+		"retrylens serve --tap-upstream openai=https://api.openai.com",
+		"retrylens serve --clickhouse clickhouse://user:password@host:9000/retrylens --config retrylens.yaml",
+	)
+}
+
+func (*demoCommand) Help() string {
+	return examples("retrylens demo", "retrylens demo --listen 127.0.0.1:9090")
+}
+
+func (*auditCommand) Help() string {
+	return examples(
+		"retrylens audit traces.jsonl logs.jsonl",
+		"retrylens audit --json traces.pb.gz",
+		"retrylens audit --max-retries 5 --fail-on blind-write-retry,nested-retries traces.json",
+	)
+}
+
+func (*importCommand) Help() string { return examples("retrylens import traces.jsonl logs.jsonl") }
+
+func (*reauditCommand) Help() string {
+	return examples("retrylens reaudit", "retrylens reaudit --config retrylens.yaml")
+}
+
+func (*billCommand) Help() string {
+	return examples("retrylens bill show --json usage.csv", "retrylens bill import usage.csv cost.csv", "retrylens bill list")
+}
