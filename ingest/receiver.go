@@ -2,16 +2,15 @@ package ingest
 
 import (
 	"context"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net/http"
 	"runtime"
-	"strings"
 
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc/codes"
 
+	"github.com/retrylens/retrylens/internal/access"
 	"github.com/retrylens/retrylens/internal/otlp"
 	"github.com/retrylens/retrylens/internal/store"
 )
@@ -64,9 +63,7 @@ func NewReceiver(writer *Writer, token string) *Receiver {
 }
 
 func (r *Receiver) authorized(header string) bool {
-	scheme, token, _ := strings.Cut(header, " ")
-	return r.token == "" ||
-		strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(token), []byte(r.token)) == 1
+	return r.token == "" || access.Matches(access.Bearer(header), r.token)
 }
 
 // lease is a request's share of the memory budget.

@@ -1074,7 +1074,7 @@ func triggerHistory(history []query.TriggerChange) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = historyStamp(change.Changed, "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var44), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = historyStamp(change.Changed, change.By).Render(templ.WithChildren(ctx, templ_7745c5c3_Var44), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

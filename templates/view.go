@@ -10,15 +10,22 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/retrylens/retrylens/internal/access"
 	"github.com/retrylens/retrylens/internal/format"
 	"github.com/retrylens/retrylens/query"
 )
 
 // View is what every page knows of its request. It travels in the context.
 type View struct {
-	Path  string
-	Query url.Values
-	Now   time.Time
+	// Base is the path under which a proxy serves the pages. Path is without it.
+	Base, Path string
+	Query      url.Values
+	Now        time.Time
+	// Secure says that the browser is on HTTPS.
+	Secure bool
+	// User has no role before a sign-in.
+	User   access.User
+	Ingest Ingest
 	// Range and Zone are the time picker's choice. Preset is empty for a custom range.
 	Range  query.Range
 	Preset string
@@ -30,6 +37,12 @@ type View struct {
 	TapDropped int64
 	// AssetVersion changes whenever a static file does.
 	AssetVersion string
+}
+
+// Ingest is where pages tell users to send telemetry.
+type Ingest struct {
+	URL, GRPC  string
+	NeedsToken bool
 }
 
 type viewKey struct{}
@@ -59,7 +72,7 @@ func Link(ctx context.Context, path string, pairs ...string) string {
 			params.Set(name, value)
 		}
 	}
-	return address(path, params, pairs)
+	return address(ctx, path, params, pairs)
 }
 
 // Here is the address of the first page of the current list, with the given pairs changed.
@@ -74,15 +87,16 @@ func withQuery(ctx context.Context, path string, pairs ...string) string {
 		params = url.Values{}
 	}
 	maps.DeleteFunc(params, func(name string, _ []string) bool { return name == "cursor" || params.Get(name) == "" })
-	return address(path, params, pairs)
+	return address(ctx, path, params, pairs)
 }
 
 func asset(ctx context.Context, name string) string {
-	return address("/static/"+name, url.Values{}, []string{"v", ViewOf(ctx).AssetVersion})
+	return address(ctx, "/static/"+name, url.Values{}, []string{"v", ViewOf(ctx).AssetVersion})
 }
 
 // address builds every address that a page holds.
-func address(path string, params url.Values, pairs []string) string {
+func address(ctx context.Context, path string, params url.Values, pairs []string) string {
+	path = ViewOf(ctx).Base + path
 	for i := 0; i+1 < len(pairs); i += 2 {
 		if pairs[i+1] == "" {
 			params.Del(pairs[i])

@@ -36,6 +36,7 @@ func (s *server) addSilence(c echo.Context) error {
 	if err != nil {
 		return refusal(err)
 	}
+	silence.By = author(c)
 	if err := s.Store.WriteSilence(ctx, silence); err != nil {
 		return err
 	}
@@ -55,7 +56,7 @@ func (s *server) endSilence(c echo.Context) error {
 	if at < 0 {
 		return failf(http.StatusNotFound, "No silence in force has this id. It may have ended already.")
 	}
-	silences[at].Until = time.Now()
+	silences[at].Until, silences[at].By = time.Now(), author(c)
 	if err := s.Store.WriteSilence(ctx, silences[at]); err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func (s *server) decide(c echo.Context, seen []cases.Seen, state cases.State, no
 	if err != nil {
 		return err
 	}
-	err = s.Store.Decide(c.Request().Context(), seen, cases.Decision{State: state, Note: note})
+	err = s.Store.Decide(c.Request().Context(), seen, cases.Decision{State: state, Note: note, By: author(c)})
 	if id, ok := errors.AsType[store.NoCaseError](err); ok {
 		return failf(http.StatusNotFound, "No case has the id %q, so nothing was saved.", string(id))
 	}

@@ -28,7 +28,7 @@ func (s *server) mute(c echo.Context, topic run.Topic, reason string) error {
 	case reason == "":
 		return failf(http.StatusBadRequest, "reason: say why this finding is muted, for whoever sees it next.")
 	}
-	return s.Store.WriteMute(c.Request().Context(), run.Mute{Topic: topic, Reason: reason})
+	return s.Store.WriteMute(c.Request().Context(), run.Mute{Topic: topic, Reason: reason, By: author(c)})
 }
 
 func (s *server) unmute(c echo.Context, topic run.Topic) error {
@@ -39,7 +39,7 @@ func (s *server) unmute(c echo.Context, topic run.Topic) error {
 	if !slices.ContainsFunc(mutes, func(m run.Mute) bool { return m.Topic == topic }) {
 		return failf(http.StatusNotFound, "No mute has this rule, service and target. It may have been lifted already.")
 	}
-	return s.Store.WriteMute(c.Request().Context(), run.Mute{Topic: topic})
+	return s.Store.WriteMute(c.Request().Context(), run.Mute{Topic: topic, By: author(c)})
 }
 
 func (s *server) muteFinding(c echo.Context) error {

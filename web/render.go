@@ -20,13 +20,12 @@ func renderStatus(c echo.Context, status int, page templ.Component) error {
 	ctx := c.Request().Context()
 	if cookie, err := c.Cookie(flashCookie); err == nil && !wantsFragment(c) {
 		templates.ViewOf(ctx).Flash, _ = url.QueryUnescape(cookie.Value)
-		setFlash(c, "", -1)
+		setCookie(c, flashCookie, "", -1)
 	}
 	var html bytes.Buffer
 	if err := page.Render(ctx, &html); err != nil {
 		return err
 	}
-	c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
 	return c.HTMLBlob(status, html.Bytes())
 }
 
@@ -42,13 +41,6 @@ func wantsFragment(c echo.Context) bool { return c.Request().Header.Get("HX-Requ
 
 // redirect ends a form's POST. The page at link, made by templates.Link, shows message once.
 func redirect(c echo.Context, link, message string) error {
-	setFlash(c, message, 60)
+	setCookie(c, flashCookie, url.QueryEscape(message), 60)
 	return c.Redirect(http.StatusSeeOther, link)
-}
-
-func setFlash(c echo.Context, message string, seconds int) {
-	c.SetCookie(&http.Cookie{ //nolint:gosec // loopback has no TLS
-		Name: flashCookie, Value: url.QueryEscape(message), Path: "/", MaxAge: seconds,
-		HttpOnly: true, Secure: c.IsTLS(), SameSite: http.SameSiteStrictMode,
-	})
 }

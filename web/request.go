@@ -17,17 +17,30 @@ import (
 	"github.com/retrylens/retrylens/templates"
 )
 
-// withView reads the time range that all pages and API routes share.
+// withView comes before any refusal, whose page needs it too.
 func (s *server) withView(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		request := c.Request()
-		v := &templates.View{Path: request.URL.EscapedPath(), Now: time.Now(), Zone: time.UTC, AssetVersion: assetVersion()}
+		v := &templates.View{
+			Base: s.base(), Path: request.URL.EscapedPath(), Secure: c.Scheme() == "https" || strings.HasPrefix(s.origin(), "https:"),
+			Now: time.Now(), Zone: time.UTC, AssetVersion: assetVersion(), Ingest: s.ingestAddresses(c),
+		}
 		if s.Tap != nil {
 			status := s.Tap()
 			v.Drills, v.TapDropped = status.Drills, status.Dropped
 		}
 		c.SetRequest(request.WithContext(templates.WithView(request.Context(), v)))
-		params, err := url.ParseQuery(request.URL.RawQuery)
+		return next(c)
+	}
+}
+
+func view(c echo.Context) *templates.View { return templates.ViewOf(c.Request().Context()) }
+
+// withTime reads the time range that all pages and API routes share.
+func withTime(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		v := view(c)
+		params, err := url.ParseQuery(c.Request().URL.RawQuery)
 		if err != nil {
 			return failf(http.StatusBadRequest, "The query string is malformed: %v.", err)
 		}
@@ -40,7 +53,7 @@ func (s *server) withView(next echo.HandlerFunc) echo.HandlerFunc {
 }
 
 // timeRange is the picked range: by default 24 hours on a page, and all time in the API.
-func timeRange(c echo.Context) query.Range { return templates.ViewOf(c.Request().Context()).Range }
+func timeRange(c echo.Context) query.Range { return view(c).Range }
 
 func pickTime(v *templates.View, params url.Values, api bool) error {
 	if name := params.Get("tz"); name != "" {

@@ -2,8 +2,8 @@ package web
 
 import "github.com/labstack/echo/v4"
 
-// publicRoutes need no token.
-var publicRoutes = []string{"/readyz", "/static/*"}
+// publicRoutes need no login.
+var publicRoutes = []string{"/readyz", "/static/*", "/login", "/login/oidc", "/login/callback", "/logout"}
 
 // bodyLimits holds the routes that take more than defaultBodyLimit.
 var bodyLimits = map[string]int64{
@@ -13,6 +13,7 @@ var bodyLimits = map[string]int64{
 func (s *server) route(e *echo.Echo) {
 	e.GET("/readyz", s.showReadiness)
 	e.GET("/static/*", serveAsset)
+	s.routeLogin(e)
 
 	e.GET("/", s.showOverview)
 	e.GET("/runs", s.listRuns)
@@ -39,6 +40,7 @@ func (s *server) route(e *echo.Echo) {
 	e.GET("/tools/edit", s.showTool)
 	e.POST("/tools/edit", s.declareTool)
 
+	e.GET("/api/v1/openapi.json", s.showOpenAPI)
 	e.GET("/api/v1/totals", s.apiTotals)
 	e.GET("/api/v1/gaps", s.apiGaps)
 	e.GET("/api/v1/runs", s.apiRuns)

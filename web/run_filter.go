@@ -70,6 +70,6 @@ func runQuery(c echo.Context) (query.RunFilter, query.Paging, error) {
 func (s *server) absence(ctx context.Context, f query.RunFilter) (templates.Absence, error) {
 	f.Range = query.Range{}
 	elsewhere, err := s.Reader.Totals(ctx, f)
-	a := templates.Absence{Elsewhere: elsewhere.Tally, Filtered: f != query.RunFilter{}, OTLPHTTP: s.OTLPHTTP, OTLPGRPC: s.OTLPGRPC}
+	a := templates.Absence{Elsewhere: elsewhere.Tally, Filtered: f != query.RunFilter{}}
 	return a, err
 }

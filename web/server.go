@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
+	"github.com/retrylens/retrylens/internal/access"
 	"github.com/retrylens/retrylens/internal/alert/notifier"
 	"github.com/retrylens/retrylens/internal/store"
 	"github.com/retrylens/retrylens/internal/tap"
@@ -23,12 +24,15 @@ type Config struct {
 	Store *store.Store
 	// Notifier keeps budgets and watches.
 	Notifier *notifier.Notifier
-	// Token, if set, must come with every request as a bearer token.
-	Token string
+	// With no Tokens.Editor there is no login. OIDC needs it, and the site's PublicURL.
+	Tokens access.Tokens
+	OIDC   access.OIDC
+	Site
 	// Ready reports why ingest cannot store, or nil.
 	Ready func(context.Context) error
 	// OTLPHTTP and OTLPGRPC are the bound host:port addresses that pages tell users to export to.
 	OTLPHTTP, OTLPGRPC string
+	IngestNeedsToken   bool
 	// Tap, if set, reports the drills and losses that every page must mention.
 	Tap func() tap.Status
 	Log *slog.Logger
@@ -36,17 +40,19 @@ type Config struct {
 
 type server struct {
 	Config
+	gate
 }
 
 // New returns the handler of every page and API route.
 func New(config Config) http.Handler {
 	config.Log = cmp.Or(config.Log, slog.Default())
-	s := &server{config}
+	s := &server{Config: config}
 	e := echo.New()
-	e.HTTPErrorHandler = s.showError
+	e.HTTPErrorHandler, e.IPExtractor = s.showError, s.clientAddress()
+	e.Pre(s.stripBase)
 	e.Use(
 		middleware.RecoverWithConfig(middleware.RecoverConfig{DisableStackAll: true, LogErrorFunc: panicError}),
-		secureHeaders, refuseForeignHost, refuseCrossSite, s.requireToken, limitBody, s.withView,
+		secureHeaders, noStore, s.withView, s.refuseForeignHost, s.refuseCrossSite(), s.authorize, limitBody, withTime,
 	)
 	s.route(e)
 	return e

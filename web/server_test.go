@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -74,34 +73,6 @@ func (s site) get(path string, status int, wanted ...string) string {
 		}
 	}
 	return body
-}
-
-func TestEveryRouteNeedsTheToken(t *testing.T) {
-	s := bareSite(t, Config{Token: "open sesame", Ready: func(context.Context) error { return nil }})
-	for _, route := range s.Routes() {
-		path := regexp.MustCompile(`:\w+`).ReplaceAllString(route.Path, "1")
-		for _, header := range []string{"", "Bearer wrong", "Basic open sesame"} {
-			refused := s.send(route.Method, path, nil, "Authorization", header).Code == http.StatusUnauthorized
-			if refused == slices.Contains(publicRoutes, route.Path) {
-				t.Errorf("%s %s with %q: refused = %v", route.Method, path, header, refused)
-			}
-		}
-	}
-	if got := s.send("GET", "/nowhere", nil, "Authorization", "bearer open sesame").Code; got != http.StatusNotFound {
-		t.Errorf("with the token: %d", got)
-	}
-}
-
-func TestOnlyLoopbackNamesAreServed(t *testing.T) {
-	s := bareSite(t, Config{})
-	for host, want := range map[string]int{
-		"localhost": 200, "LOCALHOST:9": 200, "127.0.0.1:8080": 200, "[::1]:8080": 200,
-		"example.test": 403, "localhost.example.test:8080": 403, "127.0.0.1.example.test": 403, "": 403,
-	} {
-		if got := s.send("GET", "/static/app.css", nil, "Host", host).Code; got != want {
-			t.Errorf("Host %q: %d, want %d", host, got, want)
-		}
-	}
 }
 
 func TestPosts(t *testing.T) {

@@ -23,7 +23,7 @@ func (s *server) showSetup(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	v := templates.SetupView{Services: services, Language: language, OTLPHTTP: s.OTLPHTTP, State: setupState(services)}
+	v := templates.SetupView{Services: services, Language: language, State: setupState(services)}
 	switch {
 	case !wantsFragment(c):
 		return render(c, templates.Setup(v))

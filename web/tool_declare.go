@@ -63,7 +63,7 @@ func (s *server) declare(c echo.Context, name string, typed run.Tool) (int, erro
 	if err := checkTool(name, tool); err != nil {
 		return 0, err
 	}
-	runs, err := s.Store.Declare(c.Request().Context(), name, tool, "")
+	runs, err := s.Store.Declare(c.Request().Context(), name, tool, author(c))
 	if errors.Is(err, store.ErrDeclaredInConfig) {
 		return 0, failf(http.StatusConflict, "This tool is declared in the --config file, which wins. Change it there.")
 	}

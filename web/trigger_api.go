@@ -83,7 +83,7 @@ func (s *server) apiSaveTrigger(c echo.Context) error {
 		}
 		status = http.StatusOK
 	}
-	saved, err := s.Notifier.Save(c.Request().Context(), c.Param("id"), &draft)
+	saved, err := s.Notifier.Save(c.Request().Context(), c.Param("id"), &draft, author(c))
 	if err != nil {
 		return refusal(err)
 	}

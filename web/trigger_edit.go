@@ -77,7 +77,7 @@ func (s *server) saveTrigger(c echo.Context) error {
 		return err
 	}
 	ctx, draft := c.Request().Context(), draftOf(fields)
-	saved, err := s.Notifier.Save(ctx, c.Param("id"), &draft)
+	saved, err := s.Notifier.Save(ctx, c.Param("id"), &draft, author(c))
 	if invalid, ok := errors.AsType[*alert.Invalid](err); ok {
 		return s.renderTrigger(c, http.StatusBadRequest, templates.TriggerData{Draft: draft, Problem: invalid.Error()})
 	}
@@ -97,7 +97,7 @@ func (s *server) removeTrigger(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Notifier.Remove(ctx, t.ID); err != nil {
+	if err := s.Notifier.Remove(ctx, t.ID, author(c)); err != nil {
 		return refusal(err)
 	}
 	if isAPI(c) {

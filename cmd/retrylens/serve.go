@@ -30,11 +30,14 @@ func (c *serveCommand) start(ctx context.Context) (*app.App, error) {
 		return nil, err
 	}
 	fmt.Println("retrylens is ready.")
-	fmt.Printf("  Pages      http://%s\n", a.Addresses.Pages)
-	fmt.Printf("  OTLP/HTTP  http://%s\n", a.Addresses.OTLPHTTP)
+	fmt.Printf("  Pages      %s\n", a.PagesURL())
+	if c.PublicURL != "" {
+		fmt.Printf("  Listening  %s\n", a.URLOf(a.Addresses.Pages))
+	}
+	fmt.Printf("  OTLP/HTTP  %s\n", a.URLOf(a.Addresses.OTLPHTTP))
 	fmt.Printf("  OTLP/gRPC  %s\n", a.Addresses.OTLPGRPC)
 	for _, upstream := range a.Tap.Upstreams {
-		fmt.Printf("  Tap        http://%s/%s -> %s\n", a.Tap.Address, upstream.Name, upstream.URL)
+		fmt.Printf("  Tap        %s/%s -> %s\n", a.URLOf(a.Tap.Address), upstream.Name, upstream.URL)
 	}
 	for _, drill := range a.Tap.Status().Drills {
 		fmt.Printf("  DRILL ON   %s (requests fail on purpose)\n", drill)

@@ -71,6 +71,7 @@ type Silence struct {
 	Service   string    `json:"service,omitempty"`
 	Reason    string    `json:"reason"`
 	Until     time.Time `json:"until"`
+	By        string    `json:"by,omitempty"`
 }
 
 // SilenceDraft is a silence as it was typed or sent.

@@ -47,6 +47,8 @@ type Trigger struct {
 	InConfig bool      `json:"in_config"`
 	// Changed is when this version was saved. What happened before it does not alert.
 	Changed time.Time `json:"changed"`
+	// By is empty where the server knows no names.
+	By string `json:"by,omitempty"`
 }
 
 // IsBudget tells budgets from watches.

@@ -1,11 +1,7 @@
 package app
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"net/url"
-	"strings"
 
 	"github.com/retrylens/retrylens/internal/alert/notifier"
 	"github.com/retrylens/retrylens/internal/auditor"
@@ -13,8 +9,7 @@ import (
 
 // Alerting holds the flags of alerts.
 type Alerting struct {
-	PublicURL string `group:"Alerts" placeholder:"URL" help:"Address of the pages that alerts link to (default: that of --listen)."`
-	NoNotify  bool   `group:"Alerts" help:"Leave the sending of alerts to another replica."`
+	NoNotify bool `group:"Alerts" help:"Leave the sending of alerts to another replica."`
 }
 
 func (a *App) applyBudgets(context.Context) error {
@@ -27,11 +22,7 @@ func (a *App) applyBudgets(context.Context) error {
 
 // startAlerts comes after the pages, whose address it needs.
 func (a *App) startAlerts(ctx context.Context) error {
-	base := cmp.Or(a.Options.PublicURL, "http://"+a.Addresses.Pages)
-	if address, err := url.Parse(base); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return errors.New("--public-url must look like https://retrylens.example.com")
-	}
-	a.Notifier.BaseURL = strings.TrimRight(base, "/")
+	a.Notifier.BaseURL = a.PagesURL()
 	a.Auditor.Observers = append(a.Auditor.Observers, func(ctx context.Context, batch *auditor.Batch) error {
 		return a.Notifier.Observe(ctx, batch.Cause, batch.Rows)
 	})

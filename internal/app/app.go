@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/url"
 	"slices"
 
 	"github.com/retrylens/retrylens/ingest"
@@ -53,6 +54,9 @@ type App struct {
 	Tap       Tap
 
 	log *slog.Logger
+	// public and certificate are nil without their flags.
+	public      *url.URL
+	certificate *certificate
 	// ownDSN is the address of the engine that this process started, if it did.
 	ownDSN  string
 	serves  bool
@@ -66,7 +70,7 @@ func Serve(ctx context.Context, options Options) (*App, error) {
 		return nil, err
 	}
 	a := &App{Options: options, serves: true}
-	if err := a.start(ctx, slices.Concat([]feature{(*App).checkAddresses, (*App).checkTap}, auditing, serving)); err != nil {
+	if err := a.start(ctx, slices.Concat([]feature{(*App).checkAccess, (*App).loadCertificate, (*App).checkTap}, auditing, serving)); err != nil {
 		return nil, err
 	}
 	a.background(a.Auditor.Run)

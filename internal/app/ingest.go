@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/retrylens/retrylens/ingest"
@@ -15,13 +14,12 @@ func (a *App) startIngest(ctx context.Context) (err error) {
 		return nil
 	})
 	receiver := ingest.NewReceiver(a.Writer, a.Options.IngestToken)
-	a.Addresses.OTLPHTTP, err = a.serveHTTP(ctx, "--otlp-http", a.Options.OTLPHTTP,
-		&http.Server{Handler: receiver, ReadTimeout: time.Minute})
+	a.Addresses.OTLPHTTP, err = a.serveHTTP(ctx, "--otlp-http", a.Options.OTLPHTTP, receiver, time.Minute)
 	if err != nil {
 		return err
 	}
 
-	listener, err := listen(ctx, "--otlp-grpc", a.Options.OTLPGRPC)
+	listener, err := a.listen(ctx, "--otlp-grpc", a.Options.OTLPGRPC, "h2")
 	if err != nil {
 		return err
 	}

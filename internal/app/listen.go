@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,44 +14,29 @@ import (
 // stopGrace is how long requests under way may take to finish at a stop.
 const stopGrace = 10 * time.Second
 
-// checkAddresses fails before the engine is fetched and started.
-func (a *App) checkAddresses(context.Context) error {
-	o := &a.Options
-	return errors.Join(checkLoopback("--listen", o.Listen),
-		checkLoopback("--otlp-http", o.OTLPHTTP), checkLoopback("--otlp-grpc", o.OTLPGRPC))
-}
-
-func checkLoopback(flag, address string) error {
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		return fmt.Errorf("%s %q: expected host:port, such as 127.0.0.1:8080", flag, address)
-	}
-	if host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return fmt.Errorf("%s %s: retrylens listens on loopback only; use 127.0.0.1:%s", flag, address, port)
-	}
-	return nil
-}
-
-// listen binds the address that flag gave.
-func listen(ctx context.Context, flag, address string) (net.Listener, error) {
-	if err := checkLoopback(flag, address); err != nil {
-		return nil, err
-	}
+// listen binds the address that flag gave. With a certificate it speaks TLS, and offers protocol.
+func (a *App) listen(ctx context.Context, flag, address, protocol string) (net.Listener, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
 	}
-	return listener, nil
+	if a.certificate == nil {
+		return listener, nil
+	}
+	return tls.NewListener(listener, &tls.Config{GetCertificate: a.certificate.get, NextProtos: []string{protocol}}), nil
 }
 
-// serveHTTP runs server until Close, and returns the address that it bound.
-func (a *App) serveHTTP(ctx context.Context, flag, address string, server *http.Server) (string, error) {
-	listener, err := listen(ctx, flag, address)
+// serveHTTP serves until Close, and returns the address that it bound. With a readTimeout of 0 a body may take any time.
+func (a *App) serveHTTP(ctx context.Context, flag, address string, handler http.Handler, readTimeout time.Duration) (string, error) {
+	// The tap passes a broken connection on as one, which it could not do to a stream of HTTP/2.
+	listener, err := a.listen(ctx, flag, address, "http/1.1")
 	if err != nil {
 		return "", err
 	}
-	server.ReadHeaderTimeout, server.IdleTimeout = 10*time.Second, 2*time.Minute
-	server.ErrorLog = slog.NewLogLogger(a.log.Handler(), slog.LevelWarn)
+	server := &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: readTimeout, IdleTimeout: 2 * time.Minute,
+	}
 	go func() { a.reportStop(flag, server.Serve(listener)) }()
 	a.onClose(func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)

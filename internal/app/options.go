@@ -23,12 +23,11 @@ type Storage struct {
 type Options struct {
 	Storage `embed:""`
 
-	Listen      string `group:"Network" default:"127.0.0.1:8080" help:"Address of the pages and the API."`
-	OTLPHTTP    string `group:"Network" name:"otlp-http" default:"127.0.0.1:4318" help:"Address of OTLP over HTTP."`
-	OTLPGRPC    string `group:"Network" name:"otlp-grpc" default:"127.0.0.1:4317" help:"Address of OTLP over gRPC."`
-	Token       string `group:"Network" help:"Bearer token that the pages and the API ask for."`
-	IngestToken string `group:"Network" placeholder:"TOKEN" help:"Bearer token that OTLP asks for."`
+	Listen   string `group:"Network" default:"127.0.0.1:8080" help:"Address of the pages and the API."`
+	OTLPHTTP string `group:"Network" name:"otlp-http" default:"127.0.0.1:4318" help:"Address of OTLP over HTTP."`
+	OTLPGRPC string `group:"Network" name:"otlp-grpc" default:"127.0.0.1:4317" help:"Address of OTLP over gRPC."`
 
+	Access     `embed:""`
 	TapOptions `embed:""`
 	Alerting   `embed:""`
 

@@ -2,8 +2,8 @@ package app
 
 import (
 	"context"
-	"net/http"
 
+	"github.com/retrylens/retrylens/internal/access"
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/web"
 )
@@ -13,13 +13,17 @@ func (a *App) startPages(ctx context.Context) (err error) {
 		Reader:   query.New(a.Store.Conn),
 		Store:    a.Store,
 		Notifier: a.Notifier,
-		Token:    a.Options.Token,
+		Tokens:   access.Tokens{Editor: a.Options.Token, Viewer: a.Options.ViewerToken},
+		OIDC:     a.Options.OIDC,
+		Site:     web.Site{PublicURL: a.public, Hosts: append([]string{hostOf(a.Options.Listen)}, a.Options.AllowHost...), TrustedProxies: a.Options.TrustedProxy},
 		Ready:    a.Store.Conn.Ping,
 		OTLPHTTP: a.Addresses.OTLPHTTP,
 		OTLPGRPC: a.Addresses.OTLPGRPC,
 		Tap:      a.Tap.Status,
 		Log:      a.log,
+
+		IngestNeedsToken: a.Options.IngestToken != "",
 	})
-	a.Addresses.Pages, err = a.serveHTTP(ctx, "--listen", a.Options.Listen, &http.Server{Handler: handler})
+	a.Addresses.Pages, err = a.serveHTTP(ctx, "--listen", a.Options.Listen, handler, 0)
 	return err
 }

@@ -152,6 +152,7 @@ func (p *Proxy) Close() {
 // of proxies before this one.
 func rewrite(r *httputil.ProxyRequest) {
 	r.Out.URL, r.Out.Host = exchangeOf(r.In).target, ""
+	r.Out.Header.Del(tokenHeader)
 	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
 		if values, sent := r.In.Header[name]; sent {
 			r.Out.Header[name] = values

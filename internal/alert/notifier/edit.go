@@ -20,7 +20,7 @@ var ErrInConfig = errors.New("it is declared in the config file")
 
 // Save creates a trigger or, given an id, replaces one. A signing secret that it had to make is
 // in the result's channel, and nowhere else that can be read.
-func (n *Notifier) Save(ctx context.Context, id string, draft *alert.Draft) (alert.Trigger, error) {
+func (n *Notifier) Save(ctx context.Context, id string, draft *alert.Draft, by string) (alert.Trigger, error) {
 	n.editing.Lock()
 	defer n.editing.Unlock()
 	triggers, err := n.store.Triggers(ctx)
@@ -43,7 +43,7 @@ func (n *Notifier) Save(ctx context.Context, id string, draft *alert.Draft) (ale
 	}
 	t.ID = id
 	made := fillSecrets(&t, known)
-	if err := n.change(ctx, before, &t); err != nil {
+	if err := n.change(ctx, before, &t, by); err != nil {
 		return t, err
 	}
 	for _, i := range made {
@@ -53,7 +53,7 @@ func (n *Notifier) Save(ctx context.Context, id string, draft *alert.Draft) (ale
 }
 
 // Remove ends a trigger. Its history, alerts and delivery log stay.
-func (n *Notifier) Remove(ctx context.Context, id string) error {
+func (n *Notifier) Remove(ctx context.Context, id, by string) error {
 	n.editing.Lock()
 	defer n.editing.Unlock()
 	triggers, err := n.store.Triggers(ctx)
@@ -64,7 +64,7 @@ func (n *Notifier) Remove(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	return n.change(ctx, before, nil)
+	return n.change(ctx, before, nil, by)
 }
 
 func editable(triggers []alert.Trigger, id string) (*alert.Trigger, error) {
@@ -94,12 +94,12 @@ func (n *Notifier) Declare(ctx context.Context, declared []alert.Trigger) error 
 		}
 		fillSecrets(&t, known)
 		if before == nil || !reflect.DeepEqual(before.Draft(), t.Draft()) || !slices.Equal(before.Notify, t.Notify) {
-			err = errors.Join(err, n.change(ctx, before, &t))
+			err = errors.Join(err, n.change(ctx, before, &t, ""))
 		}
 	}
 	for i := range triggers {
 		if before := &triggers[i]; before.InConfig && alert.Find(declared, before.ID) == nil {
-			err = errors.Join(err, n.change(ctx, before, nil))
+			err = errors.Join(err, n.change(ctx, before, nil, ""))
 		}
 	}
 	return err
@@ -125,14 +125,14 @@ func fillSecrets(t *alert.Trigger, known []alert.Channel) (made []int) {
 }
 
 // change stores a trigger's creation, new version or removal, and brings findings up to date.
-func (n *Notifier) change(ctx context.Context, before, after *alert.Trigger) error {
+func (n *Notifier) change(ctx context.Context, before, after *alert.Trigger, by string) error {
 	// A client that leaves must not leave a budget behind whose runs were never touched.
 	ctx = context.WithoutCancel(ctx)
 	written := after
 	if after == nil {
 		written = new(*before)
 	}
-	written.Changed = n.now().UTC()
+	written.Changed, written.By = n.now().UTC(), by
 	if err := n.store.WriteTrigger(ctx, written, after == nil); err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func Start(t testing.TB, configure ...func(*app.Options)) *Server {
 			t.Error(err)
 		}
 	})
-	return &Server{App: a, URL: "http://" + a.Addresses.Pages, OTLP: "http://" + a.Addresses.OTLPHTTP, t: t}
+	return &Server{App: a, URL: a.URLOf(a.Addresses.Pages), OTLP: a.URLOf(a.Addresses.OTLPHTTP), t: t}
 }
 
 // Restart stops the server and starts another on the same database.

@@ -23,7 +23,8 @@ CREATE TABLE IF NOT EXISTS silences
     trigger String,
     service String,
     reason  String,
-    until   DateTime64(9, 'UTC')
+    until   DateTime64(9, 'UTC'),
+    author  String
 )
 ENGINE = MergeTree
 ORDER BY (id, at);
