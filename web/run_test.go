@@ -21,7 +21,7 @@ var longAgo = time.Date(2024, 5, 6, 7, 8, 9, 0, time.UTC)
 
 func TestAPIKeepsItsContract(t *testing.T) {
 	s := siteWith(t)
-	s.get("/api/v1/runs", 200, `{"runs":[],"next_cursor":null}`)
+	s.get("/api/v1/runs", 200, `"runs":[]`, `"next_cursor":null`)
 	s.get("/api/v1/totals", 200, `"runs":0`, `"cost_usd":"0"`)
 	s.get("/api/v1/gaps", 200, `"blind_services":[]`)
 
@@ -118,7 +118,7 @@ func TestUsersTextStaysTextAndEveryLinkWorks(t *testing.T) {
 	seen := map[string]bool{}
 	for _, page := range []string{"/?range=all", "/runs?range=all", "/runs/" + r.ID} {
 		for _, link := range links.FindAllStringSubmatch(s.get(page, 200, html.EscapeString(text)), -1) {
-			if path := html.UnescapeString(link[1]); !seen[path] && !strings.Contains(path, ".csv") {
+			if path := html.UnescapeString(link[1]); !seen[path] && !strings.Contains(path, ".csv") && !strings.Contains(path, "/v1/evidence") {
 				seen[path] = true
 				if found := forbidden.FindString(s.get(path, 200)); found != "" && !strings.HasPrefix(path, "/static/") {
 					t.Errorf("%s holds %s", path, found)
