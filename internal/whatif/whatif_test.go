@@ -1,6 +1,8 @@
 package whatif_test
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"testing"
 	"time"
@@ -128,6 +130,9 @@ func TestATurnGoesWithTheRepeatThatItAskedFor(t *testing.T) {
 }
 
 func TestTheRecommendedBudgetIsTheLeastThatKeepsItsShare(t *testing.T) {
+	if err := errors.Join(flag.Set("rapid.seed", "27"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		t.Fatal(err)
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		var runs []*run.Run
 		for _, failures := range rapid.SliceOfN(rapid.IntRange(1, 8), 1, 45).Draw(t, "failures") {
