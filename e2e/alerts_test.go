@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
@@ -93,11 +94,10 @@ func TestABudgetFromThePageToItsOneAlert(t *testing.T) {
 	p.Inspect("what-if")
 	p.Follow("#advice a")
 	p.Expect("#fired", "1 of 3 runs")
-	p.Set(`[name="limit"]`, "")
-	browser.Run(p, chromedp.SendKeys(chromedp.CSS(`[name="limit"]`), "3"))
+	browser.Run(p, chromedp.SendKeys(chromedp.CSS(`#trigger [name="limit"]`), kb.End+kb.Backspace+"3"))
 	browser.Run(p, chromedp.Poll[bool](`document.querySelector("#fired")?.textContent === "2 of 3 runs"`))
-	p.Set(`[name="name"]`, "Runaway")
-	p.Set(`[name="url"]`, receiver.URL)
+	p.Set(`#trigger [name="name"]`, "Runaway")
+	p.Set(`#trigger [name="url"]`, receiver.URL)
 	p.Inspect("budget")
 	p.Follow("#trigger .primary")
 	verifier, err := standardwebhooks.NewWebhook(p.Text("#secret pre"))

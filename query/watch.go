@@ -34,7 +34,7 @@ func (r *Reader) LastSigns(ctx context.Context, service string, since time.Time)
 	// A long run is heard from until its end. That is by the agent's clock, so our own bounds it.
 	// Older versions of a row show no later sign, which spares FINAL.
 	return collect(ctx, r, `SELECT service, argMax(id, heard), max(heard) AS last FROM (
-			SELECT service, id, greatest(arrived, least(toDateTime(start + toIntervalNanosecond(duration_ns), 'UTC'), audited)) AS heard
+			SELECT service, id, greatest(found, least(start + toIntervalNanosecond(duration_ns), toDateTime64(audited, 9, 'UTC'))) AS heard
 			FROM runs`+w.String()+`) GROUP BY service HAVING last >= toDateTime(?)`, append(w.args, max(since.Unix(), 0)),
 		func(s *LastSign) []any { return []any{&s.Service, &s.RunID, &s.At} })
 }

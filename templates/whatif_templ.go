@@ -604,7 +604,7 @@ func chosenPolicy(r *whatif.Result, recorded *whatif.Recorded) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = card("Calls that would have failed", "The first "+format.Count(len(r.Losses))).Render(templ.WithChildren(ctx, templ_7745c5c3_Var18), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = card("Calls that would have failed", choose(int64(len(r.Losses)) < r.CallsLost+r.CallsRefused, "The first "+format.Count(len(r.Losses)), "")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var18), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

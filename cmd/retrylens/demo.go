@@ -13,6 +13,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/app"
 	"github.com/retrylens/retrylens/internal/demo"
+	"github.com/retrylens/retrylens/query"
 )
 
 type demoCommand struct {
@@ -57,6 +58,11 @@ func (c *demoCommand) Run(ctx context.Context, line *kong.Context) (err error) {
 		return err
 	}
 	agents.UseTap(behindTap, "http://"+a.Tap.Address+"/"+demoUpstream)
+	stopAlerts, err := startAlerts(ctx, a)
+	defer func() { err = errors.Join(err, stopAlerts()) }()
+	if err != nil {
+		return errors.Join(err, agents.Close())
+	}
 	ctx, stop := context.WithCancel(ctx)
 	played := make(chan struct{})
 	go func() {
@@ -86,6 +92,33 @@ func (c *demoCommand) addUpstream(ctx context.Context) (net.Listener, error) {
 	return listener, nil
 }
 
+// startAlerts sets the demo's budgets and watches up. Stop takes them away with their receiver,
+// as a data folder may be used again.
+func startAlerts(ctx context.Context, a *app.App) (stop func() error, err error) {
+	pager, err := demo.NewPager(ctx)
+	if err != nil {
+		return func() error { return nil }, err
+	}
+	var ids []string
+	stop = func() (err error) {
+		for _, id := range ids {
+			// One that was removed in the page is gone already.
+			if failed := a.Notifier.Remove(context.WithoutCancel(ctx), id, ""); !errors.Is(failed, query.ErrNotFound) {
+				err = errors.Join(err, failed)
+			}
+		}
+		return errors.Join(err, pager.Close())
+	}
+	for _, draft := range pager.Triggers() {
+		saved, err := a.Notifier.Save(ctx, "", &draft, "")
+		if err != nil {
+			return stop, err
+		}
+		ids = append(ids, saved.ID)
+	}
+	return stop, nil
+}
+
 func play(ctx context.Context, agents *demo.Demo, a *app.App) {
 	pages := "http://" + a.Addresses.Pages
 	fmt.Println("\nFive agents are now running against a faulty provider, all on this machine.")
@@ -103,6 +136,8 @@ func play(ctx context.Context, agents *demo.Demo, a *app.App) {
 	fmt.Printf("  What to change         %s/findings\n", pages)
 	fmt.Printf("  Writes to settle       %s/cases\n", pages)
 	fmt.Printf("  Billed but not logged  %s/bills\n", pages)
+	fmt.Printf("  Budgets that fired     %s/alerts\n", pages)
+	fmt.Printf("  Another retry policy   %s/what-if\n", pages)
 	fmt.Printf("\nNew runs keep coming for %.0f minutes. Press Ctrl-C to stop.\n", demo.TrickleFor.Minutes())
 	agents.Trickle(ctx)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/scrub"
@@ -57,10 +58,10 @@ func (a *Auditor) rowsOf(j job, trace *store.Trace, earlier []store.Head) []stor
 	row.Version, row.Arrived = store.Version(a.revision.Number, len(trace.Records)), trace.Arrived
 	if len(earlier) == 0 {
 		oldest := slices.IndexFunc(j.pieces, func(p store.Piece) bool { return !p.Arrived.Before(trace.Arrived) })
-		row.Anchor, row.Imported = j.pieces[max(oldest, 0)].Anchor, j.cause == store.Import
+		row.Anchor, row.Found, row.Imported = j.pieces[max(oldest, 0)].Anchor, time.Now(), j.cause == store.Import
 		return []store.Row{row}
 	}
-	row.Anchor, row.Imported = earlier[0].Anchor, earlier[0].Imported
+	row.Anchor, row.Found, row.Imported = earlier[0].Anchor, earlier[0].Found, earlier[0].Imported
 	if trace.Cut {
 		// Which records fill a cut run can vary, and so can their number.
 		row.Version = max(row.Version, earlier[0].Version)

@@ -37,6 +37,7 @@ func identityColumns(rows []Row) []Column {
 		ColumnOf("id", rows, func(r *Row) string { return r.Run.ID }),
 		ColumnOf("version", rows, func(r *Row) uint64 { return r.Version }),
 		ColumnOf("arrived", rows, func(r *Row) int64 { return r.Arrived.Unix() }),
+		ColumnOf("found", rows, func(r *Row) time.Time { return storable(r.Found) }),
 		ColumnOf("imported", rows, func(r *Row) bool { return r.Imported }),
 		ColumnOf("is_run", rows, func(r *Row) bool { return r.Run.IsRun() }),
 		ColumnOf("set_aside", rows, func(r *Row) string { return r.SetAside }),

@@ -18,6 +18,8 @@ type Head struct {
 	Version uint64
 	// Arrived is when the run's first evidence arrived. Retention counts from it.
 	Arrived time.Time
+	// Found is the time of the run's first audit. Unlike Arrived, it is exact.
+	Found time.Time
 	// Imported marks a run that first came from a file. It never alerts.
 	Imported bool
 }
@@ -67,10 +69,10 @@ func (s *Store) Heads(ctx context.Context, pieces []Piece) (map[string][]Head, e
 	err = s.eachRow(ctx, func(rows driver.Rows) error {
 		var id string
 		var head Head
-		err := rows.Scan(&id, &head.Anchor, &head.Version, &head.Arrived, &head.Imported)
+		err := rows.Scan(&id, &head.Anchor, &head.Version, &head.Arrived, &head.Found, &head.Imported)
 		heads[id] = append(heads[id], head)
 		return err
-	}, `SELECT id, toUInt32(anchor), max(version), argMax(arrived, version), argMax(imported, version) FROM runs
+	}, `SELECT id, toUInt32(anchor), max(version), argMax(arrived, version), min(found), argMax(imported, version) FROM runs
 		WHERE (anchor, id) IN (SELECT at, lower(hex(trace)) FROM wanted)
 		GROUP BY anchor, id ORDER BY anchor SETTINGS use_skip_indexes = 0`)
 	if err != nil {
@@ -86,13 +88,13 @@ func (s *Store) Runs(ctx context.Context, condition string, args ...any) ([]Row,
 	err := s.eachRow(ctx, func(rows driver.Rows) error {
 		var row Row
 		var body []byte
-		if err := rows.Scan(&row.Anchor, &row.Version, &row.Arrived, &row.Imported, &row.SetAside, &body); err != nil {
+		if err := rows.Scan(&row.Anchor, &row.Version, &row.Arrived, &row.Found, &row.Imported, &row.SetAside, &body); err != nil {
 			return err
 		}
 		err := json.Unmarshal(body, &row.Run)
 		found = append(found, row)
 		return err
-	}, `SELECT toUInt32(anchor), version, arrived, imported, set_aside, run_json FROM runs FINAL
+	}, `SELECT toUInt32(anchor), version, arrived, found, imported, set_aside, run_json FROM runs FINAL
 		WHERE `+condition+` ORDER BY start, id`, args...)
 	if err != nil {
 		return nil, fmt.Errorf("read runs: %w", err)

@@ -67,8 +67,7 @@ func (n *Notifier) silentServices(ctx context.Context, t *alert.Trigger, firing 
 	if err != nil {
 		return nil, err
 	}
-	// Arrival is known to the second.
-	isSilent := func(since time.Time) bool { return now.Sub(since) > patience+time.Second }
+	isSilent := func(since time.Time) bool { return now.Sub(since) > patience }
 	for _, a := range firing {
 		heard := slices.ContainsFunc(signs, func(s query.LastSign) bool { return s.Service == a.Service && !isSilent(s.At) })
 		if !heard && t.Covers(a.Service) {

@@ -30,12 +30,10 @@ func TestARunAlertsOnceAndOnlyWhenItIsNews(t *testing.T) {
 	r := newRig(t)
 	earlier := retrying(1, 5)
 	r.Write(earlier[1:]...)
-	r.Notifier.Shift(time.Second) // arrival is known to the second
 	saved := r.save(alert.Draft{Name: "Retries", Metric: "retries", Limit: "3"})
 	r.Write(earlier[0])
 	imported := retrying(2, 5)
 	r.importRecords(imported[1:])
-	time.Sleep(time.Until(saved.Changed))
 	r.Write(slices.Concat(imported[:1], retrying(3, 3), retrying(4, 5, evidence.Drill, "outage"))...)
 	r.expect()
 
@@ -52,7 +50,7 @@ func TestARunAlertsOnceAndOnlyWhenItIsNews(t *testing.T) {
 	if got := r.overBudget(); got != "1245" {
 		t.Errorf("runs %s have the finding", got)
 	}
-	r.check(r.Notifier.Remove(t.Context(), saved.ID))
+	r.check(r.Notifier.Remove(t.Context(), saved.ID, ""))
 	if got := r.overBudget(); got != "" {
 		t.Errorf("runs %s keep the finding", got)
 	}
@@ -82,18 +80,16 @@ func TestAnOutageOfFiveThousandRunsMakesAFewMessages(t *testing.T) {
 		}
 		r.Write(records...)
 	}
-	for i := range 2 {
+	for i := range 3 {
 		wave(1+i, 1)
 		r.expect("A run of support")
 	}
-	// The pause begins with the third message. Its clock is set back, however long the waves take.
-	wave(3, 1)
-	r.expect("A run of support")
+	// The clock goes back, so that the pause lasts however long the waves take.
 	r.Notifier.Shift(-time.Hour)
-	for _, first := range []int{4, 2500} {
-		wave(first, 2496+first/2500*5)
-		r.expect()
-	}
+	wave(4, 997)
+	r.expect()
+	wave(1001, 4000)
+	r.expect()
 	r.Notifier.Shift(time.Hour + 30*time.Second)
 	if n := r.expect("Retries: 4,997 alerts")[0]; len(n.Alerts) != 20 || n.Count != 4997 {
 		t.Errorf("%d of %d alerts are listed", len(n.Alerts), n.Count)
@@ -115,7 +111,7 @@ func TestDeliveryRetriesAsItWouldHaveOthersDo(t *testing.T) {
 	r.expect("1 retry", "2 retries")
 	r.Write(retrying(3, 3)...)
 	r.expect("3 retries")
-	r.check(r.Notifier.Remove(t.Context(), saved.ID))
+	r.check(r.Notifier.Remove(t.Context(), saved.ID, ""))
 	r.Notifier.Shift(time.Hour)
 	r.expect()
 
@@ -220,7 +216,7 @@ func TestTheConfigFileIsRecordedOnlyWhenItChanges(t *testing.T) {
 	if !first.Changed.Equal(same.Changed) || changed.Limit.String() != "1" || first.Notify[0] != changed.Notify[0] || first.Notify[0].Access.Secret == "" {
 		t.Errorf("%+v\n%+v\n%+v", first, same, changed)
 	}
-	if err := r.Notifier.Remove(t.Context(), "cfg_1"); err == nil {
+	if err := r.Notifier.Remove(t.Context(), "cfg_1", ""); err == nil {
 		t.Error("a page can remove it")
 	}
 	r.check(r.Notifier.Declare(t.Context(), nil))

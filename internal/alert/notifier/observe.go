@@ -69,7 +69,7 @@ func (n *Notifier) Observe(ctx context.Context, cause store.Cause, rows []store.
 		if cause == store.Live && (len(r.Cases) > 0 || hasCharges(r)) {
 			live = append(live, row)
 		}
-		if r.BreakerTrips > 0 && (cause == store.Live || cause == store.Reaudit && n.now().Sub(row.Arrived) < tripPatience) {
+		if r.BreakerTrips > 0 && (cause == store.Live || cause == store.Reaudit && n.now().Sub(row.Found) < tripPatience) {
 			tripped = append(tripped, row)
 		}
 	}
@@ -99,10 +99,9 @@ func (n *Notifier) Observe(ctx context.Context, cause store.Cause, rows []store.
 }
 
 // isNews reports whether something that happened at a time, in a run, is the trigger's to tell.
-// It is not if the run had arrived and the thing had happened before the trigger was saved.
-// Arrival is known to the second.
+// It is not if the run was known and the thing had happened before the trigger was saved.
 func isNews(t *alert.Trigger, row *store.Row, at time.Time) bool {
-	return t.Covers(row.Run.Service) && (!row.Arrived.Before(t.Changed.Truncate(time.Second)) || at.After(t.Changed))
+	return t.Covers(row.Run.Service) && (row.Found.After(t.Changed) || at.After(t.Changed))
 }
 
 func (n *Notifier) budgetAlerts(ctx context.Context, t *alert.Trigger, rows []store.Row) (alerts []alert.Alert, err error) {

@@ -67,7 +67,7 @@ func (r *rig) save(draft alert.Draft) alert.Trigger {
 		draft.Event = alert.BudgetExceeded
 	}
 	draft.Notify = []alert.ChannelDraft{{Type: alert.Webhook, Access: alert.Access{URL: r.receiver}}}
-	saved, err := r.Notifier.Save(r.t.Context(), "", &draft)
+	saved, err := r.Notifier.Save(r.t.Context(), "", &draft, "")
 	r.check(err)
 	return saved
 }

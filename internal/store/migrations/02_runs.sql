@@ -13,6 +13,8 @@ CREATE TABLE IF NOT EXISTS runs
     version UInt64,
     arrived DateTime('UTC'),
     audited DateTime('UTC') DEFAULT now(),
+    -- The time of the run's first audit.
+    found   DateTime64(9, 'UTC') CODEC(Delta, LZ4),
     -- The run first came from a file, so it never alerts.
     imported Bool,
     -- False for a row that only carries breaker events, replaces an earlier one, or is set aside.
