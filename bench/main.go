@@ -1,0 +1,52 @@
+// Command bench measures retrylens against the OpenTelemetry Collector and prints Markdown
+// tables. scripts/bench builds and runs it; docs/performance.md has the method.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/retrylens/retrylens/internal/engine"
+)
+
+type bench struct {
+	Scenarios []string `arg:"" default:"ingest,prompts,trickle,long,pages" enum:"ingest,prompts,trickle,long,pages,phoenix" help:"Any of ${enum}."`
+	Spans     int      `default:"1000000" help:"Spans of the ingest scenario. The other loads are in proportion."`
+	Retrylens string   `required:"" type:"existingfile" help:"The retrylens binary."`
+	Collector string   `type:"existingfile" help:"The collector binary. Without it, only retrylens is measured."`
+	Phoenix   string   `help:"A Python, 3.12 or later, that has arize-phoenix installed."`
+}
+
+func main() {
+	engine.RunIfChild()
+	var b bench
+	command := kong.Parse(&b)
+	command.FatalIfErrorf(b.run())
+}
+
+func (b *bench) run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	scenarios := map[string]func(context.Context) error{
+		"ingest": b.ingest, "prompts": b.prompts, "trickle": b.trickle, "long": b.longRun, "pages": b.pages, "phoenix": b.againstPhoenix,
+	}
+	for _, name := range b.Scenarios {
+		fmt.Printf("\n## %s\n", name)
+		if err := scenarios[name](ctx); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func table(header string) {
+	fmt.Printf("\n| %s |\n|%s\n", header, strings.Repeat("---|", strings.Count(header, "|")+1))
+}
+
+func row(format string, args ...any) { fmt.Printf("| "+format+" |\n", args...) }
