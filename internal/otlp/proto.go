@@ -11,9 +11,13 @@ import (
 // maxResourceAttrs is the SDKs' default limit on attributes. Every record repeats its resource.
 const maxResourceAttrs = 128
 
+// mostReserved keeps a request of empty records from claiming memory that it will not use.
+const mostReserved = 8192
+
 // decoder reads exports. Traces and logs number their outer messages alike.
 type decoder struct {
 	*Export
+	texts
 	signal Signal
 	// attrs is reused, so that a record's own are allocated once, at their final size.
 	attrs evidence.Attrs
@@ -22,6 +26,9 @@ type decoder struct {
 // DecodeProto adds a protobuf export request to e. After an error e is of no use.
 func (e *Export) DecodeProto(signal Signal, request []byte) error {
 	d := decoder{Export: e, signal: signal}
+	if signal != Metrics {
+		e.Records = slices.Grow(e.Records, min(countRecords(request), mostReserved))
+	}
 	f := fields{rest: request}
 	for f.next() {
 		if f.tag == 1<<3|sized && signal != Metrics {
@@ -29,6 +36,20 @@ func (e *Export) DecodeProto(signal Signal, request []byte) error {
 		}
 	}
 	return f.err
+}
+
+// countRecords spares the growth of a slice of large records.
+func countRecords(request []byte) (count int) {
+	for groups := (fields{rest: request}); groups.next(); {
+		for scopes := (fields{rest: groups.bytes}); groups.tag == 1<<3|sized && scopes.next(); {
+			for f := (fields{rest: scopes.bytes}); scopes.tag == 2<<3|sized && f.next(); {
+				if f.tag == 2<<3|sized {
+					count++
+				}
+			}
+		}
+	}
+	return count
 }
 
 // SignalOf tells what a protobuf export holds by where its first record has its time.
@@ -51,7 +72,7 @@ func SignalOf(request []byte) Signal {
 }
 
 func (d *decoder) readResourceGroup(message []byte) error {
-	origin, err := readResource(first(message, 1<<3|sized))
+	origin, err := d.readResource(first(message, 1<<3|sized))
 	f := fields{rest: message, err: err}
 	for f.next() {
 		// Field 1000 is where exporters older than OTLP 0.19 put their scopes.
@@ -62,12 +83,12 @@ func (d *decoder) readResourceGroup(message []byte) error {
 	return f.err
 }
 
-func readResource(message []byte) (evidence.Origin, error) {
+func (d *decoder) readResource(message []byte) (evidence.Origin, error) {
 	var holder evidence.Record
 	f := fields{rest: message}
 	for f.next() {
 		if f.tag == 1<<3|sized {
-			holder.Origin.Resource = f.appendAttr(holder.Origin.Resource)
+			holder.Origin.Resource = d.appendAttr(holder.Origin.Resource, &f)
 		}
 	}
 	scrub.Record(&holder)

@@ -30,7 +30,7 @@ func (d *decoder) readSpan(message []byte, r *evidence.Record) error {
 		case 4<<3 | sized:
 			parent = f.bytes
 		case 5<<3 | sized:
-			r.Name = f.text()
+			r.Name = d.of(&f)
 		case 6<<3 | varint:
 			r.SpanKind = evidence.SpanKind(f.number)
 		case 7<<3 | fixed64:
@@ -38,9 +38,9 @@ func (d *decoder) readSpan(message []byte, r *evidence.Record) error {
 		case 8<<3 | fixed64:
 			end = f.number
 		case 9<<3 | sized:
-			d.attrs = f.appendAttr(d.attrs)
+			d.attrs = d.appendAttr(d.attrs, &f)
 		case 11<<3 | sized:
-			f.check(readEvent(f.bytes, r))
+			f.check(d.readEvent(f.bytes, r))
 		case 15<<3 | sized:
 			f.check(readStatus(f.bytes, r))
 		case unreadable<<3 | sized:
@@ -79,7 +79,7 @@ func setID(id, sent []byte) bool {
 	return len(sent) == 0 || len(sent) == len(id)
 }
 
-func readEvent(message []byte, r *evidence.Record) error {
+func (d *decoder) readEvent(message []byte, r *evidence.Record) error {
 	var event evidence.Event
 	f := fields{rest: message}
 	for f.next() {
@@ -89,7 +89,7 @@ func readEvent(message []byte, r *evidence.Record) error {
 		case 2<<3 | sized:
 			event.Name = f.text()
 		case 3<<3 | sized:
-			event.Attrs = f.appendAttr(event.Attrs)
+			event.Attrs = d.appendAttr(event.Attrs, &f)
 		}
 	}
 	if event.Name != "" || len(event.Attrs) > 0 {
@@ -121,9 +121,9 @@ func (d *decoder) readLog(message []byte, r *evidence.Record) error {
 		case 1<<3 | fixed64:
 			at = f.number
 		case 5<<3 | sized:
-			r.Message, _, f.err = readValue(f.bytes, 0)
+			r.Message, _, f.err = d.readValue(f.bytes, 0)
 		case 6<<3 | sized:
-			d.attrs = f.appendAttr(d.attrs)
+			d.attrs = d.appendAttr(d.attrs, &f)
 		case 9<<3 | sized:
 			trace = f.bytes
 		case 10<<3 | sized:
@@ -131,7 +131,7 @@ func (d *decoder) readLog(message []byte, r *evidence.Record) error {
 		case 11<<3 | fixed64:
 			observed = f.number
 		case 12<<3 | sized:
-			r.Name = f.text()
+			r.Name = d.of(&f)
 		case unreadable<<3 | sized:
 			f.err = errors.New(f.text())
 		}

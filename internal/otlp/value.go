@@ -11,7 +11,7 @@ import (
 )
 
 // readValue writes an AnyValue as text. isString says that JSON would have to quote it.
-func readValue(message []byte, depth int) (text string, isString bool, err error) {
+func (t *texts) readValue(message []byte, depth int) (text string, isString bool, err error) {
 	if depth > maxDepth {
 		return "", false, errTooDeep
 	}
@@ -19,7 +19,7 @@ func readValue(message []byte, depth int) (text string, isString bool, err error
 	for f.next() {
 		switch f.tag {
 		case 1<<3 | sized:
-			text, isString = f.text(), true
+			text, isString = t.of(&f), true
 		case 2<<3 | varint:
 			text = strconv.FormatBool(f.number != 0)
 		case 3<<3 | varint:
@@ -28,9 +28,9 @@ func readValue(message []byte, depth int) (text string, isString bool, err error
 			double := math.Float64frombits(f.number)
 			text, isString = formatDouble(double), math.IsNaN(double) || math.IsInf(double, 0)
 		case 5<<3 | sized:
-			text, f.err = readList(f.bytes, depth, false)
+			text, f.err = t.readList(f.bytes, depth, false)
 		case 6<<3 | sized:
-			text, f.err = readList(f.bytes, depth, true)
+			text, f.err = t.readList(f.bytes, depth, true)
 		case 7<<3 | sized:
 			text, isString = base64.StdEncoding.EncodeToString(f.bytes), true
 		}
@@ -47,7 +47,7 @@ func formatDouble(double float64) string {
 }
 
 // readList writes an ArrayValue or a KeyValueList as JSON.
-func readList(message []byte, depth int, keyed bool) (string, error) {
+func (t *texts) readList(message []byte, depth int, keyed bool) (string, error) {
 	var out bytes.Buffer
 	f := fields{rest: message}
 	for f.next() {
@@ -60,11 +60,11 @@ func readList(message []byte, depth int, keyed bool) (string, error) {
 		value := f.bytes
 		if keyed {
 			var key string
-			key, value, f.err = splitPair(f.bytes)
+			key, value, f.err = t.splitPair(f.bytes)
 			quote(&out, key)
 			out.WriteByte(':')
 		}
-		text, isString, err := readValue(value, depth+2)
+		text, isString, err := t.readValue(value, depth+2)
 		f.check(err)
 		switch {
 		case isString:
@@ -88,12 +88,12 @@ func quote(out *bytes.Buffer, text string) {
 	out.Truncate(out.Len() - len("\n"))
 }
 
-func splitPair(message []byte) (key string, value []byte, err error) {
+func (t *texts) splitPair(message []byte) (key string, value []byte, err error) {
 	f := fields{rest: message}
 	for f.next() {
 		switch f.tag {
 		case 1<<3 | sized:
-			key = f.text()
+			key = t.of(&f)
 		case 2<<3 | sized:
 			value = f.bytes
 		}
@@ -102,10 +102,10 @@ func splitPair(message []byte) (key string, value []byte, err error) {
 }
 
 // appendAttr appends the KeyValue that f is at.
-func (f *fields) appendAttr(attrs evidence.Attrs) evidence.Attrs {
-	key, value, err := splitPair(f.bytes)
+func (t *texts) appendAttr(attrs evidence.Attrs, f *fields) evidence.Attrs {
+	key, value, err := t.splitPair(f.bytes)
 	f.check(err)
-	text, _, err := readValue(value, 0)
+	text, _, err := t.readValue(value, 0)
 	f.check(err)
 	if key == "" {
 		return attrs

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/zeebo/xxh3"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
@@ -28,8 +29,16 @@ type fields struct {
 }
 
 func (f *fields) next() bool {
-	if len(f.rest) == 0 || f.err != nil {
+	rest := f.rest
+	if len(rest) == 0 || f.err != nil {
 		return false
+	}
+	// Most fields are short and sized, with one byte each for the tag and the length.
+	if len(rest) >= 2 && rest[0]|rest[1] < 0x80 && uint64(rest[0]&7) == sized && rest[0]>>3 > 0 {
+		if end := 2 + int(rest[1]); end <= len(rest) {
+			f.tag, f.bytes, f.rest = uint64(rest[0]), rest[2:end], rest[end:]
+			return true
+		}
 	}
 	field, kind, width := protowire.ConsumeTag(f.rest)
 	if width < 0 {
@@ -65,6 +74,23 @@ func (f *fields) check(err error) {
 }
 
 func (f *fields) text() string { return strings.ToValidUTF8(string(f.bytes), "\uFFFD") }
+
+// texts remembers short strings by their hash. Keys and most values repeat from record to
+// record, and sharing them spares the garbage collector most of its objects.
+type texts [512]string
+
+// of returns the text that f is at.
+func (t *texts) of(f *fields) string {
+	const longest = 64
+	if len(f.bytes) > longest {
+		return f.text()
+	}
+	slot := &t[xxh3.Hash(f.bytes)%uint64(len(t))]
+	if *slot != string(f.bytes) {
+		*slot = f.text()
+	}
+	return *slot
+}
 
 // first returns the first length-delimited field with the tag.
 func first(message []byte, tag uint64) []byte {

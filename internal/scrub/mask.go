@@ -55,7 +55,7 @@ func Text(text string) string {
 
 func mask(text string) string {
 	const shortestSecret = 10
-	if len(text) < shortestSecret {
+	if len(text) < shortestSecret || !mayHoldHint(text) {
 		return text
 	}
 	lower := strings.ToLower(text)
@@ -65,6 +65,37 @@ func mask(text string) string {
 		}
 	}
 	return text
+}
+
+// A trigram is the low five bits of three bytes, which are the same in either letter case.
+type trigram uint16
+
+const trigrams = 1 << 15
+
+func (t trigram) then(next byte) trigram { return (t<<5 | trigram(next&31)) % trigrams }
+
+// hintStarts marks the first three bytes of each hint. The one shorter hint is "@".
+var hintStarts = func() (starts [trigrams]bool) {
+	for _, pattern := range secretPatterns {
+		for _, hint := range pattern.hints {
+			if hint != "@" {
+				starts[trigram(0).then(hint[0]).then(hint[1]).then(hint[2])] = true
+			}
+		}
+	}
+	return starts
+}()
+
+// mayHoldHint clears most text in one pass, where a search for each hint takes forty.
+// Beyond ASCII it clears nothing, as some such letters have a lower case within it.
+func mayHoldHint(text string) bool {
+	var last trigram
+	for i := range len(text) {
+		if last = last.then(text[i]); hintStarts[last] || text[i] == '@' || text[i] >= utf8.RuneSelf {
+			return true
+		}
+	}
+	return false
 }
 
 // namesSecret reports whether an attribute's name says that its whole value is a credential.

@@ -2,7 +2,8 @@
 -- +goose Up
 
 -- Evidence is ordered by arrival, not by its own clock, so a batch is one contiguous range
--- however old or skewed its spans are, and retention drops whole parts.
+-- however old or skewed its spans are, and retention drops whole parts. Parts hardly overlap, so
+-- they are merged many at a time, which rewrites each row less often, and once more when their day is past.
 CREATE TABLE IF NOT EXISTS evidence
 (
     arrived     DateTime('UTC') CODEC(ZSTD(1)),
@@ -28,6 +29,7 @@ ENGINE = MergeTree
 PARTITION BY toDate(arrived)
 ORDER BY (arrived, trace)
 SETTINGS index_granularity = 1024, min_compress_block_size = 16384,
+    min_parts_to_merge_at_once = 24, min_age_to_force_merge_seconds = 86400, min_age_to_force_merge_on_partition_only = 1,
     ttl_only_drop_parts = 1, materialize_ttl_recalculate_only = 1;
 
 -- A touch asks for an audit of some traces. Each new state is a row with a higher step.
