@@ -106,11 +106,15 @@ func readBody(w http.ResponseWriter, request *http.Request, l *lease) ([]byte, *
 		return nil, unreadableBody(err)
 	}
 	defer reader.Close()
-	const firstRead, growth = 32 << 10, 4
+	const firstRead, growth = 32 << 10, 8
 	var body []byte
 	for {
 		if len(body) == cap(body) {
 			size := min(max(firstRead, growth*len(body)), maxRequest+1)
+			// The stated length is only a hint, as the body may be compressed. One more byte finds the end.
+			if stated := int(request.ContentLength); stated >= len(body) && stated > 0 {
+				size = min(size, stated+1)
+			}
 			if !l.resize(size) {
 				return nil, overloaded
 			}

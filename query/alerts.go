@@ -101,7 +101,9 @@ func (r *Reader) Silences(ctx context.Context) ([]alert.Silence, error) {
 	w := &where{}
 	w.within("until", Range{From: time.Now()})
 	return collect(ctx, r, `SELECT id, trigger, service, reason, until, author FROM (SELECT * FROM silences ORDER BY at DESC LIMIT 1 BY id)`+
-		w.String()+`ORDER BY until`, w.args, func(s *alert.Silence) []any { return []any{&s.ID, &s.TriggerID, &s.Service, &s.Reason, &s.Until, &s.By} })
+		w.String()+`ORDER BY until`, w.args, func(s *alert.Silence) []any {
+		return []any{&s.ID, &s.TriggerID, &s.Service, &s.Reason, &s.Until, &s.By}
+	})
 }
 
 // TriggerChange is one version of a budget or a watch. The JSON names are those of the API.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/store"
 )
 
 // A replay holds its runs in memory, so it takes the newest that stay within both limits.
@@ -23,12 +24,12 @@ func (r *Reader) RunsToReplay(ctx context.Context, f RunFilter) (runs []*run.Run
 	if err := r.conn.QueryRow(ctx, `SELECT toInt64(count()) FROM runs FINAL`+w.String(), w.args...).Scan(&matching); err != nil {
 		return nil, 0, err
 	}
-	runs, err = collect(ctx, r, `SELECT run_json FROM runs FINAL WHERE (anchor, id) IN (
+	runs, err = collect(ctx, r, `SELECT detail FROM runs FINAL WHERE (anchor, id) IN (
 			SELECT anchor, id FROM (
 				SELECT anchor, id, sum(size) OVER (ORDER BY start DESC, id ROWS UNBOUNDED PRECEDING) - size AS newer
 				FROM (SELECT anchor, id, start, model_attempts + tool_attempts AS size FROM runs FINAL`+w.String()+`ORDER BY start DESC, id LIMIT ?))
 			WHERE newer < ?)`, append(w.args, mostReplayedRuns, mostReplayedAttempts),
-		func(r **run.Run) []any { return []any{asJSON{r}} })
+		func(r **run.Run) []any { return []any{store.Detail{Into: r}} })
 	slices.SortFunc(runs, run.ByStart)
 	return runs, matching, err
 }

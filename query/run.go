@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,21 +20,21 @@ type RunDetail struct {
 
 // Run returns the run with that id, in either letter case, or ErrNotFound.
 func (r *Reader) Run(ctx context.Context, id string) (*RunDetail, error) {
-	type row struct{ body, setAside string }
-	// The inner query finds the key, so that no other run's JSON is read.
-	rows, err := collect(ctx, r, `SELECT run_json, set_aside FROM runs FINAL
+	type row struct {
+		run      *run.Run
+		setAside string
+	}
+	// The inner query finds the key, so that no other run's detail is read.
+	rows, err := collect(ctx, r, `SELECT detail, set_aside FROM runs FINAL
 		WHERE (anchor, id) IN (SELECT anchor, id FROM runs WHERE id = ?) AND (is_run OR set_aside != '')
-		ORDER BY version DESC LIMIT 1`, []any{strings.ToLower(id)}, func(r *row) []any { return []any{&r.body, &r.setAside} })
+		ORDER BY version DESC LIMIT 1`, []any{strings.ToLower(id)}, func(r *row) []any { return []any{store.Detail{Into: &r.run}, &r.setAside} })
 	if err != nil {
 		return nil, fmt.Errorf("read run: %w", err)
 	}
 	if len(rows) == 0 {
 		return nil, ErrNotFound
 	}
-	detail := &RunDetail{SetAside: rows[0].setAside}
-	if err := json.Unmarshal([]byte(rows[0].body), &detail.Run); err != nil {
-		return nil, fmt.Errorf("decode run: %w", err)
-	}
+	detail := &RunDetail{Run: *rows[0].run, SetAside: rows[0].setAside}
 	detail.Calls, detail.Findings = orEmpty(detail.Calls), orEmpty(detail.Findings)
 	return detail, nil
 }

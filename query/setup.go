@@ -82,7 +82,7 @@ func (r *Reader) Setup(ctx context.Context, during Range) ([]ServiceSetup, error
 	runs.add("is_run")
 	runs.within("start", during)
 	// The inner query reads narrow columns only, and its keys lead to the few rows that are needed whole.
-	latest, err := collect(ctx, r, `SELECT service, id, start, response_ids, visibility_json FROM runs FINAL
+	latest, err := collect(ctx, r, `SELECT service, id, start, arrayDistinct(attempts.response_id), visibility_json FROM runs FINAL
 		WHERE (anchor, id) IN (SELECT anchor, id FROM runs FINAL`+runs.String()+`ORDER BY start DESC LIMIT ? BY service LIMIT ?)
 		ORDER BY start DESC, id`, append(runs.args, SetupRuns, SetupRuns*SetupServices),
 		func(s *sighting) []any { return []any{&s.service, &s.id, &s.start, &s.responseIDs, &s.encoded} })

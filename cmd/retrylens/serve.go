@@ -13,6 +13,7 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
+	paceCollections()
 	a, err := c.start(ctx)
 	if err != nil {
 		return err

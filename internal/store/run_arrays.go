@@ -11,7 +11,14 @@ import (
 
 // arrayOf makes an array column from one value of each of a row's elements.
 func arrayOf[E, V any](name string, rows [][]E, value func(*E) V) Column {
-	return ColumnOf(name, rows, func(elements *[]E) []V { return valuesOf(*elements, value) })
+	var values []V
+	return listOf(name, rows, func(elements *[]E) []V {
+		values = values[:0]
+		for i := range *elements {
+			values = append(values, value(&(*elements)[i]))
+		}
+		return values
+	})
 }
 
 func targetColumns[E any](nested string, rows [][]E, target func(*E) *run.Target) []Column {

@@ -14,6 +14,7 @@ import (
 // runColumns maps runs to the columns of the runs table.
 func runColumns(rows []Row) ([]Column, error) {
 	var failed error
+	var scratch []byte
 	asJSON := func(name string, value func(*run.Run) any) Column {
 		return ColumnOf(name, rows, func(r *Row) []byte {
 			text, err := json.Marshal(value(r.Run))
@@ -26,7 +27,12 @@ func runColumns(rows []Row) ([]Column, error) {
 		[]Column{
 			asJSON("findings_json", func(r *run.Run) any { return r.Findings }),
 			asJSON("visibility_json", func(r *run.Run) any { return &r.Visibility }),
-			asJSON("run_json", func(r *run.Run) any { return r }),
+			ColumnOf("detail", rows, func(r *Row) string {
+				var err error
+				scratch, err = details.Append(scratch[:0], r.Run)
+				failed = errors.Join(failed, err)
+				return string(scratch)
+			}),
 		})
 	return columns, failed
 }
@@ -96,15 +102,14 @@ func worstFactors(r *run.Run) string {
 }
 
 // facets are the distinct values of a run that the run list filters on.
-type facets struct{ models, tools, classes, responseIDs []string }
+type facets struct{ models, tools, classes []string }
 
 func filterColumns(rows []Row) []Column {
 	all := valuesOf(rows, func(r *Row) facets { return facetsOf(r.Run) })
 	return []Column{
-		ColumnOf("models", all, func(f *facets) []string { return distinct(f.models) }),
-		ColumnOf("tools", all, func(f *facets) []string { return distinct(f.tools) }),
-		ColumnOf("classes", all, func(f *facets) []string { return distinct(f.classes) }),
-		ColumnOf("response_ids", all, func(f *facets) []string { return distinct(f.responseIDs) }),
+		listOf("models", all, func(f *facets) []string { return distinct(f.models) }),
+		listOf("tools", all, func(f *facets) []string { return distinct(f.tools) }),
+		listOf("classes", all, func(f *facets) []string { return distinct(f.classes) }),
 	}
 }
 
@@ -122,7 +127,6 @@ func facetsOf(r *run.Run) (f facets) {
 		add(call.Target, call.Failure)
 		for j := range call.Attempts {
 			add(call.Attempts[j].Target, call.Attempts[j].Failure)
-			f.responseIDs = append(f.responseIDs, call.Attempts[j].ResponseID)
 		}
 	}
 	for _, skipped := range r.Skipped {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -87,14 +86,10 @@ func (s *Store) Runs(ctx context.Context, condition string, args ...any) ([]Row,
 	var found []Row
 	err := s.eachRow(ctx, func(rows driver.Rows) error {
 		var row Row
-		var body []byte
-		if err := rows.Scan(&row.Anchor, &row.Version, &row.Arrived, &row.Found, &row.Imported, &row.SetAside, &body); err != nil {
-			return err
-		}
-		err := json.Unmarshal(body, &row.Run)
+		err := rows.Scan(&row.Anchor, &row.Version, &row.Arrived, &row.Found, &row.Imported, &row.SetAside, Detail{&row.Run})
 		found = append(found, row)
 		return err
-	}, `SELECT toUInt32(anchor), version, arrived, found, imported, set_aside, run_json FROM runs FINAL
+	}, `SELECT toUInt32(anchor), version, arrived, found, imported, set_aside, detail FROM runs FINAL
 		WHERE `+condition+` ORDER BY start, id`, args...)
 	if err != nil {
 		return nil, fmt.Errorf("read runs: %w", err)

@@ -115,7 +115,7 @@ func (s *Store) Insert(ctx context.Context, table string, columns ...Column) err
 	}
 	defer batch.Close()
 	for i, column := range columns {
-		if err := batch.Column(i).Append(column.Values); err != nil {
+		if err := column.appendTo(batch.Column(i)); err != nil {
 			return fmt.Errorf("%w in %s.%s: %w", ErrUnstorable, table, column.Name, err)
 		}
 	}

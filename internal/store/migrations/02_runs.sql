@@ -9,7 +9,7 @@
 CREATE TABLE IF NOT EXISTS runs
 (
     anchor  DateTime('UTC'),
-    id      String,
+    id      String CODEC(ZSTD(1)),
     version UInt64,
     arrived DateTime('UTC'),
     audited DateTime('UTC') DEFAULT now(),
@@ -60,10 +60,9 @@ CREATE TABLE IF NOT EXISTS runs
     -- The factors of the call with the most attempts, as in "3 × 9".
     factors LowCardinality(String),
 
-    models       Array(LowCardinality(String)),
-    tools        Array(LowCardinality(String)),
-    classes      Array(LowCardinality(String)),
-    response_ids Array(String) CODEC(ZSTD(1)),
+    models  Array(LowCardinality(String)),
+    tools   Array(LowCardinality(String)),
+    classes Array(LowCardinality(String)),
 
     calls Nested(
         kind           LowCardinality(String),
@@ -109,7 +108,7 @@ CREATE TABLE IF NOT EXISTS runs
         response_model     LowCardinality(String),
         estimate_low_usd   Decimal(38, 18),
         estimate_high_usd  Decimal(38, 18)
-    ),
+    ) CODEC(ZSTD(1)),
     findings Nested(
         rule            LowCardinality(String),
         severity        LowCardinality(String),
@@ -140,16 +139,17 @@ CREATE TABLE IF NOT EXISTS runs
         span_id  String
     ),
 
-    -- The API's JSON of the findings, of what the evidence can show, and of the whole run.
+    -- The API's JSON of the findings, and of what the evidence can show.
     findings_json   String CODEC(ZSTD(1)),
     visibility_json String CODEC(ZSTD(1)),
-    run_json        String CODEC(ZSTD(1)),
+    -- The whole run, as internal/compact writes it.
+    detail String CODEC(ZSTD(1)),
 
     INDEX by_start start TYPE minmax GRANULARITY 1,
     INDEX by_audited audited TYPE minmax GRANULARITY 1,
     INDEX by_id id TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_task task TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX by_response_id response_ids TYPE bloom_filter(0.001) GRANULARITY 1
+    INDEX by_response_id attempts.response_id TYPE bloom_filter(0.001) GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(version)
 PARTITION BY toYYYYMM(anchor)
