@@ -252,6 +252,14 @@ func TestSpansInTheWrongPlace(t *testing.T) {
 			root.Chat(200, 500, 600)
 			root.Chat(200, 700, 800)
 		}, "unknown 2 unknown×2; unknown 1"},
+		{"a run whose root and second model span have not ended", func(root span) {
+			first, second := root.Model(0, 100).Fails("503"), root.Model(200, 300)
+			first.Chat(503, 1, 10)
+			first.Chat(503, 50, 60)
+			second.Chat(503, 201, 210)
+			second.Chat(503, 250, 260)
+			root.Kind, second.Kind, second.Attrs = evidence.Log, evidence.Log, nil
+		}, "gpt-4.1 4 app×2 unknown×2"},
 		{"a parent cycle", func(root span) {
 			model := root.Turn(0, 100)
 			root.Parent = model.ID

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/retrylens/retrylens/internal/dialect"
+	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -92,7 +93,10 @@ func (t *trace) whoRepeated(last, next *try, sdkCounts bool) repeat {
 		step.by = second.TryOf
 	case line != nil:
 		step.by = line.Retrier
-	case after.leaf.standIn:
+	case after.leaf.standIn && before.leaf.standIn && (at != nil || after.leaf.record.Parent == before.leaf.record.Parent || after.leaf.isTapOnly()):
+		if at == nil {
+			step.depth = withinUnit // Their model span has not ended yet.
+		}
 		counted, _ := byCounters(after, last.exchange, next.exchange, sdkCounts)
 		step.by = cmp.Or(counted, dialect.Retrier{Layer: run.UnknownLayer})
 	case at != nil && at.Inside.Layer == run.FrameworkLayer:
@@ -102,6 +106,9 @@ func (t *trace) whoRepeated(last, next *try, sdkCounts bool) repeat {
 	}
 	return step
 }
+
+// isTapOnly reports whether a stand-in has no span, and so no parent that says who made its request.
+func (n *node) isTapOnly() bool { return n.record.Kind == evidence.Tap }
 
 // stack sorts a call's repeats into layers, and returns for each repeat the index of its layer.
 func stack(repeats []repeat) (layers []run.Layer, index []int) {
