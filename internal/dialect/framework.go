@@ -16,7 +16,8 @@ func readFramework(record *evidence.Record, facts *Facts) {
 	facts.Agent = record.Attrs.First("gen_ai.agent.name", "agent.name")
 	isLangChain := strings.Contains(scope, "langchain")
 	facts.Detached = strings.Contains(scope, "openinference") &&
-		(isLangChain || strings.Contains(scope, "agents") || strings.Contains(scope, "llama"))
+		(isLangChain || strings.Contains(scope, "agents") || strings.Contains(scope, "llama")) ||
+		scope == "opentelemetry.instrumentation.anthropic"
 	if isLangChain {
 		readLangChain(record, facts)
 	}
