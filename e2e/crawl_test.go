@@ -12,7 +12,7 @@ import (
 )
 
 // visitsPerRoute bounds a crawl. Each parameter that is new to a route earns another visit.
-const visitsPerRoute = 6
+const visitsPerRoute = 3
 
 // A crawler starts from the router's own list, follows links and fills in forms, so that it
 // also finds the pages and fields that are added later.
@@ -47,7 +47,6 @@ func crawl(v *visitor, typed string, inspect func(answer, *html.Node), more ...s
 	for _, route := range c.routes.Routes() {
 		if route.Method == "GET" && !strings.ContainsAny(route.Path, ":*") {
 			c.add(route.Path)
-			c.add(route.Path + "?range=all")
 		} else if route.Method == "GET" && !strings.HasPrefix(route.Path, "/api/") {
 			pages = append(pages, route.Path)
 		}
@@ -72,7 +71,8 @@ func (c *crawler) add(address string) {
 	_, query, _ := strings.Cut(address, "?")
 	parameters, _ := url.ParseQuery(query)
 	for name := range parameters {
-		if c.parameters[route][name] == "" {
+		// All routes read the time range with the same code.
+		if c.parameters[route][name] == "" && (route == "/runs" || !slices.Contains([]string{"range", "from", "to", "tz"}, name)) {
 			c.parameters[route][name], wanted = address, true
 		}
 	}

@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -12,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/oauth2-proxy/mockoidc"
-	"golang.org/x/net/html"
+	"github.com/tidwall/gjson"
 
 	"github.com/retrylens/retrylens/internal/app"
 	"github.com/retrylens/retrylens/internal/app/apptest"
@@ -25,13 +27,14 @@ func columnsOf(t *testing.T, server *apptest.Server) map[string]string {
 	var names [][]string
 	err := server.Store.Conn.QueryRow(t.Context(), `SELECT groupArray([table, name]) FROM system.columns WHERE database = currentDatabase()
 		AND table IN (SELECT name FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree') AND type LIKE '%String%'`).Scan(&names)
-	columns := map[string]string{}
+	tables, columns := map[string][]string{}, map[string]string{}
 	for _, name := range names {
-		var text string
-		if err == nil {
-			err = server.Store.Conn.QueryRow(t.Context(), fmt.Sprintf("SELECT toString(groupArray(`%s`)) FROM `%s`", name[1], name[0])).Scan(&text)
-		}
-		columns[name[0]+"."+name[1]] = text
+		tables[name[0]] = append(tables[name[0]], fmt.Sprintf("'%s.%s', toString(groupArray(`%[2]s`))", name[0], name[1]))
+	}
+	for table, pairs := range tables {
+		var texts map[string]string
+		err = errors.Join(err, server.Store.Conn.QueryRow(t.Context(), "SELECT map("+strings.Join(pairs, ", ")+") FROM "+table).Scan(&texts))
+		maps.Copy(columns, texts)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -93,7 +96,7 @@ func TestNothingStoredLoggedOrShownHoldsACredential(t *testing.T) {
 			"http.request.header.retrylens-token", ingestToken, "http.response.header.set-cookie", "id="+secrets["cookie"], "exporter.headers", "Authorization=Bearer%20"+ingestToken)
 	root.Origin.Resource = evidence.Attrs{{Key: "process.command_line", Value: "agent --ingest-token " + ingestToken}}
 	sendOTLP(t, server, root.Records())
-	eventuallyEqual(t, true, func() bool { return strings.Contains(fmt.Sprint(columnsOf(t, server)), "tapped") })
+	eventuallyEqual(t, true, func() bool { return len(runsOf(server, "model=tapped")) > 0 })
 
 	places := columnsOf(t, server)
 	if !strings.Contains(places["trigger_history.access"], channelSecret) {
@@ -104,10 +107,13 @@ func TestNothingStoredLoggedOrShownHoldsACredential(t *testing.T) {
 		kind := channel["type"].(string)
 		places["alerts to "+kind] = strings.Join(in.of(kind), "\n")
 	}
-	// Stored evidence is packed, so it is read through its export, which is among the routes.
-	crawl(v, "refund", func(a answer, _ *html.Node) { places[a.Request.URL.RequestURI()] = a.text })
-	if exported := places[basePath+"/api/v1/evidence"]; !strings.Contains(exported, "process.command_line") || !strings.Contains(exported, "Incorrect API key") {
-		t.Error("the export lacks the evidence under test")
+	if !strings.Contains(places["evidence.origin"], "process.command_line") || !strings.Contains(places["evidence.attr_values"], "Incorrect API key") {
+		t.Error("the scan cannot read the evidence under test")
+	}
+	// What is not stored cannot be shown, which leaves the flags and the channels.
+	budget := gjson.Get(v.must(200, "GET", "/api/v1/budgets", "").text, "budgets.0.id").Str
+	for _, path := range []string{"/setup", "/alerts", "/alerts/deliveries", "/alerts/triggers/" + budget, "/api/v1/budgets/" + budget, "/api/v1/deliveries"} {
+		places[path] = v.must(200, "GET", path, "").text
 	}
 	logged, _ := os.ReadFile(log.Name())
 	if places["the log"] = string(logged); !strings.Contains(places["the log"], "invalid_client") {

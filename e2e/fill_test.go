@@ -9,8 +9,6 @@ import (
 	"net/http/httptest"
 	"net/textproto"
 	"net/url"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -18,7 +16,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/retrylens/retrylens/ingest"
 	"github.com/retrylens/retrylens/internal/app/apptest"
 	"github.com/retrylens/retrylens/internal/audit/audittest"
 	"github.com/retrylens/retrylens/internal/evidence"
@@ -110,6 +107,7 @@ func troubledTrace(name, detail string) []evidence.Record {
 		write.Log(name, detail, start+1500)
 	}
 	root.Tool("look-up", toJSON(object{"q": detail}), 7000, 8000).Returns(detail)
+	root.Tool(name+"?", toJSON(object{}), 8000, 8001).Fails("circuit breaker is open: " + detail)
 	root.Events = []evidence.Event{{Name: name, Time: root.End}, {Name: "retrylens.breaker.opened", Time: root.End, Attrs: evidence.Attrs{{Key: "retrylens.breaker.name", Value: name}}}}
 	records, shift := root.Records(), time.Now().UnixNano()-root.End
 	for i := range records {
@@ -138,36 +136,6 @@ func sendOTLP(t *testing.T, server *apptest.Server, records []evidence.Record) {
 		exporter.must(200, "POST", path, line)
 	}
 	server.WaitAudited()
-}
-
-// importRecordings brings in most kinds of finding, with name before their names and after their errors.
-func importRecordings(t *testing.T, server *apptest.Server, name string) {
-	files, _ := filepath.Glob("../testdata/recorded/*/*.jsonl")
-	named := regexp.MustCompile(`(tool\.name|toolCall\.name|exception\.type)$`)
-	err := server.App.Import(t.Context(), func(use func([]evidence.Record) error) error {
-		for _, file := range files {
-			if _, err := ingest.ReadFile(file, func(records []evidence.Record) error {
-				for i := range records {
-					r := &records[i]
-					if r.Origin.Service = name; r.Message != "" {
-						r.Message += " " + name
-					}
-					for a, attr := range r.Attrs {
-						if named.MatchString(attr.Key) {
-							r.Attrs[a].Value = name + attr.Value
-						}
-					}
-				}
-				return use(records)
-			}); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // fill gives a server some of everything that it keeps, through api, and waits for its alerts.
@@ -199,7 +167,6 @@ func fill(server *apptest.Server, api *visitor, name, detail string) *inbox {
 		{now.AddDate(0, 0, -3).Format(time.DateOnly), name, "", name, name, name, name, "1"},
 	})
 	api.must(201, "POST", "/api/v1/bills/imports?"+url.Values{"name": {name}, "account": {name}}.Encode(), sheet.String(), "Content-Type", "text/csv")
-	importRecordings(t, server, name)
 	server.WaitAudited()
 	return in
 }

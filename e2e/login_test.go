@@ -61,6 +61,7 @@ func TestSigningInBehindAProxy(t *testing.T) {
 	page.Visit("/runs/" + found.Get("run_id").Str)
 	page.Click("a[data-drawer]")
 	page.Expect("#drawer-body .record")
+	page.Click("#drawer > form button")
 	signOut()
 
 	page.Visit(casePage)

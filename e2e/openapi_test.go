@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,6 +62,7 @@ type conforming struct {
 	routes   *echo.Echo
 	// succeeded holds the operations that were seen to work.
 	succeeded map[string]bool
+	tried     map[*openapi3.Parameter]bool
 }
 
 func (c *conforming) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -102,16 +104,20 @@ func (c *conforming) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// readAll calls each GET that needs no id: plain, and with each value that its parameters list.
-func (c *conforming) readAll(api *visitor, everyValue bool) {
+// readAll calls each GET that needs no id: plain, and once with each value that a parameter lists.
+func (c *conforming) readAll(api *visitor) {
 	for path, item := range c.document.Paths.Map() {
 		if item.Get == nil || strings.Contains(path, "{") {
 			continue
 		}
-		if api.send("GET", path, "").StatusCode != 200 || !everyValue {
+		if api.send("GET", path, "").StatusCode != 200 {
 			continue
 		}
 		for _, parameter := range item.Get.Parameters {
+			if c.tried[parameter.Value] {
+				continue
+			}
+			c.tried[parameter.Value] = true
 			for _, value := range parameter.Value.Schema.Value.Enum {
 				// All time is no period to compare.
 				if query := (url.Values{parameter.Value.Name: {value.(string)}}).Encode(); path+"?"+query != "/api/v1/bills/compare?range=all" {
@@ -152,10 +158,12 @@ func TestTheAPIIsAsItsOpenAPIDocumentSays(t *testing.T) {
 		t.Fatalf("-registered +described in web/openapi.yaml:\n%s", diff)
 	}
 
-	check := &conforming{t, document, router(), map[string]bool{}}
+	check := &conforming{t, document, router(), map[string]bool{}, map[*openapi3.Parameter]bool{}}
 	api.client.Transport = check
-	check.readAll(api, true)
+	check.readAll(api)
 	in := fill(server, api, "refund", "order 7")
+	recordings, _ := filepath.Glob("../testdata/recorded/*/*.jsonl")
+	server.Import(recordings...)
 	for _, file := range []string{"openrouter-activity.csv", "litellm-spend.csv"} {
 		sheet, err := os.ReadFile("../internal/bill/export/testdata/" + file)
 		if err != nil {
@@ -164,7 +172,7 @@ func TestTheAPIIsAsItsOpenAPIDocumentSays(t *testing.T) {
 		api.must(201, "POST", "/api/v1/bills/imports", string(sheet), "Content-Type", "text/csv")
 		api.must(200, "POST", "/api/v1/bills/imports?preview=true", string(sheet), "Content-Type", "text/csv")
 	}
-	check.readAll(api, false)
+	check.readAll(api)
 	useEachOperation(api, in)
 	api.must(404, "GET", "/api/v1/runs/none", "")
 	api.must(401, "GET", "/api/v1/runs", "", "Authorization", "")

@@ -24,12 +24,16 @@ func (c *demoCommand) Run(ctx context.Context, line *kong.Context) (err error) {
 	// Variables that are set for serve must not put made-up runs among real ones, or alert real people.
 	for name, value := range map[string]*string{
 		"data-dir": &c.DataDir, "clickhouse": &c.ClickHouse, "config": &c.Config,
+		"tls-cert": &c.TLSCert, "tls-key": &c.TLSKey,
 		"openai-admin-key": &c.OpenAIAdminKey, "anthropic-admin-key": &c.AnthropicAdminKey,
 	} {
 		if *value != "" && !slices.ContainsFunc(line.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name }) {
 			warn("demo takes --%s only from the command line, and ignores its variable", name)
 			*value = ""
 		}
+	}
+	if c.TLSCert != "" {
+		return badInput{errors.New("the demo's agents do not speak TLS; leave --tls-cert out")}
 	}
 	if c.DataDir == "" && c.ClickHouse == "" {
 		if c.DataDir, err = os.MkdirTemp("", "retrylens-demo-"); err != nil {
@@ -120,7 +124,7 @@ func startAlerts(ctx context.Context, a *app.App) (stop func() error, err error)
 }
 
 func play(ctx context.Context, agents *demo.Demo, a *app.App) {
-	pages := "http://" + a.Addresses.Pages
+	pages := a.PagesURL()
 	fmt.Println("\nFive agents are now running against a faulty provider, all on this machine.")
 	first := agents.Open(ctx)
 	if ctx.Err() != nil {
