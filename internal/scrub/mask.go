@@ -15,7 +15,7 @@ const ellipsis = "…"
 
 // secretNames ends the name of a field, header or parameter whose value is a credential.
 const secretNames = `(?:api[_-]?key|secret(?:[_-]?(?:access[_-]?)?key)?|passw(?:or)?d|private[_-]?key|` +
-	`(?:access|auth|api|bearer|refresh|id|session|security|private)[_-]?token|authorization|cookie)`
+	`(?:access|auth|api|bearer|refresh|id|session|security|private|ingest|retrylens)[_-]?token|authorization|cookie)`
 
 // A secretPattern runs only on text that holds one of its hints, since most text holds none.
 type secretPattern struct {

@@ -34,6 +34,7 @@ func TestSecretsAreMasked(t *testing.T) {
 	for text, want := range map[string]string{
 		"Incorrect API key: sk-proj-abcdefghijklmnop12.":         "Incorrect API key: [masked].",
 		"sent Authorization: Bearer abc123def456":                "sent Authorization: Bearer [masked]",
+		"{'Retrylens-Token': 'open sesame'}":                     "{'Retrylens-Token': '[masked]'}",
 		"https://host.test/v1/m:generateContent?key=abc&alt=sse": "https://host.test/v1/m:generateContent?key=[masked]&alt=sse",
 		"postgres://shop:hunter2!@db.test/shop":                  "postgres://shop:[masked]@db.test/shop",
 		`{"user":"anna","password":"open sesame"}`:               `{"user":"anna","password":"[masked]"}`,
