@@ -23,6 +23,8 @@ import (
 const (
 	// gRPC reads a message whole before its size is known, so only a few are read at a time.
 	grpcReaders     = 4
+	grpcSlowReaders = 12
+	grpcSlowAfter   = time.Second
 	grpcReadTimeout = 30 * time.Second
 )
 
@@ -37,7 +39,7 @@ func init() { grpcencoding.RegisterCompressor(zstdCompressor{}) }
 // GRPCServer returns a server of OTLP/gRPC. It handles the unary calls as streams, which
 // lets it check the token before it reads a message.
 func (r *Receiver) GRPCServer() *grpc.Server {
-	readers := semaphore.NewWeighted(grpcReaders)
+	readers := lanes{semaphore.NewWeighted(grpcReaders), semaphore.NewWeighted(grpcSlowReaders)}
 	return grpc.NewServer(
 		grpc.MaxRecvMsgSize(maxRequest),
 		grpc.MaxConcurrentStreams(256),
@@ -47,56 +49,73 @@ func (r *Receiver) GRPCServer() *grpc.Server {
 	)
 }
 
-func (r *refusal) grpcError() error { return status.Error(r.grpc, r.message) }
+func (r *Receiver) serveGRPC(stream grpc.ServerStream, readers lanes) error {
+	response, refused := r.exportGRPC(stream, readers)
+	r.counters.answered(refused)
+	if refused != nil {
+		return status.Error(refused.grpc, refused.message)
+	}
+	return stream.SendMsg(response)
+}
 
-func (r *Receiver) serveGRPC(stream grpc.ServerStream, readers *semaphore.Weighted) error {
+func (r *Receiver) exportGRPC(stream grpc.ServerStream, readers lanes) ([]byte, *refusal) {
 	ctx := stream.Context()
 	if r.token != "" && !slices.ContainsFunc(metadata.ValueFromIncomingContext(ctx, "authorization"), r.authorized) {
-		return unauthorized.grpcError()
+		return nil, unauthorized
 	}
 	method, _ := grpc.MethodFromServerStream(stream)
 	signal, known := grpcMethods[method]
 	if !known {
-		return status.Error(codes.Unimplemented, "only OTLP traces, logs and metrics are served here")
+		return nil, &refusal{grpc: codes.Unimplemented, message: "only OTLP traces, logs and metrics are served here"}
 	}
-	body, err := receive(stream, readers)
-	if err != nil {
-		return err
+	body, refused := readers.receive(stream)
+	if refused != nil {
+		return nil, refused
 	}
 	l := &lease{memory: r.memory}
 	defer l.resize(0)
 	if !l.resize(len(body)) {
-		return overloaded.grpcError()
+		return nil, overloaded
 	}
 	rejections, refused := r.accept(ctx, l, func(export *otlp.Export) error {
 		taken := body
 		body = nil // The prompts in it need not wait for the commit.
 		return export.DecodeProto(signal, taken)
 	})
-	if refused != nil {
-		return refused.grpcError()
-	}
-	return stream.SendMsg(protobuf.response(signal, rejections))
+	return protobuf.response(signal, rejections), refused
 }
 
+// lanes bounds the messages that are being read. One that takes long moves to the slow lane.
+type lanes struct{ fast, slow *semaphore.Weighted }
+
 // receive gives up on a slow client. Its read ends when the handler returns.
-func receive(stream grpc.ServerStream, readers *semaphore.Weighted) ([]byte, error) {
+func (l lanes) receive(stream grpc.ServerStream) ([]byte, *refusal) {
 	ctx, cancel := context.WithTimeout(stream.Context(), grpcReadTimeout)
 	defer cancel()
-	if readers.Acquire(ctx, 1) != nil {
-		return nil, overloaded.grpcError()
+	lane := l.fast
+	if lane.Acquire(ctx, 1) != nil {
+		return nil, overloaded
 	}
+	defer func() { lane.Release(1) }()
 	var body []byte
 	read := make(chan error, 1)
-	go func() {
-		defer readers.Release(1)
-		read <- stream.RecvMsg(&body)
-	}()
-	select {
-	case err := <-read:
-		return body, err
-	case <-ctx.Done():
-		return nil, status.Error(codes.DeadlineExceeded, "the export took too long to arrive")
+	go func() { read <- stream.RecvMsg(&body) }()
+	for slow := time.After(grpcSlowAfter); ; {
+		select {
+		case <-slow:
+			if l.slow.TryAcquire(1) {
+				lane.Release(1)
+				lane = l.slow
+			}
+		case err := <-read:
+			if err != nil {
+				failure := status.Convert(err)
+				return nil, &refusal{grpc: failure.Code(), message: failure.Message()}
+			}
+			return body, nil
+		case <-ctx.Done():
+			return nil, tooSlow
+		}
 	}
 }
 

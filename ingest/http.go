@@ -27,6 +27,7 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	contentType, _, _ := mime.ParseMediaType(request.Header.Get("Content-Type"))
 	sent := encodings[contentType]
 	body, refused := r.export(w, request, sent)
+	r.counters.answered(refused)
 	if sent == nil {
 		sent = jsonEncoding
 	}
@@ -101,7 +102,7 @@ func decompress(name string, compressed io.Reader) (io.ReadCloser, error) {
 
 // readBody charges the lease as bytes really arrive, so that a slow client holds little.
 func readBody(w http.ResponseWriter, request *http.Request, l *lease) ([]byte, *refusal) {
-	reader, err := decompress(request.Header.Get("Content-Encoding"), http.MaxBytesReader(w, request.Body, maxRequest))
+	reader, err := decompress(request.Header.Get("Content-Encoding"), http.MaxBytesReader(w, upload{request.Body}, maxRequest))
 	if err != nil {
 		return nil, unreadableBody(err)
 	}
@@ -132,7 +133,23 @@ func readBody(w http.ResponseWriter, request *http.Request, l *lease) ([]byte, *
 	}
 }
 
+var errBrokeOff = errors.New("the upload broke off")
+
+// upload tells a connection that failed or timed out from a body that is malformed.
+type upload struct{ io.ReadCloser }
+
+func (u upload) Read(into []byte) (int, error) {
+	n, err := u.ReadCloser.Read(into)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = errBrokeOff
+	}
+	return n, err
+}
+
 func unreadableBody(err error) *refusal {
+	if errors.Is(err, errBrokeOff) {
+		return tooSlow
+	}
 	if _, over := errors.AsType[*http.MaxBytesError](err); over ||
 		errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 		return tooLarge

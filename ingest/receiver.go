@@ -36,6 +36,8 @@ var (
 		"the request is over 64 MiB, compressed or not; send smaller batches"}
 	overloaded = &refusal{http.StatusServiceUnavailable, codes.Unavailable,
 		"too much telemetry is waiting to be stored; try again"}
+	tooSlow = &refusal{http.StatusServiceUnavailable, codes.Unavailable,
+		"the export broke off or took too long to arrive; try again"}
 	unavailable = &refusal{http.StatusServiceUnavailable, codes.Unavailable,
 		"ClickHouse did not take the telemetry; try again"}
 )
@@ -51,12 +53,13 @@ type Receiver struct {
 	memory *semaphore.Weighted
 	// decoding bounds the memory of records that are not yet charged to the budget.
 	decoding *semaphore.Weighted
+	counters counters
 }
 
 // NewReceiver returns a receiver that asks for token, unless that is empty.
 func NewReceiver(writer *Writer, token string) *Receiver {
 	return &Receiver{
-		writer: writer, token: token,
+		writer: writer, token: token, counters: newCounters(),
 		memory:   semaphore.NewWeighted(memoryBudget),
 		decoding: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
 	}
@@ -105,6 +108,8 @@ func (r *Receiver) accept(ctx context.Context, l *lease, decode func(*otlp.Expor
 	case r.writer.Write(context.WithoutCancel(ctx), export.Records) != nil:
 		return export.Rejections, unavailable
 	}
+	r.counters.stored.Add(float64(len(export.Records)))
+	r.counters.rejected.Add(float64(export.Rejected))
 	return export.Rejections, nil
 }
 

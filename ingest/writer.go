@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/retrylens/retrylens/internal/evidence"
@@ -30,6 +31,8 @@ type Writer struct {
 	store     *store.Store
 	committed func(store.Touch, []evidence.Record)
 	log       *slog.Logger
+
+	failing atomic.Bool
 
 	mutex   sync.Mutex
 	next    *group
@@ -97,7 +100,6 @@ func (w *Writer) Close() {
 func (w *Writer) run() {
 	defer close(w.stopped)
 	var last time.Time
-	failing := false
 	for range w.wake {
 		g := w.gather(last.Add(commitGap))
 		if g == nil {
@@ -105,13 +107,30 @@ func (w *Writer) run() {
 		}
 		last = time.Now()
 		g.err = w.commit(slices.Concat(g.parts...))
+		w.note(g.err)
 		close(g.done)
-		if g.err != nil && !failing {
-			w.log.Error("cannot store evidence; exporters are told to retry", "error", g.err)
-		} else if g.err == nil && failing {
-			w.log.Info("storing evidence again")
-		}
-		failing = g.err != nil
+	}
+}
+
+// Ready reports why evidence cannot be stored, or nil. After a failure it tries a write of its
+// own, since a load balancer sends no exports to a server that is not ready.
+func (w *Writer) Ready(ctx context.Context) error {
+	if !w.failing.Load() {
+		return w.store.Conn.Ping(ctx)
+	}
+	err := w.store.Probe(ctx)
+	if err == nil {
+		w.note(nil)
+	}
+	return err
+}
+
+func (w *Writer) note(err error) {
+	switch failed := w.failing.Swap(err != nil); {
+	case err != nil && !failed:
+		w.log.Error("cannot store evidence; exporters are told to retry", "error", err)
+	case err == nil && failed:
+		w.log.Info("storing evidence again")
 	}
 }
 

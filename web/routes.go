@@ -3,7 +3,7 @@ package web
 import "github.com/labstack/echo/v4"
 
 // publicRoutes need no login.
-var publicRoutes = []string{"/readyz", "/static/*", "/login", "/login/oidc", "/login/callback", "/logout"}
+var publicRoutes = []string{"/healthz", "/readyz", "/static/*", "/login", "/login/oidc", "/login/callback", "/logout"}
 
 // bodyLimits holds the routes that take more than defaultBodyLimit.
 var bodyLimits = map[string]int64{
@@ -11,7 +11,9 @@ var bodyLimits = map[string]int64{
 }
 
 func (s *server) route(e *echo.Echo) {
+	e.GET("/healthz", showHealth)
 	e.GET("/readyz", s.showReadiness)
+	e.GET("/metrics", s.showMetrics)
 	e.GET("/static/*", serveAsset)
 	s.routeLogin(e)
 

@@ -30,6 +30,8 @@ type Config struct {
 	Site
 	// Ready reports why ingest cannot store, or nil.
 	Ready func(context.Context) error
+	// Metrics, if set, answers Prometheus.
+	Metrics http.Handler
 	// OTLPHTTP and OTLPGRPC are the bound host:port addresses that pages tell users to export to.
 	OTLPHTTP, OTLPGRPC string
 	IngestNeedsToken   bool

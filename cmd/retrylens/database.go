@@ -26,6 +26,8 @@ func prepare(storage *app.Storage) error {
 	if _, err := config.Load(storage.Config); err != nil {
 		return badInput{err}
 	}
-	storage.Progress = os.Stderr
+	if !logsJSON() {
+		storage.Progress = os.Stderr
+	}
 	return nil
 }

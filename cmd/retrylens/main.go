@@ -26,6 +26,10 @@ type commands struct {
 	Import  importCommand  `cmd:"" help:"Store OTLP files and audit them."`
 	Reaudit reauditCommand `cmd:"" help:"Audit all stored runs again, with today's prices, tools and rules."`
 	Bill    billCommand    `cmd:"" help:"Read, import and pull providers' bills."`
+	Backup  backupCommand  `cmd:"" help:"Write the whole database to one file, whether or not serve is running."`
+	Restore restoreCommand `cmd:"" help:"Load a backup into an empty database."`
+
+	Logs logFlags `embed:""`
 
 	Completion kongplete.InstallCompletions `cmd:"" help:"Print the lines that add completion to your login shell."`
 	Version    kong.VersionFlag             `env:"-" help:"Print the version."`
@@ -42,13 +46,16 @@ type badInput struct{ error }
 
 func main() {
 	engine.RunIfChild()
-	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	err := execute(os.Args[1:])
 	if err == nil {
 		return
 	}
-	for line := range strings.SplitSeq(err.Error(), "\n") {
-		warn("%s", line)
+	if logsJSON() {
+		slog.Error(err.Error())
+	} else {
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			warn("%s", line)
+		}
 	}
 	if _, bad := errors.AsType[badInput](err); bad {
 		os.Exit(exitBadInput)
@@ -62,7 +69,8 @@ func execute(args []string) error {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	parser := kong.Must(&commands{},
+	var line commands
+	parser := kong.Must(&line,
 		kong.Name("retrylens"),
 		kong.Description("retrylens shows what an LLM agent really attempted, what it cost, and what to change."),
 		kong.DefaultEnvars("RETRYLENS"),
@@ -77,6 +85,7 @@ func execute(args []string) error {
 	if err != nil {
 		return badInput{fmt.Errorf("%w (see retrylens --help)", err)}
 	}
+	slog.SetDefault(line.Logs.logger())
 	return command.Run()
 }
 

@@ -13,9 +13,13 @@ import (
 	"github.com/retrylens/retrylens/internal/engine/enginetest"
 )
 
+type withEngine struct{ m *testing.M }
+
+func (w withEngine) Run() int { return enginetest.Run(w.m) }
+
 func TestMain(m *testing.M) {
 	engine.RunIfChild()
-	testscript.Main(m, map[string]func(){"retrylens": main})
+	testscript.Main(withEngine{m}, map[string]func(){"retrylens": main})
 }
 
 func TestScripts(t *testing.T) {

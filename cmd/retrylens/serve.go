@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/retrylens/retrylens/internal/app"
 )
@@ -18,7 +19,10 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(a.Wait(ctx), a.Close())
+	slog.Info("serving", "pages", a.Addresses.Pages, "otlp_http", a.Addresses.OTLPHTTP, "otlp_grpc", a.Addresses.OTLPGRPC)
+	err = a.Wait(ctx)
+	slog.Info("stopping")
+	return errors.Join(err, a.Close())
 }
 
 // start starts the server and prints its addresses.

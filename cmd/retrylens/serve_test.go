@@ -2,16 +2,13 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
-	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,10 +19,12 @@ import (
 
 // installation runs real retrylens processes on one data folder.
 type installation struct {
-	t           *testing.T
-	dir         string
-	server      *exec.Cmd
-	pages, otlp string
+	t                 *testing.T
+	dir               string
+	server            *exec.Cmd
+	pages, otlp, grpc string
+	// log, if set, takes standard error.
+	log io.Writer
 }
 
 func (i *installation) command(args ...string) *exec.Cmd {
@@ -34,6 +33,9 @@ func (i *installation) command(args ...string) *exec.Cmd {
 		"RETRYLENS_ENGINE_LIBRARY="+enginetest.Library(i.t),
 		"RETRYLENS_LISTEN=127.0.0.1:0", "RETRYLENS_OTLP_HTTP=127.0.0.1:0", "RETRYLENS_OTLP_GRPC=127.0.0.1:0")
 	cmd.Dir, cmd.Stderr = i.dir, i.t.Output()
+	if i.log != nil {
+		cmd.Stderr = i.log
+	}
 	return cmd
 }
 
@@ -58,7 +60,9 @@ func (i *installation) serve(args ...string) {
 			i.pages = strings.TrimSpace(address)
 		case "OTLP/HTTP":
 			i.otlp = strings.TrimSpace(address)
-		case "Data":
+		case "OTLP/gRPC":
+			i.grpc = strings.TrimSpace(address)
+			// The rest of the banner fits in the pipe.
 			return
 		}
 	}
@@ -82,17 +86,6 @@ func (i *installation) totals(query string) (totals run.Summary) {
 	return totals
 }
 
-func (i *installation) export(number int) (acknowledged bool) {
-	body := bytes.NewReader(otlptest.Proto(otlptest.Runs(number, 1)))
-	request, err := http.NewRequestWithContext(i.t.Context(), http.MethodPost, i.otlp+"/v1/traces", body)
-	if err != nil {
-		return false
-	}
-	request.Header.Set("Content-Type", "application/x-protobuf")
-	response, err := http.DefaultClient.Do(request)
-	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
-}
-
 func (i *installation) eventually(what string, holds func() bool) {
 	i.t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(100 * time.Millisecond) {
@@ -102,38 +95,8 @@ func (i *installation) eventually(what string, holds func() bool) {
 	}
 }
 
-func TestKillLosesNothingAcknowledged(t *testing.T) {
-	i := &installation{t: t, dir: t.TempDir()}
-	i.serve()
-	const killAfter, most = 60, 2000
-	var next, count atomic.Int64
-	var acknowledged sync.Map
-	var clients sync.WaitGroup
-	for range 8 {
-		clients.Go(func() {
-			for number := int(next.Add(1)); number < most && i.export(number); number = int(next.Add(1)) {
-				acknowledged.Store(otlptest.Runs(number, 1).ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0).TraceID().String(), true)
-				if count.Add(1) == killAfter {
-					_ = i.server.Process.Kill()
-				}
-			}
-		})
-	}
-	clients.Wait()
-	if count.Load() < killAfter {
-		t.Fatalf("only %d exports were acknowledged", count.Load())
-	}
-	_ = i.server.Wait()
-
-	i.serve()
-	defer i.stop()
-	for id := range acknowledged.Range {
-		i.eventually(fmt.Sprint("run ", id, " is whole"), func() bool { return i.totals(fmt.Sprint("?q=", id)).ModelAttempts == 10 })
-	}
-}
-
 func TestImportAndReauditWorkWithAndWithoutServe(t *testing.T) {
-	i := &installation{t: t, dir: t.TempDir()}
+	i := install(t)
 	for name, content := range map[string][]byte{
 		"first.pb": otlptest.Proto(otlptest.Runs(0, 1)), "second.json": otlptest.JSON(otlptest.Runs(1, 1)),
 		"one.yaml": []byte("prices: [{model: gpt-4o-mini, input: 1, output: 0}]"),

@@ -33,6 +33,6 @@ func (a *App) startAlerts(ctx context.Context) error {
 	if err := a.Notifier.Declare(ctx, a.Config.Triggers); err != nil {
 		return err
 	}
-	a.background(a.Notifier.Run)
+	a.alone("alerts", a.Notifier.Run)
 	return nil
 }

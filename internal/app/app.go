@@ -9,10 +9,13 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/retrylens/retrylens/ingest"
 	"github.com/retrylens/retrylens/internal/alert/notifier"
 	"github.com/retrylens/retrylens/internal/auditor"
 	"github.com/retrylens/retrylens/internal/config"
+	"github.com/retrylens/retrylens/internal/replica"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
@@ -32,6 +35,8 @@ var auditing = []feature{
 var serving = []feature{
 	(*App).applyRetention,
 	(*App).publishServeConfig,
+	(*App).joinReplicas,
+	(*App).measure,
 	(*App).startIngest,
 	(*App).startTap,
 	(*App).scheduleBillSync,
@@ -53,7 +58,10 @@ type App struct {
 	Addresses struct{ Pages, OTLPHTTP, OTLPGRPC string }
 	Tap       Tap
 
-	log *slog.Logger
+	log     *slog.Logger
+	metrics *prometheus.Registry
+	// replicas is nil on the built-in engine.
+	replicas *replica.Group
 	// public and certificate are nil without their flags.
 	public      *url.URL
 	certificate *certificate

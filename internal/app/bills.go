@@ -54,6 +54,6 @@ func (a *App) scheduleBillSync(context.Context) error {
 		return errors.New("--bill-sync-every must be at least 1m, which is as often as providers allow")
 	}
 	sync.Save = a.Store.ImportBill
-	a.background(func(ctx context.Context) { sync.Every(ctx, every, a.log) })
+	a.alone("bills", func(ctx context.Context) { sync.Every(ctx, every, a.log) })
 	return nil
 }

@@ -24,6 +24,8 @@ func (a *App) openDatabase(ctx context.Context) (err error) {
 		if dsn, err = a.reachEngine(ctx); err != nil {
 			return err
 		}
+	} else if a.Options.Fsync {
+		return errors.New("--fsync is for the built-in ClickHouse; on your own server, set fsync_after_insert")
 	}
 	if a.Store, err = store.Open(ctx, dsn); err != nil {
 		return err
@@ -44,7 +46,7 @@ func (a *App) reachEngine(ctx context.Context) (dsn string, err error) {
 		}
 	}
 	e, err := engine.Start(ctx, engine.Options{
-		Dir: a.Options.DataDir, Library: a.Options.EngineLibrary, Progress: a.Options.Progress, Log: a.log,
+		Dir: a.Options.DataDir, Library: a.Options.EngineLibrary, Fsync: a.Options.Fsync, Progress: a.Options.Progress, Log: a.log,
 	})
 	if err != nil {
 		return "", err

@@ -14,6 +14,7 @@ func (a *App) startIngest(ctx context.Context) (err error) {
 		return nil
 	})
 	receiver := ingest.NewReceiver(a.Writer, a.Options.IngestToken)
+	receiver.Register(a.metrics)
 	a.Addresses.OTLPHTTP, err = a.serveHTTP(ctx, "--otlp-http", a.Options.OTLPHTTP, receiver, time.Minute)
 	if err != nil {
 		return err

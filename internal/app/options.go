@@ -12,6 +12,7 @@ type Storage struct {
 	DataDir       string `group:"Storage" placeholder:"DIR" help:"Folder of the built-in ClickHouse (default: ~/.local/share/retrylens)."`
 	ClickHouse    string `group:"Storage" name:"clickhouse" placeholder:"DSN" help:"Use this server instead, as clickhouse://user:password@host:9000/database."`
 	EngineLibrary string `group:"Storage" placeholder:"FILE" help:"Path of libchdb.so, instead of fetching it."`
+	Fsync         bool   `group:"Storage" help:"Make the built-in ClickHouse wait for the disk, so that a power cut loses nothing acknowledged."`
 	Config        string `placeholder:"FILE" help:"YAML file with prices, the tool table, budgets and watches."`
 
 	Log *slog.Logger `kong:"-"`

@@ -3,6 +3,8 @@ package app
 import (
 	"context"
 
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"github.com/retrylens/retrylens/internal/access"
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/web"
@@ -16,7 +18,8 @@ func (a *App) startPages(ctx context.Context) (err error) {
 		Tokens:   access.Tokens{Editor: a.Options.Token, Viewer: a.Options.ViewerToken},
 		OIDC:     a.Options.OIDC,
 		Site:     web.Site{PublicURL: a.public, Hosts: append([]string{hostOf(a.Options.Listen)}, a.Options.AllowHost...), TrustedProxies: a.Options.TrustedProxy},
-		Ready:    a.Store.Conn.Ping,
+		Ready:    a.Writer.Ready,
+		Metrics:  promhttp.HandlerFor(a.metrics, promhttp.HandlerOpts{}),
 		OTLPHTTP: a.Addresses.OTLPHTTP,
 		OTLPGRPC: a.Addresses.OTLPGRPC,
 		Tap:      a.Tap.Status,

@@ -54,7 +54,7 @@ func (a *App) startTap(ctx context.Context) error {
 			return err
 		}
 	}
-	a.background(func(ctx context.Context) { joiner.Run(ctx, a.log) })
+	a.alone("tap", func(ctx context.Context) { joiner.Run(ctx, a.log) })
 	if len(a.Tap.Upstreams) == 0 {
 		return nil
 	}

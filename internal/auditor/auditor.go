@@ -57,6 +57,8 @@ type Auditor struct {
 	Stages []Hook
 	// Observers see a batch after it is written and before its touches are done.
 	Observers []Hook
+	// Share says which touches are this process's.
+	Share func() store.Share
 	// Audit is audit.Run.
 	Audit func([]evidence.Record, audit.Settings) *run.Run
 
@@ -78,6 +80,7 @@ type Auditor struct {
 func New(s *store.Store, log *slog.Logger) *Auditor {
 	return &Auditor{
 		Settings: func(context.Context, store.Revision) (audit.Settings, error) { return audit.Settings{}, nil },
+		Share:    func() store.Share { return store.Share{} },
 		Audit:    audit.Run,
 		store:    s, log: log, wake: make(chan struct{}, 1), started: time.Now(),
 		resting: map[evidence.TraceID]rest{}, charged: map[uint64]bool{},

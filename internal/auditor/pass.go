@@ -32,7 +32,7 @@ func (a *Auditor) Pass(ctx context.Context, from store.Cause) (int, error) {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 
-	touches, err := a.store.PendingTouches(ctx, from, passTraces)
+	touches, err := a.store.PendingTouches(ctx, from, a.Share(), passTraces)
 	if err != nil || len(touches) == 0 {
 		a.fresh.expire()
 		return 0, err

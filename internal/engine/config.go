@@ -54,7 +54,14 @@ const usersXML = `<clickhouse>
 </clickhouse>
 `
 
+// A merged part replaces the parts that were synced, so it must be synced too.
+const fsyncXML = `<merge_tree><fsync_after_insert>1</fsync_after_insert><fsync_part_directory>1</fsync_part_directory>
+  <min_rows_to_fsync_after_merge>1</min_rows_to_fsync_after_merge></merge_tree>`
+
 func writeConfig(o Options) error {
+	if o.Fsync {
+		o.ServerConfig += fsyncXML
+	}
 	usersPath := html.EscapeString(filepath.Join(o.Dir, usersFile))
 	for name, text := range map[string]string{
 		serverFile: fmt.Sprintf(serverXML, usersPath, o.Port, o.MaxMemory, o.ServerConfig),

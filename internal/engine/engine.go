@@ -42,6 +42,8 @@ type Options struct {
 	Password string
 	// MaxMemory is the size in bytes past which the engine refuses queries.
 	MaxMemory int64
+	// Fsync makes every insert and merge wait for the disk.
+	Fsync bool
 	// ServerConfig is XML added inside <clickhouse>, such as <backups> or <remote_servers>.
 	ServerConfig string
 	// Progress receives the progress of a fetch. Nil is silent.

@@ -41,40 +41,71 @@ func New(s *store.Store) *Checker {
 // Amend adds to the fresh runs what they show together with the stored ones. If spread is set, it
 // asks for a new audit of the stored runs that they outdate. Those audits must not spread in turn.
 func (c *Checker) Amend(ctx context.Context, fresh []*run.Run, spread bool) error {
-	s := surroundings{fresh: fresh, stored: map[string]*run.Run{}}
-	if err := c.addTasks(ctx, &s); err != nil {
+	notes, outdated, err := c.check(ctx, fresh)
+	if err != nil {
 		return err
-	}
-	near := c.vicinity(fresh)
-	if err := c.addTroubled(ctx, &s, near); err != nil {
-		return err
-	}
-	notes := across.Check(s.all())
-	// Successes are most of the data, so they are read only when one could change the outcome.
-	if len(near.Moments) > 0 && s.showsOutage(notes) {
-		near.Reach = longReach
-		if err := c.addTroubled(ctx, &s, near); err != nil {
-			return err
-		}
-		if err := c.addSuccesses(ctx, &s); err != nil {
-			return err
-		}
-		notes = across.Check(s.all())
-	}
-	var outdated []string
-	for id, stored := range s.stored {
-		if spread && notes[stored].Outdates(stored) && s.bearsOn(stored, near) {
-			outdated = append(outdated, id)
-		}
 	}
 	for _, r := range fresh {
 		notes[r].Apply(r)
 		c.remember(r)
 	}
-	if len(outdated) == 0 {
+	if !spread {
 		return nil
 	}
-	_, err := c.store.TouchRuns(ctx, store.Reaudit, "id IN (?)", outdated)
+	return c.touch(ctx, outdated)
+}
+
+// Recheck asks for a new audit wherever runs that were just written, or the stored ones around
+// them, no longer hold because another process wrote at the same time.
+func (c *Checker) Recheck(ctx context.Context, written []*run.Run) error {
+	notes, outdated, err := c.check(ctx, written)
+	if err != nil {
+		return err
+	}
+	for _, r := range written {
+		if notes[r].Outdates(r) {
+			outdated = append(outdated, r.ID)
+		}
+		c.remember(r)
+	}
+	return c.touch(ctx, outdated)
+}
+
+// check returns what the fresh runs show among the stored ones, and the ids of those that they outdate.
+func (c *Checker) check(ctx context.Context, fresh []*run.Run) (notes across.Notes, outdated []string, err error) {
+	s := surroundings{fresh: fresh, stored: map[string]*run.Run{}}
+	if err := c.addTasks(ctx, &s); err != nil {
+		return nil, nil, err
+	}
+	near := c.vicinity(fresh)
+	if err := c.addTroubled(ctx, &s, near); err != nil {
+		return nil, nil, err
+	}
+	notes = across.Check(s.all())
+	// Successes are most of the data, so they are read only when one could change the outcome.
+	if len(near.Moments) > 0 && s.showsOutage(notes) {
+		near.Reach = longReach
+		if err := c.addTroubled(ctx, &s, near); err != nil {
+			return nil, nil, err
+		}
+		if err := c.addSuccesses(ctx, &s); err != nil {
+			return nil, nil, err
+		}
+		notes = across.Check(s.all())
+	}
+	for id, stored := range s.stored {
+		if notes[stored].Outdates(stored) && s.bearsOn(stored, near) {
+			outdated = append(outdated, id)
+		}
+	}
+	return notes, outdated, nil
+}
+
+func (c *Checker) touch(ctx context.Context, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	_, err := c.store.TouchRuns(ctx, store.Reaudit, "id IN (?)", ids)
 	return err
 }
 

@@ -84,7 +84,7 @@ func serve(t *testing.T, records []evidence.Record, order []int) []*run.Run {
 	}
 	for _, i := range order {
 		process(true, func(id evidence.TraceID) bool { return id[1] == byte(i) })
-		touches, err := s.PendingTouches(t.Context(), store.Reaudit, 1000)
+		touches, err := s.PendingTouches(t.Context(), store.Reaudit, store.Share{}, 1000)
 		check(err)
 		for _, touch := range touches {
 			process(false, func(id evidence.TraceID) bool {

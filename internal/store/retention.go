@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"strings"
 )
@@ -10,20 +11,26 @@ import (
 func (s *Store) SetRetention(ctx context.Context, evidenceDays, runDays int) error {
 	// Expiry is lazy, and a run must not outlive the pieces that lead to its key.
 	const slackDays = 30
-	for table, days := range map[string]int{"evidence": evidenceDays, "runs": runDays, "pieces": runDays + slackDays} {
-		if err := s.setTTL(ctx, table, fmt.Sprintf("TTL arrived + toIntervalDay(%d)", days)); err != nil {
-			return fmt.Errorf("set the retention of %s: %w", table, err)
+	return eachNode(s.nodes, func(n *node, db *sql.DB) error {
+		for table, days := range map[string]int{"evidence": evidenceDays, "runs": runDays, "pieces": runDays + slackDays} {
+			if n.place != nil {
+				table += localSuffix
+			}
+			if err := setTTL(ctx, db, table, fmt.Sprintf("TTL arrived + toIntervalDay(%d)", days)); err != nil {
+				return fmt.Errorf("set the retention of %s: %w", table, err)
+			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
-func (s *Store) setTTL(ctx context.Context, table, ttl string) error {
+func setTTL(ctx context.Context, db *sql.DB, table, ttl string) error {
 	var engine string
-	err := s.Conn.QueryRow(ctx,
+	err := db.QueryRowContext(ctx,
 		`SELECT engine_full FROM system.tables WHERE database = currentDatabase() AND name = ?`, table).Scan(&engine)
 	if err != nil || strings.Contains(engine, ttl) {
 		return err
 	}
-	return s.Conn.Exec(ctx, "ALTER TABLE "+table+" MODIFY "+ttl)
+	_, err = db.ExecContext(ctx, fmt.Sprintf("ALTER TABLE %s MODIFY %s", table, ttl))
+	return err
 }

@@ -4,24 +4,17 @@ package store
 
 import (
 	"context"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
-	"github.com/pressly/goose/v3"
 )
-
-//go:embed migrations/*.sql
-var migrations embed.FS
-
-// ErrNewerData means that a later version of retrylens has migrated the database.
-var ErrNewerData = errors.New("the database was written by a newer retrylens; upgrade this one")
 
 // ErrUnstorable means that a value does not fit its column, so that trying again cannot help.
 var ErrUnstorable = errors.New("a value cannot be stored")
@@ -30,36 +23,50 @@ var ErrUnstorable = errors.New("a value cannot be stored")
 type Store struct {
 	Conn driver.Conn
 
+	nodes    []node
 	deciding sync.Mutex
 }
 
 // Open connects to the database that dsn names and brings its schema up to date.
 func Open(ctx context.Context, dsn string) (*Store, error) {
-	options, err := parseDSN(dsn)
+	options, cluster, err := parseDSN(dsn)
 	if err != nil {
 		return nil, err
 	}
-	if err := migrate(ctx, *options); err != nil {
-		return nil, fmt.Errorf("prepare ClickHouse at %s: %w", options.Addr[0], err)
-	}
-	conn, err := clickhouse.Open(options)
-	if err != nil {
+	s := &Store{nodes: []node{{options: *options}}}
+	if s.Conn, err = clickhouse.Open(options); err != nil {
 		return nil, fmt.Errorf("connect to ClickHouse: %w", err)
 	}
-	return &Store{Conn: conn}, nil
+	if cluster != "" {
+		s.nodes, err = s.clusterNodes(ctx, s.nodes[0].options, cluster)
+	}
+	if err == nil {
+		err = migrate(ctx, s.nodes)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
 }
 
 // Close closes the pool.
 func (s *Store) Close() error { return s.Conn.Close() }
 
-func parseDSN(dsn string) (*clickhouse.Options, error) {
-	options, err := clickhouse.ParseDSN(dsn)
+func parseDSN(dsn string) (options *clickhouse.Options, cluster string, err error) {
+	options, err = clickhouse.ParseDSN(dsn)
 	if err != nil || options.Protocol != clickhouse.Native {
 		// The parser's error would repeat the password.
-		return nil, errors.New("the ClickHouse address must look like clickhouse://user:password@host:9000/database")
+		return nil, "", errors.New("the ClickHouse address must look like clickhouse://user:password@host:9000/database")
 	}
 	if options.Settings == nil {
 		options.Settings = clickhouse.Settings{}
+	}
+	// The driver takes the name for a setting, and changes its case.
+	if address, err := url.Parse(dsn); err == nil {
+		cluster = address.Query().Get("cluster")
+	}
+	if delete(options.Settings, "cluster"); cluster != "" {
+		maps.Copy(options.Settings, clusterSettings)
 	}
 	// Commits are grouped here already; the server's own buffer would only add its wait.
 	options.Settings["async_insert"] = 0
@@ -72,32 +79,7 @@ func parseDSN(dsn string) (*clickhouse.Options, error) {
 	if options.DialTimeout == 0 {
 		options.DialTimeout = 10 * time.Second
 	}
-	return options, nil
-}
-
-func migrate(ctx context.Context, options clickhouse.Options) error {
-	// database/sql keeps its own pool and refuses these.
-	options.MaxOpenConns, options.MaxIdleConns, options.ConnMaxLifetime = 0, 0, 0
-	db := clickhouse.OpenDB(&options)
-	defer db.Close()
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectClickHouse, db, files,
-		goose.WithTableName("migrations"), goose.WithAllowOutofOrder(true))
-	if err != nil {
-		return err
-	}
-	stored, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if stored > known {
-		return ErrNewerData
-	}
-	_, err = provider.Up(ctx)
-	return err
+	return options, cluster, nil
 }
 
 // Column is one column of an insert: its name and a slice with a value for each row.

@@ -76,9 +76,9 @@ func (s *Store) FinishTouches(ctx context.Context, touches []Touch) error {
 	)
 }
 
-// PendingTouches returns the touches to work on next: due ones of cause from or later, most
-// urgent first, until they name maxTraces traces.
-func (s *Store) PendingTouches(ctx context.Context, from Cause, maxTraces int) ([]Touch, error) {
+// PendingTouches returns the touches of a share to work on next: due ones of cause from or later,
+// most urgent first, until they name maxTraces traces.
+func (s *Store) PendingTouches(ctx context.Context, from Cause, share Share, maxTraces int) ([]Touch, error) {
 	// The wide arrays are read only for the chosen touches, so an idle check stays cheap.
 	var ids []uint64
 	var total uint64
@@ -90,8 +90,8 @@ func (s *Store) PendingTouches(ctx context.Context, from Cause, maxTraces int) (
 		}
 		return err
 	}, `SELECT id, length(records) FROM touches FINAL
-		WHERE step < ? AND cause >= ? AND due <= fromUnixTimestamp64Milli(?)
-		ORDER BY cause, id LIMIT 2000`, doneStep, uint8(from), time.Now().UnixMilli())
+		WHERE step < ? AND cause >= ? AND due <= fromUnixTimestamp64Milli(?) AND intHash64(id) % ? = ?
+		ORDER BY cause, id LIMIT 2000`, doneStep, uint8(from), time.Now().UnixMilli(), max(share.Of, 1), share.Index)
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}

@@ -24,9 +24,7 @@ func Runs(first, count int) ptrace.Traces {
 		start := time.Date(2026, 3, 1, 9, 0, number, 0, time.UTC)
 		add := func(name string, id, parent byte, from, seconds int) ptrace.Span {
 			span := scope.Spans().AppendEmpty()
-			var trace pcommon.TraceID
-			binary.BigEndian.PutUint64(trace[:], uint64(number+1)*0x9e3779b97f4a7c15)
-			span.SetTraceID(trace)
+			span.SetTraceID(TraceID(number))
 			span.SetSpanID(pcommon.SpanID{id})
 			span.SetParentSpanID(pcommon.SpanID{parent})
 			span.SetName(name)
@@ -51,6 +49,12 @@ func Runs(first, count int) ptrace.Traces {
 		}
 	}
 	return traces
+}
+
+// TraceID is the id that Runs gives a run.
+func TraceID(number int) (trace pcommon.TraceID) {
+	binary.BigEndian.PutUint64(trace[:], uint64(number+1)*0x9e3779b97f4a7c15)
+	return trace
 }
 
 // Proto encodes traces as protobuf.

@@ -1,0 +1,46 @@
+package app
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/retrylens/retrylens/internal/auditor"
+	"github.com/retrylens/retrylens/internal/neighbour"
+	"github.com/retrylens/retrylens/internal/replica"
+	"github.com/retrylens/retrylens/internal/store"
+)
+
+// joinReplicas divides the work with other servers. The built-in engine has only one.
+func (a *App) joinReplicas(ctx context.Context) (err error) {
+	if a.ownDSN != "" {
+		return nil
+	}
+	if a.replicas, err = replica.Join(ctx, a.Store, a.log); err != nil {
+		return fmt.Errorf("announce this replica: %w", err)
+	}
+	a.background(a.replicas.Run)
+	a.Auditor.Share = a.replicas.Share
+
+	// Two batches that are audited at once do not see each other. Whichever is written last
+	// sees both afterwards, and has what went wrong audited again.
+	neighbours := neighbour.New(a.Store)
+	a.Auditor.Observers = append(a.Auditor.Observers, func(ctx context.Context, batch *auditor.Batch) error {
+		if a.replicas.Share().Of == 1 {
+			return nil
+		}
+		if err := a.Store.TouchTwins(ctx, batch.Runs()); err != nil || batch.Cause == store.Reaudit {
+			return err
+		}
+		return neighbours.Recheck(ctx, batch.Runs())
+	})
+	return nil
+}
+
+// alone runs a loop in the background on only one of the replicas that offer the job.
+func (a *App) alone(job string, loop func(context.Context)) {
+	if a.replicas == nil {
+		a.background(loop)
+		return
+	}
+	a.background(func(ctx context.Context) { a.replicas.Alone(ctx, job, loop) })
+}

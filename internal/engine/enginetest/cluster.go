@@ -1,0 +1,35 @@
+package enginetest
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net"
+	"testing"
+
+	"github.com/retrylens/retrylens/internal/engine"
+)
+
+// Cluster starts an engine for each shard of a cluster, and returns their addresses, which name it.
+func Cluster(t testing.TB, shards int) (dsns []string) {
+	t.Helper()
+	password, members := rand.Text(), ""
+	// Each port is held until its engine is about to take it.
+	listeners := make([]net.Listener, shards)
+	port := func(shard int) int { return listeners[shard].Addr().(*net.TCPAddr).Port }
+	for shard := range listeners {
+		var err error
+		if listeners[shard], err = new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"); err != nil {
+			t.Fatal(err)
+		}
+		members += fmt.Sprintf("<shard><replica><host>127.0.0.1</host><port>%d</port><user>app</user><password>%s</password></replica></shard>",
+			port(shard), password)
+	}
+	for shard, listener := range listeners {
+		_ = listener.Close()
+		e := Start(t, engine.Options{
+			Port: port(shard), Password: password, ServerConfig: "<remote_servers><test>" + members + "</test></remote_servers>",
+		})
+		dsns = append(dsns, e.DSN("default")+"?cluster=test")
+	}
+	return dsns
+}
