@@ -93,16 +93,16 @@ func (s *side) launch(ctx context.Context, env []string, program string, args ..
 	})
 }
 
-// until polls seldom, as each look costs the side that is measured.
+// until polls ever less often, as each look costs the side that is measured.
 func until(ctx context.Context, done func() (bool, error)) error {
-	for {
+	for pause := 50 * time.Millisecond; ; pause = min(pause*5/4, time.Second) {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(250 * time.Millisecond):
+		case <-time.After(pause):
 		}
 	}
 }

@@ -82,7 +82,7 @@ func (f *freshEvidence) split(jobs []job) (whole map[evidence.TraceID]*store.Tra
 			continue
 		}
 		records, _ := j.size()
-		whole[j.trace] = &store.Trace{Records: make([]evidence.Record, 0, min(records, store.MaxRunRecords))}
+		whole[j.trace] = store.NewTrace(records)
 		for _, piece := range j.pieces {
 			arrivals[piece.Touch] = piece.Arrived
 		}

@@ -34,12 +34,15 @@ type identity struct {
 	revision uint8
 }
 
+// NewTrace returns an empty trace with room for so many records.
+func NewTrace(records int) *Trace {
+	records = min(records, MaxRunRecords)
+	return &Trace{Records: make([]evidence.Record, 0, records), seen: make(map[identity]struct{}, records)}
+}
+
 // Add appends a record, unless it is a copy or the trace is full.
 func (t *Trace) Add(record *evidence.Record, arrived time.Time) {
-	if t.seen == nil {
-		t.seen, t.Arrived = map[identity]struct{}{}, arrived
-	}
-	if arrived.Before(t.Arrived) {
+	if len(t.Records) == 0 || arrived.Before(t.Arrived) {
 		t.Arrived = arrived
 	}
 	key := identity{record.ID, record.Kind, record.Revision}
@@ -78,6 +81,10 @@ func (s *Store) ReadTraces(ctx context.Context, pieces []Piece) (map[evidence.Tr
 	if err != nil {
 		return nil, err
 	}
+	sizes := make(map[evidence.TraceID]int, len(pieces))
+	for _, piece := range pieces {
+		sizes[piece.Trace] += int(piece.Records)
+	}
 	var (
 		r                            evidence.Record
 		arrived                      time.Time
@@ -99,7 +106,7 @@ func (s *Store) ReadTraces(ctx context.Context, pieces []Piece) (map[evidence.Tr
 		r.End = r.Start + duration
 		r.Origin, r.Attrs, r.Events = sharedOrigin(origin), unpackAttrs(sharedKeys(keys), values), unpackEvents(events)
 		if traces[r.Trace] == nil {
-			traces[r.Trace] = &Trace{}
+			traces[r.Trace] = NewTrace(sizes[r.Trace])
 		}
 		traces[r.Trace].Add(&r, arrived)
 		return nil
