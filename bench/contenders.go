@@ -5,11 +5,8 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 
 	"github.com/retrylens/retrylens/internal/engine"
 	"github.com/retrylens/retrylens/internal/store"
@@ -86,31 +83,4 @@ func (b *bench) collector(batch int, wait string) starter {
 		}
 		return s.connect(e.DSN("default"))
 	}
-}
-
-// phoenix starts Arize Phoenix on its default database, SQLite.
-func (b *bench) phoenix(ctx context.Context, s *side) error {
-	grpc, err := freeAddress(ctx)
-	if err != nil {
-		return err
-	}
-	host, port, _ := net.SplitHostPort(s.otlp)
-	_, grpcPort, _ := net.SplitHostPort(grpc)
-	s.name, s.pages = "Phoenix", s.otlp
-	s.finish = func(ctx context.Context) error {
-		return until(ctx, func() (bool, error) {
-			stored, err := phoenixSpans(ctx, b.Phoenix, s.dir)
-			return stored >= s.sent.Spans, err
-		})
-	}
-	return s.launch(ctx, []string{
-		"PHOENIX_WORKING_DIR=" + s.dir, "PHOENIX_HOST=" + host, "PHOENIX_PORT=" + port, "PHOENIX_GRPC_PORT=" + grpcPort,
-		"PHOENIX_TELEMETRY_ENABLED=false", "PHOENIX_ALLOW_EXTERNAL_RESOURCES=false",
-	}, b.Phoenix, "-m", "phoenix.server.main", "serve")
-}
-
-// phoenixSpans counts the stored spans. Phoenix answers an export before it has stored it.
-func phoenixSpans(ctx context.Context, python, dir string) (int, error) {
-	count, err := exec.CommandContext(ctx, python, "-m", "sqlite3", filepath.Join(dir, "phoenix.db"), "SELECT count(*) FROM spans").Output()
-	return int(number(strings.Trim(string(count), "(,)\n"), 0)), err
 }

@@ -3,14 +3,13 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 )
 
 const (
 	day = 24 * time.Hour
-	// peerBatch and the connections of flood are the collector's cheapest settings of those tried.
+	// peerBatch and the connections of flood keep the collector's inserts large, which is where it is cheapest.
 	peerBatch, peerWait = 50_000, "5s"
 )
 
@@ -60,15 +59,6 @@ func (b *bench) trickle(ctx context.Context) error {
 	w := flood(b.Spans/50, time.Hour)
 	w.perExport, w.connections = 20, 4
 	return compare(ctx, w, b.contenders(w.connections*w.perExport, "50ms")...)
-}
-
-func (b *bench) againstPhoenix(ctx context.Context) error {
-	if b.Phoenix == "" {
-		return errors.New("give --phoenix")
-	}
-	w := flood(b.Spans/100, time.Hour)
-	w.connections = 4
-	return compare(ctx, w, b.retrylens, b.phoenix)
 }
 
 // longRun sends one trace in small exports, at three sizes, while short runs arrive beside it.

@@ -22,8 +22,7 @@ type side struct {
 	// otlp and pages are host:port.
 	otlp, pages    string
 	server, engine process
-	// db is nil for a side that has no ClickHouse.
-	db driver.Conn
+	db             driver.Conn
 	// finish returns when all that was sent is visible, and fails if a figure is wrong.
 	finish  func(context.Context) error
 	sent    ledger
@@ -139,9 +138,6 @@ func (s *side) load(ctx context.Context, w workload, total *cost) error {
 	}
 	total.wall += time.Since(began).Seconds()
 	err := until(ctx, func() (bool, error) {
-		if s.db == nil {
-			return true, nil
-		}
 		merges, err := s.count(ctx, "SELECT count() FROM system.merges")
 		return merges == 0, err
 	})
@@ -153,23 +149,10 @@ const costHeader = "side | spans | wall s | load average | server CPU-s | engine
 
 // report prints a row under costHeader.
 func (s *side) report(ctx context.Context, c cost) error {
-	size, err := s.diskBytes(ctx)
+	// Parts that were merged away only wait to be deleted.
+	size, err := s.count(ctx, "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase()")
 	spans := float64(s.sent.Spans)
 	row("%s | %.0f | %.1f | %.1f | %.1f | %.1f | %.0f | %.0f | %.0f | %.1f", s.name, spans, c.wall, loadAverage(),
 		c.server, c.engine, spans/(c.server+c.engine), s.server.peakMB(), s.engine.peakMB(), float64(size)/spans)
 	return err
-}
-
-// diskBytes leaves out parts that were merged away and only wait to be deleted.
-func (s *side) diskBytes(ctx context.Context) (size uint64, err error) {
-	if s.db != nil {
-		return s.count(ctx, "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase()")
-	}
-	files, err := os.ReadDir(s.dir)
-	for _, file := range files {
-		if info, err := file.Info(); err == nil && !info.IsDir() {
-			size += uint64(info.Size())
-		}
-	}
-	return size, err
 }
