@@ -1,6 +1,7 @@
 package neighbour_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -120,5 +121,26 @@ func TestRunsThatArriveOneByOneConcludeAsAllAtOnce(t *testing.T) {
 				t.Errorf("%s in the order %v:\n%s", script, order, diff)
 			}
 		}
+	}
+}
+
+func TestRunsThatTwoReplicasAuditAtOnceAreTouchedAgain(t *testing.T) {
+	s, ctx := storetest.Open(t), t.Context()
+	// Each replica sees one rejection, and counts the trip.
+	runs := audit.All(traces("rr"), audit.Settings{})
+	var errs []error
+	for _, r := range runs {
+		errs = append(errs, neighbour.New(s).Amend(ctx, []*run.Run{r}, true))
+	}
+	for _, r := range runs {
+		storetest.Write(t, s, r)
+		errs = append(errs, neighbour.New(s).Recheck(ctx, []*run.Run{r}))
+	}
+	touches, err := s.PendingTouches(ctx, store.Reaudit, store.Share{}, 1000)
+	if err := errors.Join(append(errs, err)...); err != nil || runs[0].BreakerTrips+runs[1].BreakerTrips != 2 {
+		t.Fatalf("%q (%v)", conclusions(runs), err)
+	}
+	if len(touches) != 1 || len(touches[0].Pieces) != 1 || touches[0].Pieces[0].Trace.String() != runs[1].ID {
+		t.Errorf("only the later run must be audited again, not %+v", touches)
 	}
 }
