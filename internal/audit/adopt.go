@@ -90,7 +90,8 @@ func (n *node) fits(operation *node) bool {
 	}
 	// A tool whose own requests are its children does not lose others to the root.
 	hasOwn := slices.ContainsFunc(operation.requests, func(own *node) bool { return !own.isTap() })
-	outlasts := n.end > operation.end+slack && !operation.Error.Failed
+	// The tap notices a hang-up only after the caller has moved on.
+	outlasts := n.end > operation.end+slack && !operation.Error.Failed && n.record.Attrs.Get(evidence.TapHungUp) != "true"
 	sameProcess := n.isTap() || n.record.Origin.Service == operation.record.Origin.Service
 	return (n.isTap() || !hasOwn) && !outlasts && sameProcess && n.Target.Kind != run.ModelTarget &&
 		(!n.isModelRequest() || operation.Detached && len(n.requests) == 0)

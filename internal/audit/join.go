@@ -259,7 +259,11 @@ func retriedTool(calls []*call, u *unit) *call {
 
 func (u *unit) firstAddress() string {
 	for _, x := range u.exchanges {
-		if !x.IsLogin() {
+		switch {
+		case x.IsLogin():
+		case x.tap != nil && !x.Unsafe():
+			return x.address() + x.Body // The tap masks the query, but its fingerprint covers it.
+		default:
 			return x.address()
 		}
 	}

@@ -176,7 +176,9 @@ func holds(a *attempt, r *request) bool { return a.Start-slack <= r.Start && r.E
 func (m *matcher) guess(r *request, a *attempt) (p pair, fits bool) {
 	chain := m.chains[r.Chain]
 	resentWithin := func(later *request) bool { return later.Start > r.Start && holds(a, later) && later.Start < a.End }
-	if a.ResponseID != "" && r.ResponseID != "" && !idOfFramework(a.ResponseID) || a.Failed != r.Failed && a.Model != "" ||
+	// Python's instrumentations often end a cancelled call's span with neither an error nor an answer.
+	agrees := a.Failed == r.Failed || r.Failed && a.Model != "" && a.ResponseID == "" && a.Input+a.Output == 0
+	if a.ResponseID != "" && r.ResponseID != "" && !idOfFramework(a.ResponseID) || !agrees && a.Model != "" ||
 		!sameModel(a.Model, r.Model) || !holds(a, r) || slices.ContainsFunc(chain, resentWithin) {
 		return p, false
 	}
@@ -187,12 +189,14 @@ func (m *matcher) guess(r *request, a *attempt) (p pair, fits bool) {
 		p.ground = byUsage
 		return p, (a.Input == r.Input || a.Input == r.Input-r.Cached) && a.Output <= r.Output
 	}
-	if a.Failed != r.Failed || a.End > r.End+slack {
+	if !agrees || a.End > r.End+slack {
 		// A tool can work on after its last request, and can return that request's failure as its result.
 		p.ground = byEnclosure
 		return p, (a.Model == "" || a.Failed) && a.Start <= r.Start && r.End <= a.End && a.End <= r.End+afterwork
 	}
-	if r != chain[len(chain)-1] {
+	if a.Failed != r.Failed {
+		p.ground = byEnclosure
+	} else if r != chain[len(chain)-1] {
 		p.ground = byTimeOfResent
 	}
 	return p, true
@@ -208,7 +212,8 @@ func sameModel(a, b string) bool {
 	if a == "" || b == "" {
 		return a == b
 	}
-	return strings.Contains(a, b) || strings.Contains(b, a)
+	// The span of a failed call may not name its model.
+	return a == "unknown" || strings.Contains(a, b) || strings.Contains(b, a)
 }
 
 // follow gives the failed requests of a chain the run of the next one that has a run, unless they
@@ -250,7 +255,7 @@ func (m *matcher) followEqualRequests(now int64) {
 // loser of a hedge, unless another tool was running that could have made them.
 func (m *matcher) gatherToolRequests(last pair, attempts []attempt) {
 	first, _ := slices.BinarySearchFunc(m.requests, last.attempt.Start, func(r request, start int64) int { return cmp.Compare(r.Start, start) })
-	for i := first; i < len(m.requests) && m.requests[i].Start < last.request.End; i++ {
+	for i := first; i < len(m.requests) && m.requests[i].Start < last.attempt.End; i++ {
 		r := &m.requests[i]
 		if !r.Run.IsZero() || r.Home == last.attempt.Run || r.Model != "" || r.Upstream != last.request.Upstream || r.End > last.attempt.End+slack {
 			continue
