@@ -12,7 +12,8 @@ import (
 	"github.com/retrylens/retrylens/internal/evidence"
 )
 
-// Record scrubs record in place. Scrubbing it again changes nothing.
+// Record scrubs record in place. Scrubbing it again, as when exported evidence is imported,
+// changes no fingerprint.
 func Record(record *evidence.Record) {
 	if record.Kind == evidence.Log {
 		if record.Trace.IsZero() {
