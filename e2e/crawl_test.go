@@ -3,6 +3,7 @@ package e2e
 import (
 	"cmp"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -45,9 +46,9 @@ func crawl(v *visitor, typed string, inspect func(answer, *html.Node), more ...s
 	}
 	var pages []string
 	for _, route := range c.routes.Routes() {
-		if route.Method == "GET" && !strings.ContainsAny(route.Path, ":*") {
+		if route.Method == http.MethodGet && !strings.ContainsAny(route.Path, ":*") {
 			c.add(route.Path)
-		} else if route.Method == "GET" && !strings.HasPrefix(route.Path, "/api/") {
+		} else if route.Method == http.MethodGet && !strings.HasPrefix(route.Path, "/api/") {
 			pages = append(pages, route.Path)
 		}
 	}

@@ -84,7 +84,7 @@ func TestEachListenerSpeaksTLSAndTakesItsOwnToken(t *testing.T) {
 	if forwarded.Load() != 1 {
 		t.Errorf("%d requests were forwarded", forwarded.Load())
 	}
-	if in := pages.post("/login", url.Values{"token": {editorToken}}); in.StatusCode != 200 || !in.Request.Response.Cookies()[0].Secure {
+	if in := pages.post("/login", url.Values{"token": {editorToken}}); in.StatusCode != http.StatusOK || !in.Request.Response.Cookies()[0].Secure {
 		t.Errorf("the sign-in: %s", in.Status)
 	}
 	visit(t, "http://"+server.Addresses.Pages).must(400, "GET", "/readyz", "")

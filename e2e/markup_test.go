@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"io"
 	"mime"
+	"net/http"
 	"net/mail"
 	"net/url"
 	"slices"
@@ -21,7 +22,7 @@ const markup = `=1+1,"' x-mark=1 ></textarea></title><x-mark><!channel>*b*?\{a}`
 func TestUsersTextStaysTextEverywhere(t *testing.T) {
 	server := startBehindProxy(t)
 	v := visit(t, server.PagesURL())
-	if a := v.post("/login", url.Values{"token": {editorToken}, "name": {markup}}); a.StatusCode != 200 {
+	if a := v.post("/login", url.Values{"token": {editorToken}, "name": {markup}}); a.StatusCode != http.StatusOK {
 		t.Fatal(a.Status)
 	}
 	in := fill(server, v, markup, markup+"\r\nX-Mark: 1\r\n\r\n@SUM(A1)\x1b[31m")

@@ -110,7 +110,7 @@ func (c *conforming) readAll(api *visitor) {
 		if item.Get == nil || strings.Contains(path, "{") {
 			continue
 		}
-		if api.send("GET", path, "").StatusCode != 200 {
+		if api.send("GET", path, "").StatusCode != http.StatusOK {
 			continue
 		}
 		for _, parameter := range item.Get.Parameters {

@@ -51,7 +51,7 @@ func main() {
 		return
 	}
 	if logsJSON() {
-		slog.Error(err.Error())
+		slog.Error(err.Error()) //nolint:gosec // The JSON handler escapes it.
 	} else {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
 			warn("%s", line)

@@ -47,7 +47,7 @@ func TestAStopUnderLoadIsCleanAndLoggedAsJSON(t *testing.T) {
 	i.serve("--fsync")
 	defer i.stop()
 	load.check("")
-	if runs := i.totals("").Runs; runs != load.stored.Load() {
+	if runs := i.totals().Runs; runs != load.stored.Load() {
 		t.Errorf("%d runs were stored, but only %d were answered", runs, load.stored.Load())
 	}
 	s := i.database("")
@@ -98,7 +98,7 @@ func TestMetricsAndRetention(t *testing.T) {
 	i.eventually("two traces keep their evidence, and three their run", func() bool {
 		var traces uint64
 		i.must(s.Conn.QueryRow(t.Context(), `SELECT uniqExact(trace) FROM evidence`).Scan(&traces))
-		return traces == 2 && i.totals("").Runs == 3
+		return traces == 2 && i.totals().Runs == 3
 	})
 }
 

@@ -75,9 +75,9 @@ func (i *installation) stop() {
 	i.must(i.server.Wait())
 }
 
-func (i *installation) totals(query string) (totals run.Summary) {
+func (i *installation) totals() (totals run.Summary) {
 	i.t.Helper()
-	request, err := http.NewRequestWithContext(i.t.Context(), http.MethodGet, i.pages+"/api/v1/totals"+query, nil)
+	request, err := http.NewRequestWithContext(i.t.Context(), http.MethodGet, i.pages+"/api/v1/totals", nil)
 	i.must(err)
 	response, err := http.DefaultClient.Do(request)
 	i.must(err)
@@ -106,7 +106,7 @@ func TestImportAndReauditWorkWithAndWithoutServe(t *testing.T) {
 	}
 	costs := func(want string) {
 		t.Helper()
-		if got := i.totals("").CostUSD.String(); got != want {
+		if got := i.totals().CostUSD.String(); got != want {
 			t.Errorf("cost %s, want %s", got, want)
 		}
 	}

@@ -181,7 +181,7 @@ func (l *traffic) check(dsn string) {
 	i := l.i
 	i.t.Helper()
 	checked := l.expectWhole(dsn)
-	if totals := i.totals(""); totals.Runs < checked || totals.Runs > l.next.Load() || totals.ModelAttempts != 10*totals.Runs {
+	if totals := i.totals(); totals.Runs < checked || totals.Runs > l.next.Load() || totals.ModelAttempts != 10*totals.Runs {
 		i.t.Errorf("of %d runs sent and %d acknowledged, %d count, with %d attempts", l.next.Load(), checked, totals.Runs, totals.ModelAttempts)
 	}
 }

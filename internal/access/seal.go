@@ -27,7 +27,7 @@ type Seal = securecookie.SecureCookie
 func NewSeal(tokens Tokens, oidc OIDC) *Seal {
 	// The rounds slow down a viewer who would guess the editors' token from their own cookie.
 	const rounds, keyLength = 50_000, 32
-	settings, _ := json.Marshal([]any{tokens, oidc}) //nolint:gosec // strings cannot fail, and only the keys are kept
+	settings, _ := json.Marshal([]any{tokens, oidc}) // Strings cannot fail to encode.
 	keys, err := pbkdf2.Key(sha256.New, string(settings), []byte("retrylens cookies"), rounds, 2*keyLength)
 	if err != nil {
 		panic(err) // only for lengths other than these

@@ -66,6 +66,20 @@ func encoded(value any) string {
 	return string(text)
 }
 
+func (r *recording) checkRules(t *testing.T, fired []string) {
+	t.Helper()
+	for _, rule := range r.Rules.Must {
+		if !slices.Contains(fired, rule) {
+			t.Errorf("%s is missing from %v", rule, fired)
+		}
+	}
+	for _, rule := range fired {
+		if slices.Contains(r.Rules.Never, rule) || slices.Contains(r.Rules.Never, "*") {
+			t.Errorf("%s is a false finding", rule)
+		}
+	}
+}
+
 func TestRecordingsOfRealFrameworks(t *testing.T) {
 	for _, r := range recordings(t) {
 		t.Run(r.name, func(t *testing.T) {
@@ -86,16 +100,7 @@ func TestRecordingsOfRealFrameworks(t *testing.T) {
 					t.Errorf("%s is %v, want %v", key, got[key], want)
 				}
 			}
-			for _, rule := range r.Rules.Must {
-				if !slices.Contains(fired, rule) {
-					t.Errorf("%s is missing from %v", rule, fired)
-				}
-			}
-			for _, rule := range fired {
-				if slices.Contains(r.Rules.Never, rule) || slices.Contains(r.Rules.Never, "*") {
-					t.Errorf("%s is a false finding", rule)
-				}
-			}
+			r.checkRules(t, fired)
 			for _, prompt := range []string{"support agent of an online shop", "Where is my order", "left our warehouse"} {
 				if strings.Contains(encoded(r.records), prompt) {
 					t.Errorf("%q was kept", prompt)

@@ -58,4 +58,3 @@ func reportedModel(spans []*node, report *node) int {
 	}
 	return -1
 }
-

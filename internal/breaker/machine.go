@@ -95,7 +95,7 @@ func (m *machine) rejected(sign Sign, outage *Outage) *Outage {
 	counted.Rejected++
 	const recent = 64
 	if runs := counted.RejectedRuns; !slices.Contains(runs[max(0, len(runs)-recent):], sign.RunID) {
-		counted.RejectedRuns = append(runs, sign.RunID)
+		counted.RejectedRuns = append(counted.RejectedRuns, sign.RunID)
 	}
 	return outage
 }

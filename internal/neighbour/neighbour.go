@@ -186,7 +186,8 @@ func (c *Checker) vicinity(runs []*run.Run) *store.Vicinity {
 		for chunk := range slices.Chunk(near.Moments, step) {
 			some = append(some, chunk[0])
 		}
-		near.Moments = append(some, near.Moments[len(near.Moments)-1])
+		some = append(some, near.Moments[len(near.Moments)-1])
+		near.Moments = some
 	}
 	return near
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -136,10 +137,7 @@ func TestTheRecommendedBudgetIsTheLeastThatKeepsItsShare(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var runs []*run.Run
 		for _, failures := range rapid.SliceOfN(rapid.IntRange(1, 8), 1, 45).Draw(t, "failures") {
-			statuses := make([]int, failures)
-			for i := range statuses {
-				statuses[i] = 503
-			}
+			statuses := slices.Repeat([]int{503}, failures)
 			runs = append(runs, lookups(0, append(statuses, 200)...))
 		}
 		rec := whatif.Record(runs, "")
