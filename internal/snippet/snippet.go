@@ -67,6 +67,7 @@ var remedies = []Snippet{
 	{
 		File: "http_spans", Title: "Trace each HTTP request",
 		Closes: []run.Signal{run.SDKRetries, run.ToolRequests, run.RetryAfter, run.IdempotencyKeys},
+		Note:   "Under LangGraph, wrap each run in a root span of your own too: without one, each request becomes a trace apart.",
 	},
 	{
 		File: "content.env", Title: "Have the libraries record tool calls and their errors", Closes: []run.Signal{run.ToolArguments},

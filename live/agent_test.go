@@ -1,0 +1,110 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+const snippets = "../internal/snippet"
+
+// quiet turns off all that the libraries would send beyond this machine.
+var quiet = []string{
+	"CREWAI_DISABLE_TELEMETRY=true", "CREWAI_TRACING_ENABLED=false", "CREWAI_DISABLE_VERSION_CHECK=true", "CREWAI_TESTING=true",
+	"LANGSMITH_TRACING=false", "ANONYMIZED_TELEMETRY=false", "OTEL_NODE_RESOURCE_DETECTORS=env",
+}
+
+// An agent is a process that plays the scenes that it is sent.
+type agent struct {
+	scenes  *json.Encoder
+	replies *json.Decoder
+	log     string
+}
+
+func absolute(t *testing.T, path string) string {
+	t.Helper()
+	found, err := filepath.Abs(path)
+	must(t, err)
+	return found
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	must(t, err)
+	return string(text)
+}
+
+// startAgent gives the agent the tap's snippet, with models in the place of the tap's usual address.
+func startAgent(t *testing.T, s *stack, m mode, otlp, models string) *agent {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute)
+	words := []string{absolute(t, ".envs/"+s.env+"/bin/python"), absolute(t, "python/play.py"), s.module, s.instrumentation}
+	switch s.env {
+	case "node":
+		words = []string{"node", absolute(t, "node/play.js")}
+	case "claude":
+		words = []string{"node", absolute(t, "claude/play.js")}
+	case "go":
+		words = []string{absolute(t, ".envs/golang")}
+	}
+	settings := readFile(t, snippets+"/tap.env")
+	if m == snippet || m == everything {
+		settings += readFile(t, snippets+"/content.env") + readFile(t, snippets+"/claude-code.env")
+	}
+
+	command := exec.CommandContext(ctx, words[0], append(words[1:], string(m))...)
+	command.Dir = t.TempDir()
+	command.Env = append(strings.Fields(strings.ReplaceAll(settings, "http://127.0.0.1:4319", models)),
+		"PATH="+os.Getenv("PATH"), "HOME="+command.Dir, "PYTHONPATH="+absolute(t, snippets+"/python"),
+		"NODE_PATH="+absolute(t, snippets+"/node")+string(os.PathListSeparator)+absolute(t, "node/node_modules"),
+		"OPENAI_API_KEY="+apiKey, "ANTHROPIC_API_KEY="+apiKey, "GOOGLE_API_KEY="+apiKey,
+		"OTEL_EXPORTER_OTLP_ENDPOINT="+otlp, "OTEL_SERVICE_NAME="+s.name)
+	command.Env = append(command.Env, quiet...)
+	if s.instrumentation != "" && !s.tracedTwice() || m == tapOnly {
+		command.Env = append(command.Env, "ANTHROPIC_OPEN_TELEMETRY=false")
+	}
+	log, err := os.Create(filepath.Join(command.Dir, "log"))
+	must(t, err)
+	command.Stderr = log
+	in, err := command.StdinPipe()
+	must(t, err)
+	out, err := command.StdoutPipe()
+	must(t, err)
+	if err := command.Start(); err != nil {
+		t.Fatalf("%v: live/run sets the environments up", err)
+	}
+	t.Cleanup(func() {
+		cancel()
+		_ = command.Wait() // It was killed.
+		_ = log.Close()
+	})
+	return &agent{json.NewEncoder(in), json.NewDecoder(out), log.Name()}
+}
+
+// play returns once the scene's telemetry is exported, with the error that the agent ended on.
+func (a *agent) play(t *testing.T, sc *scene, m mode, toolsURL string) string {
+	t.Helper()
+	// To the tap, a request that equals one that failed in an earlier scene would be its resend.
+	plan := object{"task": sc.name, "tools_url": toolsURL + "/" + sc.name, "instructions": instructions, "prompt": prompt + " " + sc.name, "tools": sc.tools(), "spans": m.rooted()}
+	maps.Copy(plan, sc.agent)
+	var reply struct{ Error string }
+	if err := cmp.Or(a.scenes.Encode(plan), a.replies.Decode(&reply)); err != nil {
+		t.Fatalf("%s: %v\n%s", sc.name, err, readFile(t, a.log))
+	}
+	return reply.Error
+}

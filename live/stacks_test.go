@@ -1,0 +1,130 @@
+// Package live runs real agent libraries against scripted servers, and holds the audit against
+// the servers' ledgers. TestLive needs the environments of ./run; TestRecorded replays what it kept.
+package live
+
+import (
+	"slices"
+
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// A mode is what the agent's owner has done to be seen.
+type mode string
+
+const (
+	// plain is the stack's own instrumentation and nothing else.
+	plain mode = "default"
+	// httpx adds a root span, tool spans and HTTP spans for the models' client, but none for urllib3.
+	httpx mode = "httpx"
+	// allHTTP adds urllib3's spans to that, which hide its retries.
+	allHTTP mode = "http"
+	// logs has a root span, tool spans and the libraries' log lines, but no HTTP spans.
+	logs    mode = "logs"
+	snippet mode = "snippet"
+	// tap is plain, with models and tools behind the tap.
+	tap mode = "tap"
+	// tapOnly has no instrumentation.
+	tapOnly mode = "tap-only"
+	// everything describes each try three times over: by snippet, logs and tap.
+	everything mode = "everything"
+)
+
+func (m mode) tapped() bool { return m == tap || m == tapOnly || m == everything }
+func (m mode) rooted() bool { return m != plain && m != tap && m != tapOnly }
+
+// exact reports whether every request leaves evidence.
+func (m mode) exact() bool { return m == snippet || m == logs || m.tapped() }
+
+// A stack is an agent library with one instrumentation.
+type stack struct {
+	name string
+	// env is a file in python/envs, "node", "claude" or "go".
+	env    string
+	module string
+	// library and instrumentation are packages.
+	library, instrumentation string
+	// handWritten agents have no framework to make tool spans.
+	handWritten bool
+	moreModes   []mode
+	// only lists the scenes of a stack that does not play them all.
+	only []string
+	// lastingGaps are those that the snippets cannot close.
+	lastingGaps []run.Signal
+}
+
+var (
+	allModes   = []mode{httpx, allHTTP, logs, tapOnly, everything}
+	someScenes = []string{"healthy", "healthy-slow", "transient", "rate-limited", "quota", "unknown-write", "model-timeout"}
+)
+
+var stacks = []stack{
+	{name: "openai-otel", env: "main", module: "openai_sdk", library: "openai", instrumentation: "opentelemetry-instrumentation-genai-openai", handWritten: true, moreModes: allModes},
+	{name: "openai-openinference", env: "main", module: "openai_sdk", library: "openai", instrumentation: "openinference-instrumentation-openai", handWritten: true},
+	{name: "openai-openllmetry", env: "main", module: "openai_sdk", library: "openai", instrumentation: "opentelemetry-instrumentation-openai", handWritten: true},
+	{name: "anthropic", env: "main", module: "anthropic_sdk", library: "anthropic", handWritten: true, moreModes: []mode{logs, everything}},
+	{name: "anthropic-otel", env: "main", module: "anthropic_sdk", library: "anthropic", instrumentation: "opentelemetry-instrumentation-genai-anthropic", handWritten: true},
+	{name: "anthropic-openinference", env: "main", module: "anthropic_sdk", library: "anthropic", instrumentation: "openinference-instrumentation-anthropic", handWritten: true},
+	{name: "anthropic-openllmetry", lastingGaps: []run.Signal{run.TokenUsage}, env: "main", module: "anthropic_sdk", library: "anthropic", instrumentation: "opentelemetry-instrumentation-anthropic", handWritten: true},
+	{name: "anthropic-twice", env: "main", module: "anthropic_sdk", library: "anthropic", instrumentation: "opentelemetry-instrumentation-anthropic", handWritten: true},
+	{name: "langgraph", env: "main", module: "langgraph_graph", library: "langgraph", instrumentation: "openinference-instrumentation-langchain", moreModes: []mode{httpx, logs, everything}},
+	{name: "pydantic-ai", env: "main", module: "pydantic_agent", library: "pydantic-ai-slim", moreModes: []mode{everything}},
+	{name: "openai-agents", env: "main", module: "openai_agents", library: "openai-agents", instrumentation: "openinference-instrumentation-openai-agents"},
+	{name: "mcp", env: "main", module: "mcp_sdk", library: "mcp", instrumentation: "opentelemetry-instrumentation-genai-openai"},
+	{name: "llamaindex", env: "main", module: "llama_agent", library: "llama-index-core", instrumentation: "openinference-instrumentation-llama-index"},
+	{name: "crewai", env: "crewai", module: "crewai_crew", library: "crewai", instrumentation: "openinference-instrumentation-crewai,openinference-instrumentation-openai"},
+	{name: "google-adk", env: "adk", module: "google_adk", library: "google-adk"},
+	{name: "node", lastingGaps: []run.Signal{run.CacheCounts}, env: "node", library: "openai", instrumentation: "@opentelemetry/instrumentation-openai", handWritten: true, only: someScenes},
+	{name: "claude-code", env: "claude", library: "@anthropic-ai/claude-code", only: []string{"healthy-stream", "transient", "rate-limited", "quota", "missing-file"}, lastingGaps: []run.Signal{run.ToolRequests, run.RetryAfter}},
+	{name: "go", env: "go", library: "github.com/openai/openai-go/v3", only: someScenes},
+}
+
+// tracedTwice is the stack that leaves the Anthropic SDK's own spans on beside an instrumentation.
+func (s *stack) tracedTwice() bool { return s.name == "anthropic-twice" }
+
+func (s *stack) modes() []mode {
+	if s.tracedTwice() {
+		return []mode{snippet} // With no root span the two make a run each. The setup page says so.
+	}
+	return append([]mode{plain, snippet, tap}, s.moreModes...)
+}
+
+func (s *stack) plays(sc *scene) bool {
+	if s.only != nil {
+		return slices.Contains(s.only, sc.name)
+	}
+	switch sc.name {
+	case "resume":
+		return s.name == "langgraph"
+	case "missing-file":
+		return false
+	case "hedged-model":
+		return s.name != "crewai" // A crew runs in a thread, which cannot be cancelled.
+	}
+	return true
+}
+
+// script returns a scene with what this stack does differently, or cannot show.
+func (s *stack) script(name string) *scene {
+	sc := scenes[slices.IndexFunc(scenes, func(sc scene) bool { return sc.name == name })]
+	optional := func() { sc.must, sc.may = nil, slices.Concat(sc.must, sc.may) }
+	switch {
+	case name == "rate-limited" && s.name == "google-adk":
+		sc.must = []string{"retry-after-ignored"} // Google's SDK does ignore it.
+	case name == "quota" && s.name == "crewai":
+		// CrewAI retries a 429 above the SDK.
+		sc.retries, sc.layers, sc.must = 8, "app×3 sdk×3", []string{"permanent-retried", "nested-retries"}
+	case s.name == "claude-code" && sc.provider != nil:
+		optional() // It counts its tries, and does not say why they failed.
+		sc.class = ""
+	case name == "quota" && (s.name == "anthropic" || s.name == "go"):
+		optional() // The span has the status but not the provider's words.
+		sc.class = ""
+	case name == "stream-cut" && s.name == "anthropic-openllmetry":
+		// It makes no span for messages.stream, which leaves two requests that look answered.
+		optional()
+		sc.unseenRetries, sc.class, sc.layers = 1, "", ""
+	case name == "stream-cut" && s.module == "anthropic_sdk":
+		optional() // The input is reported.
+	}
+	return &sc
+}
