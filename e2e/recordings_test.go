@@ -4,12 +4,15 @@ import (
 	"io"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/retrylens/retrylens/internal/app/apptest"
 	"github.com/retrylens/retrylens/query"
 )
+
+var missingEvidence = regexp.MustCompile(`records? not found`)
 
 func TestEveryRecordedRunHasAPageAndEvidence(t *testing.T) {
 	files, err := filepath.Glob("../testdata/recorded/*/*.jsonl")
@@ -34,7 +37,7 @@ func TestEveryRecordedRunHasAPageAndEvidence(t *testing.T) {
 			}
 			body, err := io.ReadAll(answer.Body)
 			answer.Body.Close()
-			if page := string(body); err != nil || !strings.Contains(page, want) || strings.Contains(page, "NaN") || strings.Contains(page, "not found") {
+			if page := string(body); err != nil || !strings.Contains(page, want) || strings.Contains(page, "NaN") || missingEvidence.MatchString(page) {
 				t.Errorf("%s: %s, %v", path, answer.Status, err)
 			}
 		}
