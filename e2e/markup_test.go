@@ -36,7 +36,7 @@ func TestUsersTextStaysTextEverywhere(t *testing.T) {
 		}
 		// The header has the user's name on every page, which proves nothing about the page.
 		body := a.text[max(0, strings.Index(a.text, "<main")):]
-		shown[route] = shown[route] || a.StatusCode == 200 && strings.Contains(body, "x-mark")
+		shown[route] = shown[route] || a.StatusCode == http.StatusOK && strings.Contains(body, "x-mark")
 		switch kind, _, _ := mime.ParseMediaType(a.Header.Get("Content-Type")); {
 		case tree != nil:
 			checkTree(t, a, tree)
