@@ -2,9 +2,11 @@ package ingest_test
 
 import (
 	"errors"
+	"io"
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
 	"go.opentelemetry.io/collector/pdata/pmetric/pmetricotlp"
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 	"go.opentelemetry.io/otel/attribute"
@@ -20,6 +22,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
@@ -63,6 +66,15 @@ func TestTheGoSDKExportsEverySignal(t *testing.T) {
 		t.Errorf("the audits read %d records, want two spans and two log records", read)
 	}
 }
+
+// grpcZstd compresses as the collector's exporter can.
+type grpcZstd struct{}
+
+func init() { encoding.RegisterCompressor(grpcZstd{}) }
+
+func (grpcZstd) Name() string                                 { return "zstd" }
+func (grpcZstd) Compress(w io.Writer) (io.WriteCloser, error) { return zstd.NewWriter(w) }
+func (grpcZstd) Decompress(r io.Reader) (io.Reader, error)    { return zstd.NewReader(r) }
 
 func TestGRPCStatuses(t *testing.T) {
 	s := startWithToken(t)

@@ -1,31 +1,23 @@
 package ingest
 
 import (
-	"context"
+	"encoding/binary"
+	"errors"
 	"io"
-	"slices"
-	"time"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
 
-	"github.com/klauspost/compress/zstd"
-	"golang.org/x/sync/semaphore"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	grpcencoding "google.golang.org/grpc/encoding"
-	_ "google.golang.org/grpc/encoding/gzip" // registers the compressor
-	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/mem"
-	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/status"
 
 	"github.com/retrylens/retrylens/internal/otlp"
 )
 
 const (
-	// gRPC reads a message whole before its size is known, so only a few are read at a time.
-	grpcReaders     = 4
-	grpcSlowReaders = 12
-	grpcSlowAfter   = time.Second
-	grpcReadTimeout = 30 * time.Second
+	grpcContentType = "application/grpc"
+	// grpcPrefix is what precedes a message: a byte that says if it is compressed, and its length.
+	grpcPrefix = 5
 )
 
 var grpcMethods = map[string]otlp.Signal{
@@ -34,111 +26,57 @@ var grpcMethods = map[string]otlp.Signal{
 	"/opentelemetry.proto.collector.metrics.v1.MetricsService/Export": otlp.Metrics,
 }
 
-func init() { grpcencoding.RegisterCompressor(zstdCompressor{}) }
-
-// GRPCServer returns a server of OTLP/gRPC. It handles the unary calls as streams, which
-// lets it check the token before it reads a message.
-func (r *Receiver) GRPCServer() *grpc.Server {
-	readers := lanes{semaphore.NewWeighted(grpcReaders), semaphore.NewWeighted(grpcSlowReaders)}
-	return grpc.NewServer(
-		grpc.MaxRecvMsgSize(maxRequest),
-		grpc.MaxConcurrentStreams(256),
-		grpc.ForceServerCodecV2(rawCodec{}),
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
-		grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error { return r.serveGRPC(stream, readers) }),
-	)
-}
-
-func (r *Receiver) serveGRPC(stream grpc.ServerStream, readers lanes) error {
-	response, refused := r.exportGRPC(stream, readers)
+// ServeGRPC serves OTLP/gRPC on an HTTP/2 server. grpc-go's server is not used, as it buffers a
+// message whole and unseen: either stalled calls would hold others up, or memory would have no bound.
+func (r *Receiver) ServeGRPC(w http.ResponseWriter, request *http.Request) {
+	if request.ProtoMajor != 2 || !strings.HasPrefix(request.Header.Get("Content-Type"), grpcContentType) {
+		http.Error(w, "this is the OTLP/gRPC port; OTLP over HTTP has another, by default 4318", http.StatusUnsupportedMediaType)
+		return
+	}
+	response, refused := r.exportGRPC(request)
 	r.counters.answered(refused)
+	header := w.Header()
+	header.Set("Content-Type", grpcContentType)
+	header.Set("Grpc-Accept-Encoding", "gzip,zstd,deflate")
+	header["Content-Length"] = nil // Or net/http adds one, which gRPC has no use for.
 	if refused != nil {
-		return status.Error(refused.grpc, refused.message)
+		// With no body, these end the stream. Java's exporter retries only on a status that comes so.
+		header.Set("Grpc-Status", strconv.Itoa(int(refused.grpc)))
+		header.Set("Grpc-Message", url.PathEscape(refused.message))
+		return
 	}
-	return stream.SendMsg(response)
+	header.Set(http.TrailerPrefix+"Grpc-Status", strconv.Itoa(int(codes.OK)))
+	prefix := binary.BigEndian.AppendUint32([]byte{0}, uint32(len(response)))
+	_, _ = w.Write(append(prefix, response...)) // A client that left will send the export again.
 }
 
-func (r *Receiver) exportGRPC(stream grpc.ServerStream, readers lanes) ([]byte, *refusal) {
-	ctx := stream.Context()
-	if r.token != "" && !slices.ContainsFunc(metadata.ValueFromIncomingContext(ctx, "authorization"), r.authorized) {
+func (r *Receiver) exportGRPC(request *http.Request) ([]byte, *refusal) {
+	signal, known := grpcMethods[request.URL.Path]
+	switch {
+	case !r.authorized(request.Header.Get("Authorization")):
 		return nil, unauthorized
-	}
-	method, _ := grpc.MethodFromServerStream(stream)
-	signal, known := grpcMethods[method]
-	if !known {
+	case !known:
 		return nil, &refusal{grpc: codes.Unimplemented, message: "only OTLP traces, logs and metrics are served here"}
 	}
-	body, refused := readers.receive(stream)
-	if refused != nil {
-		return nil, refused
+	var prefix [grpcPrefix]byte
+	if _, err := io.ReadFull(request.Body, prefix[:]); err != nil {
+		return nil, tooSlow
 	}
-	l := &lease{memory: r.memory}
-	defer l.resize(0)
-	if !l.resize(len(body)) {
-		return nil, overloaded
+	sent := upload{length: int64(binary.BigEndian.Uint32(prefix[1:]))}
+	sent.body = &grpcMessage{io.LimitedReader{R: request.Body, N: sent.length}}
+	if prefix[0] != 0 {
+		sent.compression = request.Header.Get("Grpc-Encoding")
 	}
-	rejections, refused := r.accept(ctx, l, func(export *otlp.Export) error {
-		taken := body
-		body = nil // The prompts in it need not wait for the commit.
-		return export.DecodeProto(signal, taken)
-	})
-	return protobuf.response(signal, rejections), refused
+	return r.receive(request.Context(), signal, protobuf, sent)
 }
 
-// lanes bounds the messages that are being read. One that takes long moves to the slow lane.
-type lanes struct{ fast, slow *semaphore.Weighted }
+// grpcMessage fails if it ends early, since the start of an export can be a valid one.
+type grpcMessage struct{ io.LimitedReader }
 
-// receive gives up on a slow client. Its read ends when the handler returns.
-func (l lanes) receive(stream grpc.ServerStream) ([]byte, *refusal) {
-	ctx, cancel := context.WithTimeout(stream.Context(), grpcReadTimeout)
-	defer cancel()
-	lane := l.fast
-	if lane.Acquire(ctx, 1) != nil {
-		return nil, overloaded
+func (m *grpcMessage) Read(into []byte) (int, error) {
+	n, err := m.LimitedReader.Read(into)
+	if errors.Is(err, io.EOF) && m.N > 0 {
+		err = io.ErrUnexpectedEOF
 	}
-	defer func() { lane.Release(1) }()
-	var body []byte
-	read := make(chan error, 1)
-	go func() { read <- stream.RecvMsg(&body) }()
-	for slow := time.After(grpcSlowAfter); ; {
-		select {
-		case <-slow:
-			if l.slow.TryAcquire(1) {
-				lane.Release(1)
-				lane = l.slow
-			}
-		case err := <-read:
-			if err != nil {
-				failure := status.Convert(err)
-				return nil, &refusal{grpc: failure.Code(), message: failure.Message()}
-			}
-			return body, nil
-		case <-ctx.Done():
-			return nil, tooSlow
-		}
-	}
+	return n, err
 }
-
-// rawCodec passes messages as bytes.
-type rawCodec struct{}
-
-func (rawCodec) Name() string { return "proto" }
-
-func (rawCodec) Marshal(message any) (mem.BufferSlice, error) {
-	return mem.BufferSlice{mem.SliceBuffer(message.([]byte))}, nil
-}
-
-func (rawCodec) Unmarshal(data mem.BufferSlice, message any) error {
-	*message.(*[]byte) = data.Materialize()
-	return nil
-}
-
-type zstdCompressor struct{}
-
-func (zstdCompressor) Name() string { return "zstd" }
-
-func (zstdCompressor) Compress(w io.Writer) (io.WriteCloser, error) {
-	return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(zstd.MinWindowSize))
-}
-
-func (zstdCompressor) Decompress(r io.Reader) (io.Reader, error) { return decompress("zstd", r) }

@@ -2,10 +2,14 @@ package app
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/retrylens/retrylens/ingest"
 )
+
+// uploadTimeout is how long an export may take to arrive.
+const uploadTimeout = time.Minute
 
 func (a *App) startIngest(ctx context.Context) (err error) {
 	a.Writer = ingest.NewWriter(a.Store, a.Auditor.Committed, a.log)
@@ -15,22 +19,14 @@ func (a *App) startIngest(ctx context.Context) (err error) {
 	})
 	receiver := ingest.NewReceiver(a.Writer, a.Options.IngestToken)
 	receiver.Register(a.metrics)
-	a.Addresses.OTLPHTTP, err = a.serveHTTP(ctx, "--otlp-http", a.Options.OTLPHTTP, receiver, time.Minute)
-	if err != nil {
-		return err
-	}
-
-	listener, err := a.listen(ctx, "--otlp-grpc", a.Options.OTLPGRPC, "h2")
-	if err != nil {
-		return err
-	}
-	a.Addresses.OTLPGRPC = listener.Addr().String()
-	server := receiver.GRPCServer()
-	go func() { a.reportStop("--otlp-grpc", server.Serve(listener)) }()
-	a.onClose(func() error {
-		defer time.AfterFunc(stopGrace, server.Stop).Stop()
-		server.GracefulStop()
-		return nil
+	a.Addresses.OTLPHTTP, err = a.listen(ctx, endpoint{
+		flag: "--otlp-http", address: a.Options.OTLPHTTP, handler: receiver, readTimeout: uploadTimeout,
 	})
-	return nil
+	if err != nil {
+		return err
+	}
+	a.Addresses.OTLPGRPC, err = a.listen(ctx, endpoint{
+		flag: "--otlp-grpc", address: a.Options.OTLPGRPC, handler: http.HandlerFunc(receiver.ServeGRPC), readTimeout: uploadTimeout, http2: true,
+	})
+	return err
 }

@@ -14,30 +14,37 @@ import (
 // stopGrace is how long requests under way may take to finish at a stop.
 const stopGrace = 10 * time.Second
 
-// listen binds the address that flag gave. With a certificate it speaks TLS, and offers protocol.
-func (a *App) listen(ctx context.Context, flag, address, protocol string) (net.Listener, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
-	}
-	if a.certificate == nil {
-		return listener, nil
-	}
-	return tls.NewListener(listener, &tls.Config{GetCertificate: a.certificate.get, NextProtos: []string{protocol}}), nil
+// endpoint is a handler, and the address that a flag gave it.
+type endpoint struct {
+	flag, address string
+	handler       http.Handler
+	// readTimeout is how long a body may take, or 0 for any time.
+	readTimeout time.Duration
+	// http2 is only for gRPC. The tap passes a broken connection on as one, which it could not do to a stream.
+	http2 bool
 }
 
-// serveHTTP serves until Close, and returns the address that it bound. With a readTimeout of 0 a body may take any time.
-func (a *App) serveHTTP(ctx context.Context, flag, address string, handler http.Handler, readTimeout time.Duration) (string, error) {
-	// The tap passes a broken connection on as one, which it could not do to a stream of HTTP/2.
-	listener, err := a.listen(ctx, flag, address, "http/1.1")
+// listen serves until Close, and returns the address that it bound.
+func (a *App) listen(ctx context.Context, e endpoint) (string, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", e.address)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("%w; choose another address with %s", err, e.flag)
 	}
 	server := &http.Server{
-		Handler: handler, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: readTimeout, IdleTimeout: 2 * time.Minute,
+		Handler: e.handler, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelWarn), Protocols: new(http.Protocols),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: e.readTimeout, IdleTimeout: 2 * time.Minute,
 	}
-	go func() { a.reportStop(flag, server.Serve(listener)) }()
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetHTTP2(e.http2)
+	server.Protocols.SetUnencryptedHTTP2(e.http2)
+	go func() {
+		if a.certificate == nil {
+			a.reportStop(e.flag, server.Serve(listener))
+			return
+		}
+		server.TLSConfig = &tls.Config{GetCertificate: a.certificate.get}
+		a.reportStop(e.flag, server.ServeTLS(listener, "", ""))
+	}()
 	a.onClose(func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
 		defer cancel()
@@ -50,7 +57,7 @@ func (a *App) serveHTTP(ctx context.Context, flag, address string, handler http.
 }
 
 func (a *App) reportStop(flag string, err error) {
-	if err == nil || errors.Is(err, http.ErrServerClosed) {
+	if errors.Is(err, http.ErrServerClosed) {
 		return
 	}
 	select {

@@ -27,6 +27,6 @@ func (a *App) startPages(ctx context.Context) (err error) {
 
 		IngestNeedsToken: a.Options.IngestToken != "",
 	})
-	a.Addresses.Pages, err = a.serveHTTP(ctx, "--listen", a.Options.Listen, handler, 0)
+	a.Addresses.Pages, err = a.listen(ctx, endpoint{flag: "--listen", address: a.Options.Listen, handler: handler})
 	return err
 }

@@ -70,7 +70,7 @@ func (a *App) startTap(ctx context.Context) error {
 		handler = tap.RequireToken(a.Options.IngestToken, proxy)
 	}
 	var err error
-	a.Tap.Address, err = a.serveHTTP(ctx, "--tap-listen", a.Options.TapListen, handler, 0)
+	a.Tap.Address, err = a.listen(ctx, endpoint{flag: "--tap-listen", address: a.Options.TapListen, handler: handler})
 	return err
 }
 
