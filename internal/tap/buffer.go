@@ -19,6 +19,8 @@ const (
 	batchSize  = 5_000
 	// gatherTime lets records share an insert, as each insert makes a part in ClickHouse.
 	gatherTime = 200 * time.Millisecond
+	// drainTimeout ends a write on a connection that has gone silent.
+	drainTimeout = time.Minute
 	// lastWriteTime is how long shutdown waits for the store.
 	lastWriteTime = 5 * time.Second
 )
@@ -109,6 +111,8 @@ func (b *Buffer) Run(ctx context.Context, log *slog.Logger) {
 
 // drain writes the records that are queued now. Later ones wait, to share an insert.
 func (b *Buffer) drain(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
+	defer cancel()
 	b.mu.Lock()
 	queued := b.queue
 	b.mu.Unlock()

@@ -127,7 +127,8 @@ func fillSecrets(t *alert.Trigger, known []alert.Channel) (made []int) {
 // change stores a trigger's creation, new version or removal, and brings findings up to date.
 func (n *Notifier) change(ctx context.Context, before, after *alert.Trigger, by string) error {
 	// A client that leaves must not leave a budget behind whose runs were never touched.
-	ctx = context.WithoutCancel(ctx)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), changeTimeout)
+	defer cancel()
 	written := after
 	if after == nil {
 		written = new(*before)

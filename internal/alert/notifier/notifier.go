@@ -23,6 +23,8 @@ const (
 	tick = time.Second
 	// passTimeout ends a pass on a connection that has gone silent.
 	passTimeout = time.Minute
+	// changeTimeout does the same for saving a budget, which can touch every stored run.
+	changeTimeout = 5 * time.Minute
 )
 
 // Notifier is the alerting of one process.

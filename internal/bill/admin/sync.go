@@ -15,6 +15,9 @@ import (
 	"github.com/retrylens/retrylens/internal/bill/sheet"
 )
 
+// saveTimeout ends a write on a connection that has gone silent.
+const saveTimeout = 5 * time.Minute
+
 // Sync pulls the last days from admin APIs.
 type Sync struct {
 	APIs []*API
@@ -49,6 +52,8 @@ func (s *Sync) pull(ctx context.Context, api *API, r report, period bill.Period)
 	if err != nil || len(file.Series) == 0 {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, saveTimeout)
+	defer cancel()
 	return s.Save(ctx, &bill.Import{Name: api.name + " " + r.name, Account: s.Account, Synced: true, Summary: file.Summary}, file.Lines)
 }
 

@@ -24,6 +24,8 @@ const (
 	slowInsert = 10 * time.Second
 	// widestWindow bounds, in minutes, what one match reads after a restart or a reaudit.
 	widestWindow = 10
+	// passTimeout ends a pass on a connection that has gone silent.
+	passTimeout = 5 * time.Minute
 )
 
 // The revisions of a record after its first. Moved is the highest, so that it is final.
@@ -86,7 +88,9 @@ func (j *Joiner) Run(ctx context.Context, log *slog.Logger) {
 			return
 		case <-ticker.C:
 		}
-		err := j.Pass(ctx, time.Now())
+		pass, cancel := context.WithTimeout(ctx, passTimeout)
+		err := j.Pass(pass, time.Now())
+		cancel()
 		if err != nil && !failing && ctx.Err() == nil {
 			log.Warn("cannot join tap records to runs; trying on", "error", err)
 		}
