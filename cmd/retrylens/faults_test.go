@@ -5,14 +5,11 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
 
-	toxiproxy "github.com/Shopify/toxiproxy/v2"
-	"github.com/rs/zerolog"
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -29,39 +26,6 @@ func (i *installation) kill() {
 	i.t.Helper()
 	i.must(i.server.Process.Kill())
 	_ = i.server.Wait()
-}
-
-// wire is a faulty network in front of ClickHouse.
-type wire struct {
-	*toxiproxy.Proxy
-	i   *installation
-	dsn string
-}
-
-func (i *installation) wireTo(dsn string) *wire {
-	i.t.Helper()
-	address, err := url.Parse(dsn)
-	i.must(err)
-	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
-	proxy := toxiproxy.NewProxy(server, "clickhouse", "127.0.0.1:0", address.Host)
-	i.must(proxy.Start())
-	i.t.Cleanup(proxy.Stop)
-	address.Host = proxy.Listen
-	return &wire{proxy, i, address.String()}
-}
-
-func (w *wire) poison(toxic, stream, attributes string) {
-	w.i.t.Helper()
-	_, err := w.Toxics.AddToxicJson(strings.NewReader(fmt.Sprintf(`{"type":%q,"stream":%q,"attributes":{%s}}`, toxic, stream, attributes)))
-	w.i.must(err)
-}
-
-// mend also ends the connections, as toxiproxy cannot take some toxics off a live one.
-func (w *wire) mend() {
-	w.i.t.Helper()
-	w.Stop()
-	w.Toxics.ResetToxics(w.i.t.Context())
-	w.i.must(w.Start())
 }
 
 func TestKillingTheServerLosesNothingAcknowledged(t *testing.T) {
@@ -96,9 +60,6 @@ func TestKillingTheEngineLosesNothingAcknowledged(t *testing.T) {
 }
 
 func TestClickHouseAwaySlowOrResetting(t *testing.T) {
-	if os.Getenv("RETRYLENS_TEST_NETWORK_FAULTS") == "" {
-		t.Skip("hangs now and then, cause unknown; set RETRYLENS_TEST_NETWORK_FAULTS=1 to run it")
-	}
 	t.Parallel()
 	i, dsn := install(t), enginetest.DSN(t)
 	w := i.wireTo(dsn)
@@ -114,16 +75,14 @@ func TestClickHouseAwaySlowOrResetting(t *testing.T) {
 	if up, lag := i.metric("retrylens_clickhouse_up"), i.metric("retrylens_audit_lag_seconds"); up != 0 || lag != -1 {
 		t.Errorf("with ClickHouse away, up is %v and the lag %v", up, lag)
 	}
-	i.must(w.Start())
+	w.mend()
 	i.answers("/readyz", http.StatusOK)
 	load.flows()
 
 	w.poison("latency", "downstream", `"latency":150,"jitter":100`)
 	load.await("exports are acknowledged slowly", &load.stored, 8)
-	w.mend()
 	w.poison("reset_peer", "downstream", `"timeout":20`)
 	load.fails()
-	w.mend()
 	// Connections that end after a few statements leave inserts stored but unanswered.
 	w.poison("limit_data", "downstream", `"bytes":9000`)
 	load.fails()
@@ -175,7 +134,7 @@ func TestSlowClientsDoNotHoldOthersUp(t *testing.T) {
 	conn, err := grpc.NewClient(i.grpc, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
 	i.must(err)
 	defer conn.Close()
-	for range 8 {
+	for range 100 {
 		_, err := conn.NewStream(t.Context(), &grpc.StreamDesc{ClientStreams: true}, "/opentelemetry.proto.collector.trace.v1.TraceService/Export")
 		i.must(err)
 	}
