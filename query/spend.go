@@ -30,9 +30,9 @@ const alerting = "drill = '' AND NOT imported"
 // spending is SQL for a row for each call and charge of the runs that is on the budget's target.
 func spending(b *budget.Budget, runs *where) (string, []any) {
 	const entry = `Array(Tuple(String, String, DateTime64(9, 'UTC'), Int64, Int64, Int64, Decimal(38, 18)))`
-	return `(SELECT id, task, service, start, if(e.2 = '', e.1, e.2) AS target, e.3 AS at,
+	return `(SELECT id, task, service, start, tap_only, provisional, if(e.2 = '', e.1, e.2) AS target, e.3 AS at,
 			e.4 AS n_calls, e.5 AS n_attempts, e.6 AS n_retries, e.7 AS usd
-		FROM (SELECT id, task, service, start, arrayConcat(
+		FROM (SELECT id, task, service, start, toBool(logged_attempts = 0) AS tap_only, provisional, arrayConcat(
 				CAST(arrayMap((name, at, n) -> (name, '', at, 1, n, 0, 0), calls.name, calls.start, calls.attempts) AS ` + entry + `),
 				CAST(arrayMap((name, tool, at, n, usd) -> (name, tool, at, 0, 0, n, usd),
 					charges.target, charges.tool, charges.at, charges.retries, charges.retry_cost_usd) AS ` + entry + `)) AS entries
@@ -91,6 +91,8 @@ func (r *Reader) TaskShares(ctx context.Context, b *budget.Budget, tasks []strin
 type WindowShare struct {
 	budget.Spend
 	Service, Target string
+	// TapOnly runs have no model or tool span. Provisional ones are those that telemetry may still claim.
+	TapOnly, Provisional bool
 	// Runs counts those that spent on retries, and WorstRun is the one that spent most.
 	Runs     uint64
 	WorstRun string
@@ -110,11 +112,11 @@ func (r *Reader) WindowShares(ctx context.Context, b *budget.Budget, now time.Ti
 	if b.Metric == budget.RetryCost {
 		weight = "(spend.4, spend.3)"
 	}
-	return collect(ctx, r, `SELECT service, target, countIf(spend.3 > 0 OR spend.4 > 0), argMax(id, `+weight+`),
+	return collect(ctx, r, `SELECT service, target, tap_only, provisional, countIf(spend.3 > 0 OR spend.4 > 0), argMax(id, `+weight+`),
 			sum(spend.1), sum(spend.2), sum(spend.3), sum(spend.4)
-		FROM (SELECT service, target, id, (`+spendSums+`) AS spend FROM `+rows+window.String()+`GROUP BY service, target, id)
-		GROUP BY service, target ORDER BY service, target`, append(args, window.args...),
+		FROM (SELECT service, target, tap_only, provisional, id, (`+spendSums+`) AS spend FROM `+rows+window.String()+`GROUP BY ALL)
+		GROUP BY ALL ORDER BY service, target, provisional, tap_only`, append(args, window.args...),
 		func(s *WindowShare) []any {
-			return append([]any{&s.Service, &s.Target, &s.Runs, &s.WorstRun}, spendFields(&s.Spend)...)
+			return append([]any{&s.Service, &s.Target, &s.TapOnly, &s.Provisional, &s.Runs, &s.WorstRun}, spendFields(&s.Spend)...)
 		})
 }

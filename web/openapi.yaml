@@ -1484,6 +1484,7 @@ components:
             visibility: {$ref: '#/components/schemas/Visibility'}
             evidence: {type: integer, description: '`evidence` counts the distinct records, and their revisions, that the audit read.'}
             cut: {type: boolean, description: '`cut` marks a run with more evidence than one audit reads. Its figures are lower bounds.'}
+            provisional: {type: boolean, description: '`provisional` marks a run that only the tap has seen, and that may yet prove to be part of another.'}
             set_aside: {type: string, description: '`set_aside` says why the audit of this trace crashed. The run then holds only what identifies it.'}
     RunCase:
       type: object

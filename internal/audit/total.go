@@ -25,6 +25,7 @@ func (t *trace) total(audited *run.Run) {
 	}
 	audited.Multiplication = audited.AttemptsPerCall()
 	audited.TimeLost = timeLost(audited.Calls)
+	audited.Provisional = audited.LoggedAttempts == 0 && slices.ContainsFunc(t.nodes, (*node).awaitsTelemetry)
 }
 
 func addCall(audited *run.Run, c *run.Call) {

@@ -48,13 +48,17 @@ func (t *trace) accountTapped(try *try) {
 	switch {
 	case logged:
 		attempt.Billing = run.Logged
-	case attrs.Get(evidence.TapState) == evidence.TapPending:
+	case tap.awaitsTelemetry():
 		attempt.Billing = run.Pending
 	case !t.hasModelSpan, attrs.Get(evidence.TapUnsampled) == "true":
 		attempt.Billing = run.Unmatched
 	default:
 		attempt.Billing = run.Unlogged
 	}
+}
+
+func (n *node) awaitsTelemetry() bool {
+	return n.isTap() && n.record.Attrs.Get(evidence.TapState) == evidence.TapPending
 }
 
 // logsAllItsRequests reports whether a span's usage is the sum over several requests, as for

@@ -57,6 +57,8 @@ type Run struct {
 	Evidence int `json:"evidence"`
 	// Cut marks a run with more evidence than one audit reads. Its figures are lower bounds.
 	Cut bool `json:"cut,omitempty"`
+	// Provisional marks a run that only the tap has seen, and that may yet prove to be part of another.
+	Provisional bool `json:"provisional,omitempty"`
 }
 
 // IsRun reports whether the trace holds a model or tool call. Other traces are not counted

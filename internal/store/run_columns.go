@@ -59,6 +59,7 @@ func identityColumns(rows []Row) []Column {
 		ColumnOf("blind", rows, func(r *Row) bool { return len(r.Run.Visibility.Blind) > 0 }),
 		ColumnOf("sampled", rows, func(r *Row) bool { return r.Run.Visibility.Sampled }),
 		ColumnOf("cut", rows, func(r *Row) bool { return r.Run.Cut }),
+		ColumnOf("provisional", rows, func(r *Row) bool { return r.Run.Provisional }),
 		ColumnOf("evidence", rows, func(r *Row) uint32 { return uint32(r.Run.Evidence) }),
 	}
 }

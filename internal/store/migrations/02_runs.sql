@@ -35,6 +35,8 @@ CREATE TABLE IF NOT EXISTS runs
     sampled  Bool,
     cut      Bool,
     evidence UInt32,
+    -- Only the tap has seen the run, and telemetry may still claim it.
+    provisional Bool,
 
     model_calls            Int64,
     model_attempts         Int64,
