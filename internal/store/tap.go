@@ -151,15 +151,17 @@ func (s *Store) UntappedAttempts(ctx context.Context, from, to int64) ([]Untappe
 }
 
 // TapMinutes returns the minutes, counted from 1970, in which a join may have become possible
-// since a time by ClickHouse's clock, and that clock's time now.
-func (s *Store) TapMinutes(ctx context.Context, since time.Time) (minutes []int64, now time.Time, err error) {
+// since a time by ClickHouse's clock, or in which a request is due, and that clock's time now.
+func (s *Store) TapMinutes(ctx context.Context, since, due time.Time) (minutes []int64, now time.Time, err error) {
 	err = s.Conn.QueryRow(ctx, `SELECT arraySort(groupUniqArray(intDiv(end, 60000000000))), now() FROM (
 			SELECT end FROM tap_requests WHERE updated >= toDateTime(?)
+			UNION ALL
+			SELECT end FROM tap_requests FINAL WHERE due BETWEEN 1 AND ?
 			UNION ALL
 			SELECT toUnixTimestamp64Nano(a.start) + a.duration_ns AS end FROM runs ARRAY JOIN attempts AS a
 			WHERE audited >= toDateTime(?) AND a.untapped
 				AND end BETWEEN (SELECT min(end) - 60000000000 FROM tap_requests) AND (SELECT max(end) + 60000000000 FROM tap_requests)
-		)`, since.Unix(), since.Unix()).Scan(&minutes, &now)
+		)`, since.Unix(), due.UnixNano(), since.Unix()).Scan(&minutes, &now)
 	return minutes, now, err
 }
 

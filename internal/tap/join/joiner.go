@@ -107,7 +107,8 @@ func (j *Joiner) Pass(ctx context.Context, now time.Time) error {
 		}
 		j.since = last
 	}
-	minutes, began, err := j.Store.TapMinutes(ctx, j.since.Add(-slowInsert))
+	// A request gets its guess before it settles, or it would count as a run of its own meanwhile.
+	minutes, began, err := j.Store.TapMinutes(ctx, j.since.Add(-slowInsert), now)
 	if err != nil {
 		return err
 	}

@@ -175,6 +175,15 @@ func TestJoiner(t *testing.T) {
 			w.pass(2 * time.Hour)
 			w.want(settled, 300)
 		},
+		"a record gets its guess in the pass that settles it": func(ctx context.Context, w *world) {
+			taps, _ := w.timeOutTwice(false)
+			w.must(w.commit(ctx, w.modelSpan(0)))
+			j := w.joiner()
+			w.must(j.Add(ctx, taps))
+			j.since = time.Now().Add(time.Hour) // Nothing has been written since the last pass.
+			w.must(j.Pass(ctx, time.Now().Add(2*time.Hour)))
+			w.want(settled, 300)
+		},
 		"a record stays in a home that has telemetry": func(ctx context.Context, w *world) {
 			taps, _ := w.timeOutTwice(false)
 			twin := w.modelSpan(0)[0]
