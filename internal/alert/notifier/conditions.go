@@ -26,15 +26,19 @@ func (n *Notifier) lasting(t *alert.Trigger, service string) alert.Alert {
 
 func (n *Notifier) windowOver(ctx context.Context, t *alert.Trigger) ([]alert.Alert, error) {
 	shares, err := n.reader.WindowShares(ctx, &t.Budget, n.now())
-	var spent budget.Spend
-	for _, share := range shares {
-		spent = spent.Plus(share.Spend)
-	}
-	if err != nil || !t.Passed(spent) {
+	if err != nil {
 		return nil, err
 	}
+	// Telemetry and a provisional run can tell of the same requests, so the two are never added.
+	counted, spent := sumShares(shares, func(s *query.WindowShare) bool { return !s.Provisional })
+	if !t.Passed(spent) {
+		counted, spent = sumShares(shares, func(s *query.WindowShare) bool { return s.TapOnly })
+	}
+	if !t.Passed(spent) {
+		return nil, nil
+	}
 	blamed := t.Metric.Blamed()
-	most := slices.MaxFunc(shares, func(a, b query.WindowShare) int { return blamed.Of(a.Spend).Cmp(blamed.Of(b.Spend)) })
+	most := slices.MaxFunc(counted, func(a, b query.WindowShare) int { return blamed.Of(a.Spend).Cmp(blamed.Of(b.Spend)) })
 	a := n.lasting(t, t.Service)
 	a.Target, a.RunID, a.URL = most.Target, most.WorstRun, "/runs/"+most.WorstRun
 	a.Value, a.Limit = t.Metric.Of(spent).String(), t.Limit.String()
@@ -42,6 +46,22 @@ func (n *Notifier) windowOver(ctx context.Context, t *alert.Trigger) ([]alert.Al
 	a.Cause = fmt.Sprintf("%s of %s took %s, in %s.",
 		most.Target, most.Service, blamed.Phrase(blamed.Of(most.Spend)), format.Plural(most.Runs, "run"))
 	return []alert.Alert{a}, nil
+}
+
+// sumShares adds up the shares that count: for each service and target, and for all.
+func sumShares(shares []query.WindowShare, counts func(*query.WindowShare) bool) (sums []query.WindowShare, all budget.Spend) {
+	for _, share := range shares {
+		if !counts(&share) {
+			continue
+		}
+		all = all.Plus(share.Spend)
+		if last := len(sums) - 1; last >= 0 && sums[last].Service == share.Service && sums[last].Target == share.Target {
+			sums[last].Spend, sums[last].Runs = sums[last].Plus(share.Spend), sums[last].Runs+share.Runs
+		} else {
+			sums = append(sums, share)
+		}
+	}
+	return sums, all
 }
 
 func (n *Notifier) overdueCases(ctx context.Context, t *alert.Trigger) (alerts []alert.Alert, err error) {

@@ -63,7 +63,8 @@ func (n *Notifier) Observe(ctx context.Context, cause store.Cause, rows []store.
 	var live, tripped []store.Row
 	for _, row := range rows {
 		r := row.Run
-		if row.Imported || r.Drill != "" {
+		// A provisional run is audited again when its tap records settle, unless they prove to be another run's.
+		if row.Imported || r.Drill != "" || r.Provisional {
 			continue
 		}
 		if cause == store.Live && (len(r.Cases) > 0 || hasCharges(r)) {
