@@ -31,7 +31,7 @@ const (
 type OverviewData struct {
 	Totals   query.Totals
 	Trend    query.Trend
-	Worst    query.RunList
+	Worst    RunList
 	Targets  []query.TargetTally
 	Findings []*query.FindingGroup
 	Absence  Absence
@@ -162,7 +162,7 @@ func Overview(o OverviewData) templ.Component {
 							}()
 						}
 						ctx = templ.InitializeContext(ctx)
-						templ_7745c5c3_Err = runTable(o.Worst.Runs, false).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = runTable(o.Worst, false).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

@@ -19,7 +19,7 @@ import (
 type TaskData struct {
 	ID     string
 	Totals query.Totals
-	List   query.RunList
+	List   RunList
 }
 
 // Task shows an agent that was resumed, or that has no root span, as one piece of work.
@@ -86,7 +86,7 @@ func Task(d TaskData) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			for _, r := range d.List.Runs {
-				for _, found := range r.Findings {
+				for _, found := range flagged(r.Findings, r.Service, d.List.Mutes) {
 					if len(found.OtherRuns) > 0 && found.Rule == rule.BlindWriteRetryID {
 						templ_7745c5c3_Var3 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 							templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -151,7 +151,7 @@ func Task(d TaskData) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = runTable(d.List.Runs, false).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = runTable(d.List, false).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

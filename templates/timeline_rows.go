@@ -30,6 +30,8 @@ type RunView struct {
 	Mutes run.Mutes
 }
 
+func (v RunView) flagged() []run.Finding { return flagged(v.Run.Findings, v.Run.Service, v.Mutes) }
+
 // timelineRow is a call, by its position from 1, a skipped try, or a breaker's change of state.
 type timelineRow struct {
 	at      time.Time
@@ -49,7 +51,7 @@ type timelinePage struct {
 
 func (v RunView) timeline() timelinePage {
 	page := timelinePage{number: v.Page, rules: map[int][]run.Finding{}}
-	for _, f := range v.Run.Findings {
+	for _, f := range v.flagged() {
 		page.rules[f.Call] = append(page.rules[f.Call], f)
 	}
 	rows := v.rows(page.rules)

@@ -1,10 +1,10 @@
 package web
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"
@@ -25,18 +25,18 @@ func (s *server) showAlerts(c echo.Context) error {
 		return err
 	}
 	var d templates.AlertsData
-	group, ctx := errgroup.WithContext(c.Request().Context())
-	group.Go(func() (err error) { d.Triggers, err = s.Store.Triggers(ctx); return err })
-	group.Go(func() (err error) { d.Counts, err = s.Reader.AlertCounts(ctx, f.Range); return err })
-	group.Go(func() (err error) { d.Firing, err = s.Reader.FiringAlerts(ctx); return err })
-	group.Go(func() (err error) { d.Silences, err = s.Reader.Silences(ctx); return err })
-	group.Go(func() (err error) { d.Alerts, d.Next, err = s.Reader.Alerts(ctx, f); return err })
-	group.Go(func() (err error) {
-		newest := query.AlertFilter{Range: f.Range, Trigger: f.Trigger, Paging: query.Paging{Limit: deliveriesShown}}
-		d.Deliveries, _, err = s.Reader.Deliveries(ctx, newest)
-		return err
-	})
-	if err := group.Wait(); err != nil {
+	newest := query.AlertFilter{Range: f.Range, Trigger: f.Trigger, Paging: query.Paging{Limit: deliveriesShown}}
+	err = together(c,
+		func(ctx context.Context) (err error) { d.Triggers, err = s.Store.Triggers(ctx); return err },
+		func(ctx context.Context) (err error) { d.Counts, err = s.Reader.AlertCounts(ctx, f.Range); return err },
+		func(ctx context.Context) (err error) { d.Firing, err = s.Reader.FiringAlerts(ctx); return err },
+		func(ctx context.Context) (err error) { d.Silences, err = s.Reader.Silences(ctx); return err },
+		func(ctx context.Context) (err error) { d.Alerts, d.Next, err = s.Reader.Alerts(ctx, f); return err },
+		func(ctx context.Context) (err error) {
+			d.Deliveries, _, err = s.Reader.Deliveries(ctx, newest)
+			return err
+		})
+	if err != nil {
 		return err
 	}
 	return render(c, templates.Alerts(d))

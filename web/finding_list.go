@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"net/http"
 	"slices"
 
@@ -22,8 +23,7 @@ func findingFilter(c echo.Context) (query.FindingFilter, error) {
 	return f, err
 }
 
-func (s *server) loadFindings(c echo.Context, f query.FindingFilter) (query.Findings, error) {
-	ctx := c.Request().Context()
+func (s *server) loadFindings(ctx context.Context, f query.FindingFilter) (query.Findings, error) {
 	return s.Reader.Findings(ctx, f, templates.ViewOf(ctx).Zone)
 }
 
@@ -32,25 +32,19 @@ func (s *server) listFindings(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	ctx := c.Request().Context()
-	data := templates.FindingsData{Filter: f}
-	if data.Findings, err = s.loadFindings(c, f); err != nil {
-		return err
-	}
-	if data.Mutes, err = s.Reader.Mutes(ctx); err != nil {
-		return err
-	}
-	if data.Names, err = s.Reader.Names(ctx, f.Range); err != nil {
-		return err
-	}
-	runs := query.RunFilter{Range: f.Range, Service: f.Service}
-	if data.Totals, err = s.Reader.Totals(ctx, runs); err == nil && data.Totals.Empty() {
-		data.Absence, err = s.absence(ctx, runs)
-	}
+	d, runs := templates.FindingsData{Filter: f}, query.RunFilter{Range: f.Range, Service: f.Service}
+	err = together(c,
+		func(ctx context.Context) (err error) { d.Findings, err = s.loadFindings(ctx, f); return err },
+		func(ctx context.Context) (err error) { d.Mutes, err = s.Reader.Mutes(ctx); return err },
+		func(ctx context.Context) (err error) { d.Names, err = s.Reader.Names(ctx, f.Range); return err },
+		func(ctx context.Context) (err error) {
+			d.Totals, d.Absence, err = s.totalsOrAbsence(ctx, runs)
+			return err
+		})
 	if err != nil {
 		return err
 	}
-	return render(c, templates.Findings(data))
+	return render(c, templates.Findings(d))
 }
 
 func (s *server) showFinding(c echo.Context) error {
@@ -63,7 +57,7 @@ func (s *server) showFinding(c echo.Context) error {
 	if data.Rule == nil {
 		return failf(http.StatusNotFound, "No rule has this id.")
 	}
-	found, err := s.loadFindings(c, f)
+	found, err := s.loadFindings(c.Request().Context(), f)
 	if err != nil {
 		return err
 	}
@@ -89,7 +83,7 @@ func (s *server) apiFindings(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	found, err := s.loadFindings(c, f)
+	found, err := s.loadFindings(c.Request().Context(), f)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"html"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 )
 
 func TestMutedFindingLeavesTheListAndIsMarkedInItsRun(t *testing.T) {
-	trace := audittest.Root(100)
+	trace := audittest.Root(100).With("retrylens.task.id", "pay-1")
 	trace.Tool("pay", `{"id":"INV-1"}`, 0, 50).Fails("timeout").HTTP("POST", "http://bank/payments", 0, 1, 49)
 	r := trace.Audit(nil)
 	s := siteWith(t, r)
@@ -22,12 +23,26 @@ func TestMutedFindingLeavesTheListAndIsMarkedInItsRun(t *testing.T) {
 	s.get(list, 200, group, "/runs?range=all&amp;rule=unknown-write&amp;service=support&amp;target=pay")
 	s.get(html.UnescapeString(group), 200, "/runs/"+r.ID, "got no clear answer")
 	s.get("/findings/nope", 404)
+	flags := func(want bool) {
+		t.Helper()
+		for path, flag := range map[string]string{
+			"/runs?range=all": `class="badge bad"`, "/tasks/" + r.Task: `class="badge bad"`,
+			"/runs/" + r.ID: `class="tile bad"`, "/compare?a=" + r.ID + "&b=" + r.ID: `class="badge bad"`,
+		} {
+			if got := strings.Contains(s.get(path, 200), flag); got != want {
+				t.Errorf("%s flags the finding: %t", path, got)
+			}
+		}
+	}
+	flags(true)
 
 	s.submit("POST", "/api/v1/mutes", `{"rule":"unknown-write","target":"pay","reason":" "}`, 400, "say why")
 	s.submit("POST", "/api/v1/mutes", `{"rule":"nope","target":"pay","reason":"x"}`, 400, "no rule")
 	s.submit("POST", "/api/v1/mutes", `{"rule":"unknown-write","target":"pay","reason":"a test bank"}`, 200)
 	s.get(list, 200, "Every finding here is muted", "pay in every service")
 	s.get("/runs/"+r.ID, 200, "<b>Muted:</b> a test bank", "Decide the case")
+	s.get("/runs?range=all", 200, "1 muted")
+	flags(false)
 	s.get("/api/v1/findings?rule=unknown-write", 200, `"reason":"a test bank"`, `"observed":{"findings":1,"runs":1`)
 
 	s.submit("DELETE", "/api/v1/mutes?rule=unknown-write&target=pay&service=support", "", 404)

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"
@@ -16,33 +15,27 @@ const overviewRows = 7
 func (s *server) showOverview(c echo.Context) error {
 	f := query.RunFilter{Range: timeRange(c)}
 	var o templates.OverviewData
-	group, ctx := errgroup.WithContext(c.Request().Context())
-	group.Go(func() (err error) {
-		if o.Totals, err = s.Reader.Totals(ctx, f); err != nil {
+	err := together(c,
+		func(ctx context.Context) (err error) {
+			if o.Totals, o.Absence, err = s.totalsOrAbsence(ctx, f); err == nil && !o.Totals.Empty() {
+				o.Trend, err = s.Reader.Trend(ctx, f, chartBuckets(ctx, o.Totals.First, o.Totals.Last))
+			}
 			return err
-		}
-		if o.Totals.Empty() {
-			o.Absence, err = s.absence(ctx, f)
-		} else {
-			o.Trend, err = s.Reader.Trend(ctx, f, chartBuckets(ctx, o.Totals.First, o.Totals.Last))
-		}
-		return err
-	})
-	group.Go(func() (err error) {
-		retried := query.RunFilter{Range: f.Range, Has: "retries"}
-		o.Worst, err = s.Reader.Runs(ctx, retried, query.Paging{Sort: "retries", Limit: overviewRows})
-		return err
-	})
-	group.Go(func() (err error) {
-		o.Targets, err = s.Reader.Targets(ctx, f, overviewRows)
-		return err
-	})
-	group.Go(func() error {
-		found, err := s.Reader.Findings(ctx, query.FindingFilter{Range: f.Range}, templates.ViewOf(ctx).Zone)
-		o.Findings = found.Groups
-		return err
-	})
-	if err := group.Wait(); err != nil {
+		},
+		func(ctx context.Context) (err error) {
+			o.Worst, err = s.runList(ctx, query.RunFilter{Range: f.Range, Has: "retries"}, query.Paging{Sort: "retries", Limit: overviewRows})
+			return err
+		},
+		func(ctx context.Context) (err error) {
+			o.Targets, err = s.Reader.Targets(ctx, f, overviewRows)
+			return err
+		},
+		func(ctx context.Context) error {
+			found, err := s.loadFindings(ctx, query.FindingFilter{Range: f.Range})
+			o.Findings = found.Groups
+			return err
+		})
+	if err != nil {
 		return err
 	}
 	return render(c, templates.Overview(o))

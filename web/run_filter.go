@@ -1,7 +1,6 @@
 package web
 
 import (
-	"context"
 	"math"
 	"net/http"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/retrylens/retrylens/query"
-	"github.com/retrylens/retrylens/templates"
 )
 
 const (
@@ -43,7 +41,7 @@ func runFilter(c echo.Context) (query.RunFilter, error) {
 	f.Search = strings.TrimSpace(f.Search)
 	if f.Search != "" && !isAPI(c) {
 		// Whoever pastes an id wants that run, however old it is.
-		v := templates.ViewOf(c.Request().Context())
+		v := view(c)
 		f.Range, v.Range, v.Preset = query.Range{}, query.Range{}, "all"
 	}
 	if text := c.QueryParam("min_multiplication"); text != "" {
@@ -64,12 +62,4 @@ func runQuery(c echo.Context) (query.RunFilter, query.Paging, error) {
 		p.Limit, err = intParam(c, "limit", runsPerPage, mostRunsAtOnce)
 	}
 	return f, p, err
-}
-
-// absence finds out why no run meets f, so that old runs never look like no data.
-func (s *server) absence(ctx context.Context, f query.RunFilter) (templates.Absence, error) {
-	f.Range = query.Range{}
-	elsewhere, err := s.Reader.Totals(ctx, f)
-	a := templates.Absence{Elsewhere: elsewhere.Tally, Filtered: f != query.RunFilter{}}
-	return a, err
 }

@@ -1,9 +1,11 @@
 package web
 
 import (
-	"github.com/labstack/echo/v4"
-	"golang.org/x/sync/errgroup"
+	"context"
 
+	"github.com/labstack/echo/v4"
+
+	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"
 )
 
@@ -12,24 +14,23 @@ func (s *server) listRuns(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	var data templates.RunsData
-	group, ctx := errgroup.WithContext(c.Request().Context())
-	group.Go(func() (err error) {
-		data.List, err = s.Reader.Runs(ctx, f, paging)
-		return err
-	})
-	group.Go(func() (err error) {
-		if data.Totals, err = s.Reader.Totals(ctx, f); err == nil && data.Totals.Empty() {
-			data.Absence, err = s.absence(ctx, f)
-		}
-		return err
-	})
-	group.Go(func() (err error) {
-		data.Names, err = s.Reader.Names(ctx, f.Range)
-		return err
-	})
-	if err := group.Wait(); err != nil {
+	var d templates.RunsData
+	err = together(c,
+		func(ctx context.Context) (err error) { d.List, err = s.runList(ctx, f, paging); return err },
+		func(ctx context.Context) (err error) {
+			d.Totals, d.Absence, err = s.totalsOrAbsence(ctx, f)
+			return err
+		},
+		func(ctx context.Context) (err error) { d.Names, err = s.Reader.Names(ctx, f.Range); return err })
+	if err != nil {
 		return err
 	}
-	return render(c, templates.Runs(data))
+	return render(c, templates.Runs(d))
+}
+
+func (s *server) runList(ctx context.Context, f query.RunFilter, p query.Paging) (list templates.RunList, err error) {
+	if list.RunList, err = s.Reader.Runs(ctx, f, p); err == nil {
+		list.Mutes, err = s.Reader.Mutes(ctx)
+	}
+	return list, err
 }

@@ -134,3 +134,16 @@ func TestDefuse(t *testing.T) {
 		}
 	}
 }
+
+func TestAPanicBesideAHandlerIsAnErrorPage(t *testing.T) {
+	// With no reader and no store, every read panics.
+	s := bareSite(t, Config{})
+	for _, route := range s.Routes() {
+		if route.Method == http.MethodGet {
+			s.send(route.Method, route.Path, nil)
+		}
+	}
+	for _, path := range []string{"/", "/runs", "/findings", "/alerts"} {
+		s.get(path, 500, "log has the cause")
+	}
+}

@@ -26,7 +26,7 @@ func (s *server) loadTask(c echo.Context) (templates.TaskData, error) {
 	if task.ID == "" || task.Totals.Empty() {
 		return task, failf(http.StatusNotFound, "No run belongs to the task %q.", task.ID)
 	}
-	task.List, err = s.Reader.Runs(ctx, f, query.Paging{Order: "asc", Limit: runsShown, Cursor: c.QueryParam("cursor")})
+	task.List, err = s.runList(ctx, f, query.Paging{Order: "asc", Limit: runsShown, Cursor: c.QueryParam("cursor")})
 	return task, err
 }
 
