@@ -69,7 +69,7 @@ func startAgent(t *testing.T, s *stack, m mode, otlp, models string) *agent {
 
 	command := exec.CommandContext(ctx, words[0], append(words[1:], string(m))...)
 	command.Dir = t.TempDir()
-	command.Env = append(strings.Fields(strings.ReplaceAll(settings, "http://127.0.0.1:4319", models)),
+	command.Env = append(strings.Fields(strings.NewReplacer("export ", "", "http://127.0.0.1:4319", models).Replace(settings)),
 		"PATH="+os.Getenv("PATH"), "HOME="+command.Dir, "PYTHONPATH="+absolute(t, snippets+"/python"),
 		"NODE_PATH="+absolute(t, snippets+"/node")+string(os.PathListSeparator)+absolute(t, "node/node_modules"),
 		"OPENAI_API_KEY="+apiKey, "ANTHROPIC_API_KEY="+apiKey, "GOOGLE_API_KEY="+apiKey,

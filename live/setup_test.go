@@ -63,7 +63,7 @@ func TestSetupTurnsGreenAsEvidenceArrives(t *testing.T) {
 
 	replay(t, server, "openai-otel", plain, "healthy", time.Hour)
 	page = get(pollOf(page), true, http.StatusOK)
-	if !strings.Contains(page, "not visible") || !holds(page, "python/http_spans.py") || !holds(page, "python/spans.py") || holds(page, "tap.env") {
+	if !strings.Contains(page, "not visible") || !holds(page, "python/http_spans.py") || !holds(page, "python/spans.py") || strings.Contains(page, "tap.env") {
 		t.Errorf("with default instrumentation:\n%s", page)
 	}
 	var api struct{ Services []query.ServiceSetup }

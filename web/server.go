@@ -35,6 +35,10 @@ type Config struct {
 	// OTLPHTTP and OTLPGRPC are the bound host:port addresses that pages tell users to export to.
 	OTLPHTTP, OTLPGRPC string
 	IngestNeedsToken   bool
+	// TapAddress is where the tap listens, or would with an upstream. TapUpstreams are their names.
+	TapAddress    string
+	TapUpstreams  []string
+	TapNeedsToken bool
 	// Tap, if set, reports the drills and losses that every page must mention.
 	Tap func() tap.Status
 	Log *slog.Logger

@@ -23,7 +23,7 @@ func (s *server) showSetup(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	v := templates.SetupView{Services: services, Language: language, State: setupState(services)}
+	v := templates.SetupView{Services: services, Language: language, Tap: s.tapAccess(c), State: setupState(services)}
 	switch {
 	case !wantsFragment(c):
 		return render(c, templates.Setup(v))
@@ -58,7 +58,7 @@ func (s *server) apiSetup(c echo.Context) error {
 	answer := make([]remedied, len(services))
 	for i, service := range services {
 		language, _ := snippet.Of(service.Language, service.Libraries)
-		answer[i] = remedied{service, language.Closing(service.Gaps())}
+		answer[i] = remedied{service, s.tapAccess(c).Fit(language.Closing(service.Gaps()))}
 	}
 	return c.JSON(http.StatusOK, map[string]any{"services": answer})
 }

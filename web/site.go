@@ -12,7 +12,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/retrylens/retrylens/internal/access"
-	"github.com/retrylens/retrylens/templates"
 )
 
 // Site says where the pages are reached.
@@ -79,19 +78,4 @@ func setCookie(c echo.Context, name, value string, seconds int) {
 		Name: name, Value: value, Path: cmp.Or(v.Base, "/"), MaxAge: seconds,
 		HttpOnly: true, Secure: v.Secure, SameSite: http.SameSiteLaxMode,
 	})
-}
-
-// ingestAddresses names a listener on every interface by the name that led here.
-func (s *server) ingestAddresses(c echo.Context) templates.Ingest {
-	reachable := func(address string) string {
-		if bound, err := netip.ParseAddrPort(address); err == nil && bound.Addr().IsUnspecified() {
-			return net.JoinHostPort(hostName(c), address[strings.LastIndex(address, ":")+1:])
-		}
-		return address
-	}
-	scheme := "http://"
-	if c.IsTLS() { // all listeners share one certificate
-		scheme = "https://"
-	}
-	return templates.Ingest{URL: scheme + reachable(s.OTLPHTTP), GRPC: reachable(s.OTLPGRPC), NeedsToken: s.IngestNeedsToken}
 }

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -11,6 +12,10 @@ import (
 )
 
 func (a *App) startPages(ctx context.Context) (err error) {
+	var upstreams []string
+	for _, upstream := range a.Tap.Upstreams {
+		upstreams = append(upstreams, upstream.Name)
+	}
 	handler := web.New(web.Config{
 		Reader:   query.New(a.Store.Conn),
 		Store:    a.Store,
@@ -26,6 +31,9 @@ func (a *App) startPages(ctx context.Context) (err error) {
 		Log:      a.log,
 
 		IngestNeedsToken: a.Options.IngestToken != "",
+		TapAddress:       cmp.Or(a.Tap.Address, a.Options.TapListen),
+		TapUpstreams:     upstreams,
+		TapNeedsToken:    a.Options.guarded(),
 	})
 	a.Addresses.Pages, err = a.listen(ctx, endpoint{flag: "--listen", address: a.Options.Listen, handler: handler})
 	return err

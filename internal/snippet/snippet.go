@@ -65,6 +65,11 @@ var remedies = []Snippet{
 		Closes: []run.Signal{run.RootSpan, run.ToolArguments},
 	},
 	{
+		File: "model_spans", Title: "Give each model call a span", Closes: []run.Signal{run.TokenUsage, run.CacheCounts},
+		Note: "For OpenAI's SDK. Skip it where model calls have spans already, as with Anthropic's SDK or a framework's instrumentation. " +
+			"A stream reports its usage only with stream_options.include_usage.",
+	},
+	{
 		File: "http_spans", Title: "Trace each HTTP request",
 		Closes: []run.Signal{run.SDKRetries, run.ToolRequests, run.RetryAfter, run.IdempotencyKeys},
 		Note:   "Under LangGraph, wrap each run in a root span of your own too: without one, each request becomes a trace apart.",
@@ -74,7 +79,7 @@ var remedies = []Snippet{
 		Note: "Prompts then reach retrylens too, which fingerprints and drops them. Any other receiver of the traces gets them whole.",
 	},
 	{
-		File: "tap.env", Title: "Send model requests through the tap", Closes: []run.Signal{run.TokenUsage, run.CacheCounts},
+		File: tapFile, Title: "Send model requests through the tap", Closes: []run.Signal{run.TokenUsage, run.CacheCounts},
 		Note: "Start serve with an upstream for each, as in --tap-upstream openai=https://api.openai.com. The tap also shows SDK retries, in any language.",
 	},
 }

@@ -2,4 +2,9 @@
 // Require first. Set OTEL_SERVICE_NAME and OTEL_EXPORTER_OTLP_ENDPOINT.
 const { NodeSDK, tracing } = require("@opentelemetry/sdk-node");
 
-new NodeSDK({ sampler: new tracing.AlwaysOnSampler(), metricReaders: [] }).start();
+const sdk = new NodeSDK({ sampler: new tracing.AlwaysOnSampler(), metricReaders: [] });
+sdk.start();
+// A script can end before its spans are sent. Before process.exit(), await sdk.shutdown() yourself.
+process.once("beforeExit", () => sdk.shutdown().catch(console.error));
+
+module.exports = sdk;
