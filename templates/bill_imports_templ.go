@@ -153,7 +153,7 @@ func BillImports(imports []bill.Import) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = page(head{Title: "Import a bill", Lead: "A file replaces what earlier ones said of the same days, so importing twice doubles nothing."}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = page(head{Title: "Import a bill", Dated: len(imports) > 0, Lead: "A file replaces what earlier ones said of the same days, so importing twice doubles nothing."}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/shopspring/decimal"
 
@@ -58,36 +57,6 @@ func loggedUsage(s *bill.Seen) string {
 }
 
 var dayStates = map[bill.State]string{bill.Open: "open", bill.FirstDay: "telemetry began", bill.BeforeTelemetry: "before telemetry"}
-
-// mostChartDays keeps a bar wide enough to click.
-const mostChartDays = 92
-
-func costByDay(ctx context.Context, b *query.Bills) chart {
-	c := chart{
-		Label: "Cost by day", Axis: func(usd float64) string { return format.Money(decimal.NewFromFloat(usd)) },
-		Series: []series{{"Logged", plain}, {"Seen only by the tap", retry}, {"Billed beyond both", bad}},
-	}
-	if slices.ContainsFunc(b.Days, func(d bill.DaySum) bool { return d.BeforeTelemetry }) {
-		c.Series = append(c.Series, series{"Billed before telemetry began", unsure})
-	}
-	last := b.Days[len(b.Days)-1].Day
-	const fewestDays = 14
-	span := min(max(last.Sub(b.Days[0].Day), (fewestDays-1)*bill.Day), (mostChartDays-1)*bill.Day)
-	for day := last.Add(-span); !day.After(last); day = day.Add(bill.Day) {
-		one := bar{Label: day.Format("2 Jan")}
-		if i, found := slices.BinarySearchFunc(b.Days, day, func(d bill.DaySum, t time.Time) int { return d.Day.Compare(t) }); found {
-			d := &b.Days[i]
-			one.Values = []float64{d.LoggedUSD.InexactFloat64(), d.TappedUSD.InexactFloat64(), max(0, d.UnseenUSD.InexactFloat64())}
-			if d.BeforeTelemetry {
-				one.Values = []float64{0, 0, 0, one.Values[2]}
-			}
-			one.Tip = format.Money(d.LoggedUSD) + " logged, " + choose(d.BilledUSD == nil, "no bill", knownMoney(d.BilledUSD)+" billed")
-			one.Href = Link(ctx, "/bills/compare", append(during(query.Range(bill.DayOf(day))), "service", param(ctx, "service"))...)
-		}
-		c.Bars = append(c.Bars, one)
-	}
-	return c
-}
 
 // cause is how a part of a change in cost is told.
 type cause struct {

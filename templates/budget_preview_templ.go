@@ -51,7 +51,7 @@ func BudgetPreview(b *budget.Budget, limited bool, p budget.Preview) templ.Compo
 		ctx = templ.ClearChildren(ctx)
 		noun := previewNoun(b)
 		if p.Total == 0 {
-			templ_7745c5c3_Err = NoPreview("No run in this time range has that service and target. Names must match exactly.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = NoPreview(choose(b.Service+b.Target == "", "This time range has no run to try it on.", "No run in this time range has that service and target. Names must match exactly.")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -342,7 +342,7 @@ func Compare(sides [2]RunView) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = page(head{Title: "Two runs side by side", Lead: "A: " + headline(a) + ". B: " + headline(b) + ".", Section: "/runs", Actions: compareActions(a, b)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = page(head{Title: "Two runs side by side", Lead: "A: " + headline(a) + ". B: " + headline(b) + ".", Section: "/runs", Dated: true, Actions: compareActions(a, b)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

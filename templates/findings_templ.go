@@ -348,8 +348,8 @@ func findingRows(groups []*query.FindingGroup, sortable bool) templ.Component {
 			return nil
 		})
 		templ_7745c5c3_Err = table("Findings", column{Label: "Finding"}, column{Label: "Target", Wide: true},
-			column{Label: "Wasted cost", Sort: choose(sortable, "cost", ""), Numeric: true}, column{Label: "Wasted time", Sort: choose(sortable, "time", ""), Numeric: true, Wide: true},
-			column{Label: "Wasted attempts", Sort: choose(sortable, "attempts", ""), Numeric: true, Wide: true}, column{Label: "Runs", Sort: choose(sortable, "runs", ""), Numeric: true},
+			column{Label: "Wasted cost", Term: "wasted", Sort: choose(sortable, "cost", ""), Numeric: true}, column{Label: "Wasted time", Sort: choose(sortable, "time", ""), Numeric: true, Wide: true},
+			column{Label: "Wasted attempts", Sort: choose(sortable, "attempts", ""), Numeric: true, Wide: true}, column{Label: "Runs", Sort: choose(sortable, "runs", ""), Numeric: true, Wide: true},
 			column{Label: "Trend", Wide: true}, column{Label: "Last seen", Numeric: true, Wide: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
@@ -498,7 +498,7 @@ func findingRow(g *query.FindingGroup) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 22, "</td><td class=\"num\"><a href=\"")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 22, "</td><td class=\"num wide\"><a href=\"")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -1,5 +1,10 @@
 package templates
 
+import (
+	"slices"
+	"strings"
+)
+
 // section is an entry of the navigation.
 type section struct {
 	Name, Path string
@@ -16,4 +21,13 @@ var sections = []section{
 	{"Alerts", "/alerts"},
 	{"What if", "/what-if"},
 	{"Setup", "/setup"},
+}
+
+func (s section) holds(path string) bool {
+	return path == s.Path || s.Path != "/" && strings.HasPrefix(path, s.Path+"/")
+}
+
+// inSection reports whether the path is safe to link to. One such as //example.com leads to another site.
+func (v *View) inSection() bool {
+	return slices.ContainsFunc(sections, func(s section) bool { return s.holds(v.Path) })
 }

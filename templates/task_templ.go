@@ -167,7 +167,7 @@ func Task(d TaskData) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = page(head{Title: "Task " + d.ID, Section: "/runs", Lead: format.Plural(d.Totals.Runs, "run") + ", begun from " + when(ctx, d.Totals.First) + " to " + when(ctx, d.Totals.Last)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = page(head{Title: "Task " + d.ID, Section: "/runs", Dated: true, Lead: format.Plural(d.Totals.Runs, "run") + ", begun from " + when(ctx, d.Totals.First) + " to " + when(ctx, d.Totals.Last)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -324,7 +324,7 @@ func Trigger(d TriggerData) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = page(head{Title: d.title(), Timed: d.isBudget()}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = page(head{Title: d.title(), Timed: d.isBudget(), Dated: d.Saved != nil}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

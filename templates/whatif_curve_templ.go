@@ -202,7 +202,7 @@ func successCurves(curves []*whatif.Curve) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = card(curve.Target.Name, "Allow "+format.Plural(curve.PerCall.Retries, "retry")+" a call"+choose(curve.PerCall.Thin, " (little data)", "")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = card(curve.Target.Name, choose(curve.PerCall.Thin, "Too few rescued calls for advice", "Allow "+format.Plural(curve.PerCall.Retries, "retry")+" a call")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

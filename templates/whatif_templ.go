@@ -930,7 +930,7 @@ func policyTable(d *WhatIfData) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = table("Policies", column{Label: "Policy"}, column{Label: "Attempts saved", Numeric: true}, column{Label: "Dollars saved", Numeric: true, Wide: true}, column{Label: "Time saved", Numeric: true, Wide: true}, column{Label: "Calls lost", Numeric: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var33), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = table("Policies", column{Label: "Policy"}, column{Label: "Attempts saved", Numeric: true}, column{Label: "Dollars saved", Numeric: true, Wide: true}, column{Label: "Time saved", Numeric: true, Wide: true}, column{Label: "Calls lost", Term: "call lost", Numeric: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var33), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -14,8 +14,8 @@ import (
 // loadComparison sets the picked range, by default yesterday, against the range from before_from
 // to before_to, by default the equally long one before it.
 func (s *server) loadComparison(c echo.Context) (*query.Comparison, error) {
-	v := templates.ViewOf(c.Request().Context())
-	if v.Preset != "" && c.QueryParam("range") == "" {
+	v := view(c)
+	if !pickedRange(c) {
 		v.Preset, v.Range = "", query.Range(bill.DayOf(v.Now.Add(-bill.Day)))
 	}
 	after := v.Range
@@ -42,11 +42,11 @@ func (s *server) loadComparison(c echo.Context) (*query.Comparison, error) {
 	if !before.From.Before(before.To) {
 		return nil, failf(http.StatusBadRequest, "before_from is not earlier than before_to.")
 	}
-	f, err := billFilter(c)
-	if err != nil {
+	var service string
+	if err := readFilters(c, map[string]*string{"service": &service}); err != nil {
 		return nil, err
 	}
-	return s.Reader.Compare(c.Request().Context(), before, after, f.Service)
+	return s.Reader.Compare(c.Request().Context(), before, after, service)
 }
 
 func (s *server) showComparison(c echo.Context) error {

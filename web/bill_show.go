@@ -11,6 +11,10 @@ import (
 )
 
 func billFilter(c echo.Context) (query.BillFilter, error) {
+	if v := view(c); !isAPI(c) && !pickedRange(c) {
+		// The usual 24 hours would hardly hold one closed day.
+		v.Preset, v.Range.From = "30d", v.Now.Add(-30*bill.Day)
+	}
 	f := query.BillFilter{Range: timeRange(c)}
 	err := readFilters(c, map[string]*string{
 		"provider": &f.Provider, "model": &f.Model, "account": &f.Account,
@@ -28,11 +32,6 @@ func (s *server) loadBills(c echo.Context) (*query.Bills, error) {
 }
 
 func (s *server) showBills(c echo.Context) error {
-	if v := templates.ViewOf(c.Request().Context()); v.Preset != "" && c.QueryParam("range") == "" {
-		// The usual 24 hours would hardly hold one closed day.
-		v.Query.Set("range", "30d")
-		v.Preset, v.Range.From = "30d", v.Now.Add(-30*bill.Day)
-	}
 	bills, err := s.loadBills(c)
 	if err != nil {
 		return err

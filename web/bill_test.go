@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/bill/export"
 	"github.com/retrylens/retrylens/internal/store/storetest"
 )
@@ -56,4 +57,37 @@ func TestBillsThroughTheAPI(t *testing.T) {
 	send("DELETE", "/"+first, nil, http.StatusNotFound)
 	send("DELETE", "/"+second.Get("id").Str, nil, http.StatusOK)
 	s.get("/api/v1/bills", http.StatusOK, `"rows":[]`)
+}
+
+func (s site) importBill(rows string) {
+	s.t.Helper()
+	s.submit("POST", "/api/v1/bills/imports", "date,provider,model,cost_usd\n"+rows, http.StatusCreated)
+}
+
+func TestTheChartKeepsCostAfterAnImportApart(t *testing.T) {
+	today := bill.DayOf(time.Now()).From
+	s := siteWith(t, storetest.Run(1, storetest.Call(storetest.Model, today)))
+	s.importBill(today.Format(time.DateOnly) + ",openai,gpt-4o,0.015\n")
+	storetest.Write(t, s.store, storetest.Run(2, storetest.Call(storetest.Model, time.Now(), 2)))
+	page := s.get("/bills", http.StatusOK, "$0.01 logged, $0.015 billed, and $0.02 in no bill yet", "Last 30 days")
+	if strings.Contains(page, `href="/runs?range=30d"`) {
+		t.Error("the page's own default range is carried on to other pages")
+	}
+}
+
+func TestARiseThatWasNeverLoggedIsNamed(t *testing.T) {
+	at := time.Date(2025, 3, 4, 12, 0, 0, 0, time.UTC)
+	s := siteWith(t, storetest.Run(1, storetest.Call(storetest.Model, at.AddDate(0, 0, -2))),
+		storetest.Run(2, storetest.Call(storetest.Model, at.AddDate(0, 0, -1))), storetest.Run(3, storetest.Call(storetest.Model, at, 2)))
+	for billed, wanted := range map[string][]string{
+		"0.02":  {"Retries added most: $0.01."},
+		"0.025": {"Retries added most: $0.01.", "Billed but not logged added $0.005."},
+		"0.07":  {"Billed but not logged added most: $0.05.", "Retries added most to the logged cost: $0.01."},
+	} {
+		s.importBill("2025-03-03,openai,gpt-4o,0.01\n2025-03-04,openai,gpt-4o," + billed + "\n")
+		page := s.get("/bills/compare?from=2025-03-04&to=2025-03-05", http.StatusOK, wanted...)
+		if named := strings.Count(page, `class="notice retry"`); named != len(wanted) {
+			t.Errorf("billed %s: %d causes are named, want %d", billed, named, len(wanted))
+		}
+	}
 }

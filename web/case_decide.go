@@ -80,7 +80,7 @@ func (s *server) decideByForm(c echo.Context, page string, show func(echo.Contex
 		form.Cases = append(form.Cases, cases.Seen{ID: id, Version: version})
 	}
 	ctx := c.Request().Context()
-	templates.ViewOf(ctx).Path = page
+	view(c).Path = page
 	err = s.decide(c, form.Cases, form.State, form.Note)
 	if refusal, ok := errors.AsType[*echo.HTTPError](err); ok {
 		form.Problem = fmt.Sprint(refusal.Message)
@@ -89,7 +89,12 @@ func (s *server) decideByForm(c echo.Context, page string, show func(echo.Contex
 	if err != nil {
 		return err
 	}
-	return redirect(c, templates.Here(ctx), format.Plural(len(form.Cases), "case")+" set to “"+templates.StateLabel(form.State)+"”.")
+	decided := " set to “" + templates.StateLabel(form.State) + "”."
+	if next := fields.Get("next"); next != "" && len(next) <= longestID {
+		view(c).Path = templates.CasePath(next)
+		return redirect(c, templates.Here(ctx), "The previous case was"+decided+" This is the next.")
+	}
+	return redirect(c, templates.Here(ctx), format.Plural(len(form.Cases), "case")+decided)
 }
 
 func (s *server) decideCase(c echo.Context) error {

@@ -3,12 +3,16 @@ package web
 import (
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/retrylens/retrylens/internal/cases"
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"
 )
+
+const casesSearchedForNext = 4 * casesPerPage
 
 func (s *server) loadCase(c echo.Context) (*query.CaseDetail, error) {
 	found, err := s.Reader.Case(c.Request().Context(), c.Param("id"))
@@ -27,12 +31,34 @@ func (s *server) renderCase(c echo.Context, status int, form templates.DecisionF
 	if err != nil {
 		return err
 	}
+	d := templates.CaseData{CaseDetail: found, Form: form}
 	_, err = s.Reader.Run(c.Request().Context(), found.RunID)
-	expired := errors.Is(err, query.ErrNotFound)
-	if err != nil && !expired {
+	if d.RunExpired = errors.Is(err, query.ErrNotFound); err != nil && !d.RunExpired {
 		return err
 	}
-	return renderStatus(c, status, templates.Case(found, expired, form))
+	if d.NextID, err = s.nextCase(c, found.ID); err != nil {
+		return err
+	}
+	return renderStatus(c, status, templates.Case(d))
+}
+
+// nextCase is the open case that follows id in the queue as it was filtered, or else the first.
+// It is empty when there is no other.
+func (s *server) nextCase(c echo.Context, id string) (string, error) {
+	f, paging, err := caseQuery(c)
+	if err != nil {
+		return "", err
+	}
+	f.State, paging.Cursor, paging.Limit = string(cases.Open), "", casesSearchedForNext
+	list, err := s.Reader.Cases(c.Request().Context(), f, paging)
+	if err != nil || len(list.Cases) == 0 {
+		return "", err
+	}
+	at := slices.IndexFunc(list.Cases, func(c query.Case) bool { return c.ID == id })
+	if next := list.Cases[(at+1)%len(list.Cases)].ID; next != id {
+		return next, nil
+	}
+	return "", nil
 }
 
 func (s *server) apiCase(c echo.Context) error {

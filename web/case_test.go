@@ -121,3 +121,19 @@ func TestNamesAndNotesStayText(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNextCaseIsTheOneAfterItInTheFilteredQueue(t *testing.T) {
+	var runs []*run.Run
+	for i := 1; i <= 3; i++ {
+		runs = append(runs, storetest.Doubtful(i, longAgo.Add(time.Duration(i)*time.Hour), 1))
+	}
+	s := siteWith(t, runs...)
+	for path, next := range map[string]string{"case2": "case1", "case1": "case3", "case2?order=asc": "case3"} {
+		s.get("/cases/"+path, 200, `name="next" value="`+next+`"`)
+	}
+	if page := s.get("/cases/case1?q=case1", 200); strings.Contains(page, `name="next"`) {
+		t.Error("the only case of its queue offers a next")
+	}
+	s.submit("POST", "/cases/case2/decisions?order=asc", "state=happened&next=case3&case=case2", 303, "/cases/case3?order=asc")
+	s.get("/cases/case1?order=asc", 200, `name="next" value="case3"`)
+}

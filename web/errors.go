@@ -37,13 +37,13 @@ func (s *server) showError(err error, c echo.Context) {
 		// A download that broke halfway must not look complete.
 		panic(http.ErrAbortHandler)
 	}
-	switch title := http.StatusText(status); {
+	switch {
 	case isAPI(c):
 		err = c.JSON(status, map[string]string{"error": message})
 	case wantsFragment(c):
-		err = renderStatus(c, status, templates.Problem(title, message))
+		err = renderStatus(c, status, templates.Problem(status, message))
 	default:
-		err = renderStatus(c, status, templates.ProblemPage(title, message))
+		err = renderStatus(c, status, templates.ProblemPage(status, message, c.Request().Method == http.MethodGet))
 	}
 	if err != nil {
 		s.Log.Debug("cannot send an error", "error", err)

@@ -19,7 +19,7 @@ func render(c echo.Context, page templ.Component) error { return renderStatus(c,
 func renderStatus(c echo.Context, status int, page templ.Component) error {
 	ctx := c.Request().Context()
 	if cookie, err := c.Cookie(flashCookie); err == nil && !wantsFragment(c) {
-		templates.ViewOf(ctx).Flash, _ = url.QueryUnescape(cookie.Value)
+		view(c).Flash, _ = url.QueryUnescape(cookie.Value)
 		setCookie(c, flashCookie, "", -1)
 	}
 	var html bytes.Buffer

@@ -14,19 +14,7 @@ import (
 const (
 	runsPerPage    = 50
 	mostRunsAtOnce = 1000
-	// longestFilter keeps a query far below ClickHouse's limit on its size.
-	longestFilter = 2000
 )
-
-// readFilters copies query parameters to the fields under their names.
-func readFilters(c echo.Context, fields map[string]*string) error {
-	for name, field := range fields {
-		if *field = c.QueryParam(name); len(*field) > longestFilter {
-			return failf(http.StatusBadRequest, "%s: the value is longer than %d bytes.", name, longestFilter)
-		}
-	}
-	return nil
-}
 
 // runFilter reads the filters that the overview, the list, its CSV and the API share.
 func runFilter(c echo.Context) (query.RunFilter, error) {

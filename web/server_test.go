@@ -125,6 +125,16 @@ func TestFailuresKeepTheirCauseInTheLog(t *testing.T) {
 	s.get("/static/../server.go", 404)
 }
 
+func TestAnErrorPageLeadsOn(t *testing.T) {
+	s := bareSite(t, Config{})
+	s.get("/runs?tz=Mars&service=a", 400, `href="/runs">Open this page afresh`)
+	s.get("/bills/compare?range=all", 400, `href="/bills/compare">Open this page afresh`)
+	s.get("/runs?service=a", 500, `href="/runs?service=a">Try again`)
+	if page := s.get("//other.test/?tz=Mars", 400); strings.Contains(page, "other.test") {
+		t.Error("an error page links to another site")
+	}
+}
+
 func TestDefuse(t *testing.T) {
 	for cell, want := range map[string]string{
 		"": "", "a=b": "a=b", "-1.5": "-1.5", "=1+1": "'=1+1", "@SUM(A1)": "'@SUM(A1)", "-1+2": "'-1+2", "\tx": "'\tx",

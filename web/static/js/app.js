@@ -47,9 +47,17 @@ for (const link of document.querySelectorAll("a[data-local-zone]")) {
   link.hidden = zone === "UTC";
 }
 
-// On a phone the navigation scrolls sideways.
-for (const current of document.querySelectorAll(".top [aria-current]")) {
-  current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 2;
+// A chart is one stop for Tab, and the arrow keys move among its bars.
+for (const chart of document.querySelectorAll(".chart > svg")) {
+  const bars = [...chart.querySelectorAll("a[href]")];
+  for (const bar of bars.slice(0, -1)) bar.tabIndex = -1;
+  chart.addEventListener("keydown", (event) => {
+    const next = bars[bars.indexOf(event.target) + { ArrowLeft: -1, ArrowRight: 1 }[event.key]];
+    if (!next) return;
+    event.preventDefault();
+    [event.target.tabIndex, next.tabIndex] = [-1, 0];
+    next.focus();
+  });
 }
 
 // The page that waits for a first run reloads once there is one.

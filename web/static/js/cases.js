@@ -10,3 +10,12 @@ for (const label of document.querySelectorAll("[data-choose-all]")) {
     all.indeterminate = !all.checked && boxes.some((box) => box.checked);
   });
 }
+
+// A digit chooses a case's outcome, unless it is being typed.
+addEventListener("keydown", (event) => {
+  if (!/^\d$/.test(event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.matches("textarea, select, input:not([type=radio])")) return;
+  const choice = document.querySelector(`#decide [aria-keyshortcuts="${event.key}"]`);
+  choice?.focus();
+  choice?.click();
+});
