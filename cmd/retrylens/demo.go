@@ -21,15 +21,24 @@ type demoCommand struct {
 }
 
 func (c *demoCommand) Run(ctx context.Context, line *kong.Context) (err error) {
+	given := func(flag string) bool {
+		return slices.ContainsFunc(line.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == flag })
+	}
 	// Variables that are set for serve must not put made-up runs among real ones, or alert real people.
 	for name, value := range map[string]*string{
 		"data-dir": &c.DataDir, "clickhouse": &c.ClickHouse, "config": &c.Config,
 		"tls-cert": &c.TLSCert, "tls-key": &c.TLSKey,
 		"openai-admin-key": &c.OpenAIAdminKey, "anthropic-admin-key": &c.AnthropicAdminKey,
 	} {
-		if *value != "" && !slices.ContainsFunc(line.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name }) {
+		if *value != "" && !given(name) {
 			warn("demo takes --%s only from the command line, and ignores its variable", name)
 			*value = ""
+		}
+	}
+	// The first page of serve suggests the demo, so serve may well be running.
+	for name, address := range map[string]*string{"listen": &c.Listen, "otlp-http": &c.OTLPHTTP, "otlp-grpc": &c.OTLPGRPC} {
+		if !given(name) {
+			*address = freeOrAnyPort(ctx, *address)
 		}
 	}
 	if c.TLSCert != "" {
@@ -79,6 +88,17 @@ func (c *demoCommand) Run(ctx context.Context, line *kong.Context) (err error) {
 	return errors.Join(err, agents.Close())
 }
 
+// freeOrAnyPort returns address if nothing listens there, and else its host with port 0.
+func freeOrAnyPort(ctx context.Context, address string) string {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err == nil {
+		_ = listener.Close() // the server's own listen reports what is wrong
+	} else if host, _, err := net.SplitHostPort(address); err == nil {
+		return net.JoinHostPort(host, "0")
+	}
+	return address
+}
+
 const demoUpstream = "demo"
 
 // addUpstream reserves the address at which the tap finds the demo's provider.
@@ -125,10 +145,18 @@ func startAlerts(ctx context.Context, a *app.App) (stop func() error, err error)
 
 func play(ctx context.Context, agents *demo.Demo, a *app.App) {
 	pages := a.PagesURL()
-	fmt.Println("\nFive agents are now running against a faulty provider, all on this machine.")
+	fmt.Println("\nFive agents are now running against a faulty provider, all on this machine. The first runs take about 15 s.")
+	earlier, err := query.New(a.Store.Conn).Totals(ctx, query.RunFilter{})
 	first := agents.Open(ctx)
+	// A folder that is used again has its past already.
+	if err == nil && earlier.Empty() && ctx.Err() == nil {
+		err = agents.Backfill(ctx, time.Now())
+	}
 	if ctx.Err() != nil {
 		return
+	}
+	if err != nil {
+		warn("the demo's past days: %v", err)
 	}
 	if err := agents.ImportBills(ctx, a.Store.ImportBill); err != nil {
 		warn("the demo's bill: %v", err)
@@ -139,6 +167,7 @@ func play(ctx context.Context, agents *demo.Demo, a *app.App) {
 	fmt.Printf("  Naive against guarded  %s/compare?a=%s&b=%s\n", pages, first.Naive, first.Guarded)
 	fmt.Printf("  What to change         %s/findings\n", pages)
 	fmt.Printf("  Writes to settle       %s/cases\n", pages)
+	fmt.Printf("  A bill that doubled    %s/bills/compare\n", pages)
 	fmt.Printf("  Billed but not logged  %s/bills\n", pages)
 	fmt.Printf("  Budgets that fired     %s/alerts\n", pages)
 	fmt.Printf("  Another retry policy   %s/what-if\n", pages)

@@ -43,7 +43,8 @@ var (
 	negotiated = decimal.New(99, -2)
 )
 
-func (b *accounts) enter(u *setup) {
+// enter bills what a provider served, as if that had been later by shift.
+func (b *accounts) enter(u *setup, shift time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.charges == nil {
@@ -54,7 +55,8 @@ func (b *accounts) enter(u *setup) {
 		if entry.ResponseID == "" || model < 0 {
 			continue
 		}
-		row := charged{bill.DayOf(entry.At).From, u.Models[model], u.Name}
+		at := entry.At.Add(shift)
+		row := charged{bill.DayOf(at).From, u.Models[model], u.Name}
 		if b.charges[row] == nil {
 			b.charges[row] = &charge{}
 		}
@@ -63,7 +65,7 @@ func (b *accounts) enter(u *setup) {
 		c.usage.Input += usage.Input
 		c.usage.CacheRead += usage.CacheRead
 		c.usage.Output += usage.Output
-		if listed := listPrices.Price(row.model.Provider, row.model.Name, entry.At, usage); listed != nil {
+		if listed := listPrices.Price(row.model.Provider, row.model.Name, at, usage); listed != nil {
 			c.usd = c.usd.Add(listed.USD.Mul(negotiated))
 		}
 	}

@@ -26,14 +26,18 @@ type scene struct {
 	play  func(context.Context, *stage)
 }
 
-var scenes = slices.Concat(healthyScenes, nestingScenes, waitingScenes, modelScenes, resultScenes, writeScenes, breakerScenes, guardScenes, tapScenes)
+var (
+	troubledScenes = slices.Concat(nestingScenes, waitingScenes, modelScenes, resultScenes, writeScenes, breakerScenes, guardScenes, tapScenes)
+	scenes         = slices.Concat(healthyScenes, incidentScenes, troubledScenes)
+)
 
 const (
 	// The first scenes start within openingSpread, among healthy runs, so that the mix is right from the start.
 	openingSpread = 3 * time.Second
 	openingGap    = 120 * time.Millisecond
 
-	trickleGap = 300 * time.Millisecond
+	// At this pace today ends up costing about as much as yesterday, so that one chart can show both.
+	trickleGap = 2 * time.Second
 	// TrickleFor bounds the traffic of a demo that is left running.
 	TrickleFor = 30 * time.Minute
 )
@@ -54,6 +58,8 @@ type Demo struct {
 
 	mu         sync.Mutex
 	highlights Highlights
+	// takes holds the recorded runs of each scene, by its name.
+	takes map[string][]*take
 }
 
 // New starts the scripted servers on loopback. Telemetry goes to the OTLP/HTTP base URL.
@@ -75,23 +81,27 @@ func New(ctx context.Context, otlpURL, ingestToken string) (*Demo, error) {
 // Close exports what is left and stops the servers.
 func (d *Demo) Close() error { return errors.Join(d.telemetry.close(), d.server.Close()) }
 
-// Open plays every scene once, side by side and among healthy runs.
+// Open plays every scene, side by side and among healthy runs.
 func (d *Demo) Open(ctx context.Context) Highlights {
 	var playing sync.WaitGroup
-	for _, s := range scenes {
-		playing.Go(func() {
-			if pause(ctx, rand.N(openingSpread)) {
-				d.play(ctx, s)
-			}
-		})
+	begin := func(all []scene, play func(context.Context, scene)) {
+		for _, s := range all {
+			playing.Go(func() {
+				if pause(ctx, rand.N(openingSpread)) {
+					play(ctx, s)
+				}
+			})
+		}
 	}
+	begin(slices.Concat(healthyScenes, slices.Repeat(incidentScenes, incidentTakes)), d.record)
+	begin(troubledScenes, func(ctx context.Context, s scene) { d.play(ctx, s) })
 	opening, opened := context.WithCancel(ctx)
 	defer opened()
 	go func() {
 		playing.Wait()
 		opened()
 	}()
-	d.playAtRandom(ctx, opening, healthyScenes, openingGap)
+	atRandom(opening, healthyScenes, openingGap, func(s scene) { d.record(ctx, s) })
 	playing.Wait()
 	_ = d.telemetry.spans.ForceFlush(ctx) // the exporter reports its own errors
 	d.mu.Lock()
@@ -99,24 +109,29 @@ func (d *Demo) Open(ctx context.Context) Highlights {
 	return d.highlights
 }
 
-// Trickle plays about three scenes a second, mostly healthy ones, for TrickleFor or until ctx ends.
+// Trickle plays a scene now and then, mostly a healthy one, for TrickleFor or until ctx ends.
 func (d *Demo) Trickle(ctx context.Context) {
 	trickling, stop := context.WithTimeout(ctx, TrickleFor)
 	defer stop()
-	d.playAtRandom(ctx, trickling, scenes, trickleGap)
+	atRandom(trickling, scenes, trickleGap, func(s scene) { d.play(ctx, s) })
 }
 
-// playAtRandom starts scenes until starting ends, and lets those under way finish.
-func (d *Demo) playAtRandom(ctx, starting context.Context, from []scene, meanGap time.Duration) {
-	var lots []scene
-	for _, s := range from {
-		lots = append(lots, slices.Repeat([]scene{s}, s.weight)...)
-	}
+// atRandom starts scenes until starting ends, and lets those under way finish.
+func atRandom(starting context.Context, from []scene, meanGap time.Duration, play func(scene)) {
+	weighted := lots(from)
 	var playing sync.WaitGroup
 	for pause(starting, rand.N(2*meanGap)) {
-		playing.Go(func() { d.play(ctx, pick(lots...)) })
+		playing.Go(func() { play(pick(weighted...)) })
 	}
 	playing.Wait()
+}
+
+// lots holds each scene as often as its weight says.
+func lots(from []scene) (weighted []scene) {
+	for _, s := range from {
+		weighted = append(weighted, slices.Repeat([]scene{s}, s.weight)...)
+	}
+	return weighted
 }
 
 func (d *Demo) play(ctx context.Context, s scene) *stage {
@@ -124,7 +139,7 @@ func (d *Demo) play(ctx context.Context, s scene) *stage {
 	s.play(ctx, stage)
 	for _, finished := range stage.setups {
 		d.handlers.Delete(finished.Key)
-		d.accounts.enter(finished)
+		d.accounts.enter(finished, 0)
 	}
 	return stage
 }

@@ -1,8 +1,11 @@
 package demo
 
 import (
+	"errors"
 	"os"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/retrylens/retrylens/e2e/browser"
 	"github.com/retrylens/retrylens/internal/app"
@@ -10,6 +13,7 @@ import (
 	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/engine/enginetest"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/query"
 )
 
 func TestMain(m *testing.M) { os.Exit(enginetest.Run(m)) }
@@ -22,7 +26,7 @@ func TestOpeningReachesThePages(t *testing.T) {
 		t.Fatal(err)
 	}
 	first := d.Open(t.Context())
-	if err := d.Close(); err != nil {
+	if err := errors.Join(d.Backfill(t.Context(), time.Now()), d.Close()); err != nil {
 		t.Fatal(err)
 	}
 	server.WaitAudited()
@@ -44,6 +48,8 @@ func TestOpeningReachesThePages(t *testing.T) {
 		t.Errorf("the bill's totals = %+v", sum)
 	}
 
+	checkThePast(t, server)
+
 	p := browser.Open(t, server.URL)
 	p.Visit("/runs/" + first.Nested.String())
 	p.Expect("h1", "1 call, 27 attempts, 3 × 9")
@@ -58,10 +64,39 @@ func TestOpeningReachesThePages(t *testing.T) {
 	p.Expect(".compared", "get_order", "send_email", "3 attempts", "1 attempt", "not called")
 	p.Inspect("compare")
 
+	p.Visit("/bills")
+	p.Follow(`.page-head a[href="/bills/compare"]`)
+	p.Expect("main", "Retries added most", "Billed but not logged added", "tell the model not to call the tool again")
+	p.Visit("/breakers")
+	p.Inspect("breakers")
+
 	p.Visit("/compare?a=" + first.Naive.String() + "&b=none")
 	p.Expect("main", `No run has the id "none"`)
 	for _, outcome := range []string{"parked", "compensated"} {
 		p.Visit("/runs?outcome=" + outcome)
 		p.Expect("tbody", outcome)
+	}
+}
+
+func checkThePast(t *testing.T, server *apptest.Server) {
+	var c query.Comparison
+	server.GetJSON("/api/v1/bills/compare", &c)
+	if c.Before.Bill == nil || c.After.Bill == nil {
+		t.Fatalf("yesterday or the day before has no bill: %+v", c)
+	}
+	if growth := c.After.Bill.BilledUSD.Div(c.Before.Bill.BilledUSD).InexactFloat64(); growth < 1.5 || growth > 2.8 {
+		t.Errorf("yesterday's bill is %.2f times the one before", growth)
+	}
+	for period, want := range map[bill.Period][]string{
+		{From: c.Before.From.Add(-historyLength), To: c.Before.To}: nil, c.After.Period: {"model-retry-loop", "unlogged-call"},
+	} {
+		var found struct{ Findings []run.Topic }
+		server.GetJSON("/api/v1/findings?from="+period.From.Format(time.RFC3339)+"&to="+period.To.Format(time.RFC3339), &found)
+		var rules []string
+		for _, f := range found.Findings {
+			rules = append(rules, f.Rule)
+		}
+		slices.Sort(rules)
+		same(t, "rules of "+period.Words(), want, rules)
 	}
 }

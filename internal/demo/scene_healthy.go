@@ -31,8 +31,7 @@ var healthyScenes = []scene{
 		s.setUp(fulfilment).run(ctx, call(checkStock, lamp), call(reserveStock, oneLamp), call(bookCourier, byOrder), say("Ready for pickup."))
 	}},
 	{name: "a product report", weight: 10, play: func(ctx context.Context, s *stage) {
-		s.setUp(research).run(ctx, call(searchReviews, `{"sku":"LAMP-7"}`), call(queryWarehouse, lamp),
-			call(getPrices, lamp), say("It sells well and is liked."))
+		s.setUp(research).run(ctx, productReport...)
 	}},
 	{name: "triage", weight: 15, play: func(ctx context.Context, s *stage) {
 		s.setUp(triage).run(ctx, say("Support."))
@@ -58,6 +57,10 @@ var healthyScenes = []scene{
 		u.fail(getPrices, unavailable)
 		u.run(ctx, call(getPrices, lamp), call(queryWarehouse, lamp), say("It sells well. Competitors' prices were not available."))
 	}},
+}
+
+var productReport = []scripted.Reply{
+	call(searchReviews, `{"sku":"LAMP-7"}`), call(queryWarehouse, lamp), call(getPrices, lamp), say("It sells well and is liked."),
 }
 
 var unavailable = scripted.Fault{Status: 503, Message: "The service is overloaded. Try again shortly."}

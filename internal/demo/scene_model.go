@@ -42,12 +42,6 @@ var modelScenes = []scene{
 		broken := call(issueRefund, `{"order":"ORDER","amount":89,00}`)
 		u.run(ctx, broken, broken, broken, call(issueRefund, payment), say("Refunded."))
 	}},
-	{name: "a timeout that was billed", weight: 2, rules: []string{"unlogged-call"}, play: func(ctx context.Context, s *stage) {
-		u := s.setUp(research)
-		u.ModelTimeout = patience
-		u.provider.Faults = scripted.LoseAnswer.Times(2)
-		u.run(ctx, say("It sells well and is liked."))
-	}},
 	{name: "a cut stream", weight: 1, rules: []string{"unlogged-call"}, play: func(ctx context.Context, s *stage) {
 		u := s.setUp(support)
 		u.ModelRetries.App = agent.Retry{Tries: 2, Wait: 300 * time.Millisecond}

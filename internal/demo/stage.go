@@ -57,7 +57,7 @@ func (s *stage) setUp(of service) *setup {
 		backend:       &scripted.Backend{Data: shopData(order), Faults: map[string]scripted.Script{}, Latency: time.Duration(15+rand.N(60)) * time.Millisecond},
 		job:           agent.Job{Prompt: of.prompt, User: pick(of.users...)},
 		order:         order,
-		contextTokens: of.contextTokens/2 + rand.N(of.contextTokens),
+		contextTokens: of.contextTokens*3/4 + rand.N(of.contextTokens/2),
 	}
 	u.player = &u.Agent
 	servers := http.NewServeMux()

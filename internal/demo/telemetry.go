@@ -24,10 +24,11 @@ const (
 
 // telemetry is one pair of exporters under the providers of all services.
 type telemetry struct {
-	spans  sdktrace.SpanProcessor
-	logs   sdklog.Processor
-	traces map[string]*sdktrace.TracerProvider
-	events map[string]*sdklog.LoggerProvider
+	exporter sdktrace.SpanExporter
+	spans    sdktrace.SpanProcessor
+	logs     sdklog.Processor
+	traces   map[string]*sdktrace.TracerProvider
+	events   map[string]*sdklog.LoggerProvider
 }
 
 // newTelemetry overrides the OTEL_* variables of the user's shell, which are meant for their own agents.
@@ -44,10 +45,11 @@ func newTelemetry(ctx context.Context, otlpURL, token string, wire http.RoundTri
 		return nil, fmt.Errorf("set up the demo's exporters: %w", err)
 	}
 	t := &telemetry{
-		spans:  sdktrace.NewBatchSpanProcessor(spanExporter, sdktrace.WithBatchTimeout(exportEvery), sdktrace.WithMaxQueueSize(queuedSpans)),
-		logs:   sdklog.NewBatchProcessor(logExporter, sdklog.WithExportInterval(exportEvery)),
-		traces: map[string]*sdktrace.TracerProvider{},
-		events: map[string]*sdklog.LoggerProvider{},
+		exporter: spanExporter,
+		spans:    sdktrace.NewBatchSpanProcessor(spanExporter, sdktrace.WithBatchTimeout(exportEvery), sdktrace.WithMaxQueueSize(queuedSpans)),
+		logs:     sdklog.NewBatchProcessor(logExporter, sdklog.WithExportInterval(exportEvery)),
+		traces:   map[string]*sdktrace.TracerProvider{},
+		events:   map[string]*sdklog.LoggerProvider{},
 	}
 	for _, s := range services {
 		origin := resource.NewSchemaless(
@@ -55,7 +57,7 @@ func newTelemetry(ctx context.Context, otlpURL, token string, wire http.RoundTri
 			attribute.String("service.instance.id", s.name+"-1"),
 			attribute.String("telemetry.sdk.language", "go"))
 		t.traces[s.name] = sdktrace.NewTracerProvider(sdktrace.WithResource(origin),
-			sdktrace.WithSampler(sdktrace.AlwaysSample()), sdktrace.WithSpanProcessor(t.spans))
+			sdktrace.WithSampler(sdktrace.AlwaysSample()), sdktrace.WithSpanProcessor(recorder{t.spans}))
 		t.events[s.name] = sdklog.NewLoggerProvider(sdklog.WithResource(origin), sdklog.WithProcessor(t.logs))
 	}
 	return t, nil

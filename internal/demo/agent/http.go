@@ -18,7 +18,7 @@ func (a *Agent) client(r Retry, timeout time.Duration, marks ...attribute.KeyVal
 		once.Transport = otelhttp.NewTransport(headerCapture{a.Wire},
 			otelhttp.WithTracerProvider(a.Traces),
 			otelhttp.WithPropagators(propagation.TraceContext{}),
-			otelhttp.WithSpanOptions(trace.WithAttributes(marks...)))
+			otelhttp.WithSpanOptions(trace.WithAttributes(marks...), trace.WithAttributes(attribute.Bool("retrylens.http.complete", true))))
 	}
 	if r.Tries < 2 {
 		return once
