@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/retrylens/retrylens/e2e/browser"
 	"github.com/retrylens/retrylens/internal/bill"
@@ -71,7 +72,9 @@ func TestFromABillToTheSettingBehindASpike(t *testing.T) {
 	page.Visit("/bills")
 	page.Expect("main", "The gap of $0.04")
 	page.Inspect("bills")
-	page.Follow(".chart a:last-of-type")
+	browser.Run(page, chromedp.Focus(chromedp.CSS(".chart a:not([tabindex])")))
+	page.Press(kb.ArrowLeft + kb.ArrowLeft + kb.ArrowRight + kb.ArrowRight)
+	page.Submit()
 	page.Expect("main", "Retries added most: $0.08.", "Set max_retries=0.")
 	page.Inspect("bills-compare")
 	page.Follow("#change-runs a")

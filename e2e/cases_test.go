@@ -9,6 +9,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
 	"github.com/retrylens/retrylens/e2e/browser"
 	"github.com/retrylens/retrylens/internal/app/apptest"
 	"github.com/retrylens/retrylens/internal/audit/audittest"
@@ -133,9 +136,18 @@ func TestClearingTheQueueAndMutingAFinding(t *testing.T) {
 	p.Expect(".flash", "1 run will be audited again")
 	wantOpen(2)
 
-	p.Click("[data-choose-all] input")
-	p.Set(".bulk select", "not_happened")
-	p.Follow(".bulk button")
+	// By keyboard: one case stays open and leads to the other, and then the list decides both.
+	p.Follow("tbody a.name")
+	first := p.Text(".snippet pre")
+	p.Press("0")
+	p.Submit()
+	if p.Expect(".flash", "The previous case was set to “Open”"); p.Text(".snippet pre") == first {
+		t.Errorf("the next case is the same: %s", first)
+	}
+	p.Follow(`.page-head a[href="/cases"]`)
+	browser.Run(p, chromedp.Focus(chromedp.CSS(`.skip[href="#decide"]`)))
+	p.Press(kb.Enter + kb.Tab + " " + kb.Tab + "Did" + kb.Tab + "Not in the shop.")
+	p.Submit()
 	p.Expect("main", "2 cases set to “Did not happen”", "The queue is clear")
 
 	p.Visit("/tools/edit?name=pay")

@@ -84,11 +84,11 @@ func TestFromTheOverviewToAnAttemptsEvidence(t *testing.T) {
 	p.Click(".tally a.good")
 	p.Expect("#drawer", "Attempt 27 of 27", "1,000 input × $2/M + 100 output × $8/M = $0.0028", "Evidence")
 	p.Inspect("attempt")
-	browser.Run(p, chromedp.KeyEvent(kb.Escape))
+	p.Press(kb.Escape)
 
 	// The keyboard reaches the same evidence through the table.
 	browser.Run(p, chromedp.Focus(chromedp.CSS("#call-1 .attempts summary")))
-	browser.Run(p, chromedp.KeyEvent(kb.Enter))
+	p.Press(kb.Enter)
 	browser.Run(p, chromedp.SendKeys(chromedp.CSS("#call-1 .attempt-link"), kb.Enter))
 	p.Expect("#drawer", "Attempt 1 of 27", "http.response.status_code 503")
 

@@ -25,6 +25,9 @@ func costByDay(ctx context.Context, b *query.Bills) chart {
 	last := b.Days[len(b.Days)-1].Day
 	span := min(max(last.Sub(b.Days[0].Day), (fewestChartDays-1)*bill.Day), (mostChartDays-1)*bill.Day)
 	for day := last.Add(-span); !day.After(last); day = day.Add(bill.Day) {
+		if day.Before(b.From) {
+			continue // it was not read, and would look like a day that cost nothing
+		}
 		one := bar{Label: day.Format("2 Jan")}
 		if i, found := slices.BinarySearchFunc(b.Days, day, func(d bill.DaySum, t time.Time) int { return d.Day.Compare(t) }); found {
 			one.Tip, one.Values = dayCost(&b.Days[i], b.Rows)

@@ -27,7 +27,7 @@ func observedParts(ctx context.Context, b *query.Bills) []gapPart {
 	g := &b.Totals.Gap
 	tap := gapPart{
 		Title: "Proven by the tap", Low: g.TapProven, High: g.TapProven, Tone: retry,
-		Why: "The tap saw no request that the telemetry lacks. It sees only traffic that is sent through it.",
+		Why: "On these days the tap saw no request that the telemetry lacks. It sees only traffic that is sent through it.",
 	}
 	if served := b.Totals.Tapped.Requests; served > 0 {
 		tap.Why, tap.Href = fmt.Sprintf("The tap saw %s served that the telemetry does not report.", format.Plural(served, "request")), "#gap-runs"

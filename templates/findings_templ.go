@@ -523,7 +523,7 @@ func findingRow(g *query.FindingGroup) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if g.Observed.Findings > 0 {
+		if g.Observed.Findings >= g.Inferred.Findings {
 			templ_7745c5c3_Err = sparkline(severityTone(g.Severity), "Observed findings over time", floats(g.Observed.Trend)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

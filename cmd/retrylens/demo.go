@@ -145,7 +145,7 @@ func startAlerts(ctx context.Context, a *app.App) (stop func() error, err error)
 
 func play(ctx context.Context, agents *demo.Demo, a *app.App) {
 	pages := a.PagesURL()
-	fmt.Println("\nFive agents are now running against a faulty provider, all on this machine. The first runs take about 15 s.")
+	fmt.Println("\nFive agents are now running against a faulty provider, all on this machine. Links follow in a moment.")
 	earlier, err := query.New(a.Store.Conn).Totals(ctx, query.RunFilter{})
 	first := agents.Open(ctx)
 	// A folder that is used again has its past already.

@@ -17,28 +17,28 @@ import (
 // patience bounds each step. It is long, as a test must pass on a loaded machine.
 const patience = 90 * time.Second
 
-// ErrNoChromium means that there is no browser to start.
-var ErrNoChromium = errors.New("no Chromium: put chromium on PATH, or name one in RETRYLENS_TEST_CHROMIUM")
+var errNoChromium = errors.New("no Chromium: put chromium on PATH, or name one in RETRYLENS_TEST_CHROMIUM")
 
 // Look is a way to see a page.
 type Look struct {
-	Name, Scheme  string
-	Width, Height int64
+	name, scheme  string
+	width, height int64
 }
 
-// The looks in which every page must work.
 var (
-	Light = Look{"light", "light", 1440, 900}
-	Dark  = Look{"dark", "dark", 1440, 900}
-	Phone = Look{"phone", "light", 390, 800}
-	Looks = []Look{Light, Dark, Phone}
+	light = Look{"light", "light", 1440, 900}
+	dark  = Look{"dark", "dark", 1440, 900}
+	phone = Look{"phone", "light", 390, 800}
 )
+
+// Looks are those in which every page must work.
+var Looks = []Look{light, dark, phone}
 
 // Start starts Chromium. The context is a chromedp context, and stop ends the browser.
 func Start(parent context.Context) (ctx context.Context, stop func(), err error) {
 	path, err := exec.LookPath(cmp.Or(os.Getenv("RETRYLENS_TEST_CHROMIUM"), "chromium"))
 	if err != nil {
-		return nil, nil, ErrNoChromium
+		return nil, nil, errNoChromium
 	}
 	// chromedp turns the sandbox off by itself when it runs as root.
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
@@ -47,7 +47,7 @@ func Start(parent context.Context) (ctx context.Context, stop func(), err error)
 	ctx, stopProcess := chromedp.NewExecAllocator(parent, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	stop = func() { closeTab(); stopProcess() }
-	if err := Light.apply(ctx); err != nil {
+	if err := light.apply(ctx); err != nil {
 		stop()
 		return nil, nil, fmt.Errorf("start Chromium: %w", err)
 	}
@@ -55,11 +55,11 @@ func Start(parent context.Context) (ctx context.Context, stop func(), err error)
 }
 
 func (l Look) apply(ctx context.Context) error {
-	if err := chromedp.Do(ctx, chromedp.EmulateViewport(l.Width, l.Height)); err != nil {
+	if err := chromedp.Do(ctx, chromedp.EmulateViewport(l.width, l.height)); err != nil {
 		return err
 	}
 	_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: l.Scheme}},
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: l.scheme}},
 	})
 	return err
 }
@@ -76,5 +76,5 @@ func (l Look) Save(ctx context.Context, stem string) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(stem+"-"+l.Name+".png", png, 0o600) //nolint:gosec // the caller chooses where
+	return os.WriteFile(stem+"-"+l.name+".png", png, 0o600) //nolint:gosec // the caller chooses where
 }

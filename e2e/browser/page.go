@@ -2,19 +2,15 @@ package browser
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
-
-//go:embed axe.min.js
-var axe string
 
 // Page is a browser tab whose methods fail the test. Selectors are CSS.
 type Page struct {
@@ -28,7 +24,7 @@ type Page struct {
 func Open(t *testing.T, base string) *Page {
 	t.Helper()
 	ctx, stop, err := Start(context.Background())
-	if errors.Is(err, ErrNoChromium) && os.Getenv("CI") == "" {
+	if errors.Is(err, errNoChromium) && os.Getenv("CI") == "" {
 		t.Skip(err)
 	}
 	if err != nil {
@@ -82,10 +78,27 @@ func (p *Page) Click(selector string) {
 // Follow clicks a link or a form's button, and waits for the next page.
 func (p *Page) Follow(selector string) {
 	p.t.Helper()
+	p.leaveBy(chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (p *Page) leaveBy(action chromedp.Action[chromedp.Void]) {
+	p.t.Helper()
 	ctx, cancel := context.WithTimeout(p.ctx, patience)
 	defer cancel()
-	_, err := chromedp.RunResponse(ctx, chromedp.Click(chromedp.CSS(selector)))
+	_, err := chromedp.RunResponse(ctx, action)
 	p.check(err)
+}
+
+// Press types keys into whatever has the focus.
+func (p *Page) Press(keys string) {
+	p.t.Helper()
+	Run(p, chromedp.KeyEvent(keys))
+}
+
+// Submit presses Enter, and waits for the next page.
+func (p *Page) Submit() {
+	p.t.Helper()
+	p.leaveBy(chromedp.KeyEvent(kb.Enter))
 }
 
 // Set gives a value to an input, a text area or a select.
@@ -121,27 +134,4 @@ func (p *Page) Count(selector string) int {
 func (p *Page) Address() string {
 	p.t.Helper()
 	return strings.TrimPrefix(Run(p, chromedp.Location()), p.base)
-}
-
-const findFaults = `axe.run({resultTypes: ["violations"]}).then(({violations}) => [
-	...violations.filter((v) => ["serious", "critical"].includes(v.impact))
-		.map((v) => v.help + ": " + v.nodes.slice(0, 3).map((node) => node.html.slice(0, 200)).join(" ")),
-	...(document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : []),
-])`
-
-// Inspect checks the open page in every look for serious axe-core violations and for sideways
-// scrolling. If RETRYLENS_TEST_SCREENSHOTS names a folder, it saves each look there under name.
-func (p *Page) Inspect(name string) {
-	p.t.Helper()
-	Run(p, chromedp.Evaluate[bool](axe+"\n;true"))
-	for _, look := range Looks {
-		p.check(look.apply(p.ctx))
-		for _, fault := range Run(p, chromedp.Evaluate[[]string](findFaults, chromedp.EvalAwaitPromise)) {
-			p.t.Errorf("%s, %s: %s", name, look.Name, fault)
-		}
-		if dir := os.Getenv("RETRYLENS_TEST_SCREENSHOTS"); dir != "" {
-			p.check(look.Save(p.ctx, filepath.Join(dir, name)))
-		}
-	}
-	p.check(Light.apply(p.ctx))
 }

@@ -32,9 +32,9 @@ var (
 )
 
 const (
-	// The first scenes start within openingSpread, among healthy runs, so that the mix is right from the start.
+	// The first scenes start within openingSpread, among healthy runs.
 	openingSpread = 3 * time.Second
-	openingGap    = 120 * time.Millisecond
+	openingGap    = 250 * time.Millisecond
 
 	// At this pace today ends up costing about as much as yesterday, so that one chart can show both.
 	trickleGap = 2 * time.Second

@@ -65,7 +65,7 @@ var remedies = []Snippet{
 		Closes: []run.Signal{run.RootSpan, run.ToolArguments},
 	},
 	{
-		File: "model_spans", Title: "Give each model call a span", Closes: []run.Signal{run.TokenUsage, run.CacheCounts},
+		File: "model_spans", Title: "Give each model call a span", Closes: []run.Signal{run.TokenUsage},
 		Note: "For OpenAI's SDK. Skip it where model calls have spans already, as with Anthropic's SDK or a framework's instrumentation. " +
 			"A stream reports its usage only with stream_options.include_usage.",
 	},
@@ -92,6 +92,10 @@ func (l Language) All() []Snippet {
 		wanted = []Snippet{{File: "claude-code.env", Title: "Turn Claude Code's traces on", Closes: []run.Signal{run.SDKRetries, run.RootSpan, run.ToolArguments}}}
 	}
 	for _, s := range wanted {
+		if l.ID == "go" && s.File == "spans" {
+			// Go's SDKs have no instrumentation, so the file wraps model calls too.
+			s.Closes = slices.Concat(s.Closes, []run.Signal{run.TokenUsage, run.CacheCounts})
+		}
 		name := s.File
 		if path.Ext(name) == "" {
 			s.File += l.extension

@@ -1,0 +1,58 @@
+package browser
+
+import (
+	_ "embed"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/chromedp/chromedp"
+)
+
+//go:embed axe.min.js
+var axe string
+
+const axeFaults = `axe.run({resultTypes: ["violations"], %s}).then(({violations}) => violations
+	.filter((v) => ["serious", "critical"].includes(v.impact))
+	.map((v) => v.help + ": " + v.nodes.slice(0, 3).map((node) => node.html.slice(0, 200)).join(" ")))`
+
+// axeRules spares each look the checks that another has made: dark changes only colours, and a phone none.
+var axeRules = map[Look]string{dark: `runOnly: ["color-contrast"]`, phone: `rules: {"color-contrast": {enabled: false}}`}
+
+const layoutFaults = `[
+	...(document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : []),
+	...[...document.querySelectorAll(".tile .value, .chart .y, .part .num")].filter((figure) => {
+		const inner = figure.getBoundingClientRect(), outer = figure.closest(".tile, .card").getBoundingClientRect();
+		return inner.left < outer.left || inner.left + Math.max(inner.width, figure.scrollWidth) > outer.right;
+	}).map((figure) => figure.textContent + " leaves its box"),
+]`
+
+// Inspect checks the open page in every look for serious axe-core violations, and its layout.
+// If RETRYLENS_TEST_SCREENSHOTS names a folder, it saves each look there under name.
+func (p *Page) Inspect(name string) {
+	p.t.Helper()
+	Run(p, chromedp.Evaluate[bool](axe+"\n;true"))
+	p.inEachLook(name, func(look Look) []string {
+		return Run(p, chromedp.Evaluate[[]string](fmt.Sprintf(axeFaults, axeRules[look]), chromedp.EvalAwaitPromise))
+	})
+}
+
+// InspectLayout is Inspect without axe-core, which is slow on a long page.
+func (p *Page) InspectLayout(name string) {
+	p.t.Helper()
+	p.inEachLook(name, func(Look) []string { return nil })
+}
+
+func (p *Page) inEachLook(name string, moreFaults func(Look) []string) {
+	p.t.Helper()
+	for _, look := range Looks {
+		p.check(look.apply(p.ctx))
+		for _, fault := range append(Run(p, chromedp.Evaluate[[]string](layoutFaults)), moreFaults(look)...) {
+			p.t.Errorf("%s, %s: %s", name, look.name, fault)
+		}
+		if dir := os.Getenv("RETRYLENS_TEST_SCREENSHOTS"); dir != "" {
+			p.check(look.Save(p.ctx, filepath.Join(dir, name)))
+		}
+	}
+	p.check(light.apply(p.ctx))
+}
