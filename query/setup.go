@@ -18,6 +18,8 @@ const (
 	SetupServices = 200
 	// settledAfter is how many runs in a row must show a signal that came and went before.
 	settledAfter = 20
+	// rootAwaited is how long after its last span a run may still be under way. Its root span comes last.
+	rootAwaited = 10 * time.Minute
 )
 
 // Sight is how well a service shows a signal.
@@ -73,6 +75,7 @@ type sighting struct {
 	service, id, encoded string
 	start                time.Time
 	responseIDs          []string
+	underWay             bool
 	run.Visibility
 }
 
@@ -82,10 +85,11 @@ func (r *Reader) Setup(ctx context.Context, during Range) ([]ServiceSetup, error
 	runs.add("is_run")
 	runs.within("start", during)
 	// The inner query reads narrow columns only, and its keys lead to the few rows that are needed whole.
-	latest, err := collect(ctx, r, `SELECT service, id, start, arrayDistinct(attempts.response_id), visibility_json FROM runs FINAL
+	latest, err := collect(ctx, r, `SELECT service, id, start, arrayDistinct(attempts.response_id), visibility_json,
+			toBool(outcome = 'unfinished' AND toUnixTimestamp64Nano(start) + duration_ns > ?) FROM runs FINAL
 		WHERE (anchor, id) IN (SELECT anchor, id FROM runs FINAL`+runs.String()+`ORDER BY start DESC LIMIT ? BY service LIMIT ?)
-		ORDER BY start DESC, id`, append(runs.args, SetupRuns, SetupRuns*SetupServices),
-		func(s *sighting) []any { return []any{&s.service, &s.id, &s.start, &s.responseIDs, &s.encoded} })
+		ORDER BY start DESC, id`, slices.Concat([]any{time.Now().Add(-rootAwaited).UnixNano()}, runs.args, []any{SetupRuns, SetupRuns * SetupServices}),
+		func(s *sighting) []any { return []any{&s.service, &s.id, &s.start, &s.responseIDs, &s.encoded, &s.underWay} })
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +97,9 @@ func (r *Reader) Setup(ctx context.Context, during Range) ([]ServiceSetup, error
 	for _, s := range latest {
 		if err := json.Unmarshal([]byte(s.encoded), &s.Visibility); err != nil {
 			return nil, err
+		}
+		if s.underWay {
+			s.Missing = slices.DeleteFunc(s.Missing, func(signal run.Signal) bool { return signal == run.RootSpan })
 		}
 		if byService[s.service] != nil || len(byService) < SetupServices {
 			byService[s.service] = append(byService[s.service], s)

@@ -58,3 +58,22 @@ func TestSetupNoticesAnAnswerInTwoRootlessRuns(t *testing.T) {
 		t.Errorf("%+v, %v", services, err)
 	}
 }
+
+func TestSetupAwaitsTheRootSpanOfARunUnderWay(t *testing.T) {
+	var runs []*run.Run
+	for i, ago := range []time.Duration{time.Minute, time.Hour} {
+		r := storetest.Run(i+1, storetest.Call(storetest.Model, time.Now().Add(-ago)))
+		r.Service, r.Outcome, r.Visibility.Missing = ago.String(), run.Unfinished, []run.Signal{run.RootSpan}
+		runs = append(runs, r)
+	}
+	reader, _ := stored(t, runs...)
+	services, err := reader.Setup(t.Context(), query.Range{})
+	if err != nil || len(services) != len(runs) {
+		t.Fatalf("%d services, %v", len(services), err)
+	}
+	for _, s := range services {
+		if lacksRoot := len(s.Gaps()) > 0; lacksRoot != (s.Service == time.Hour.String()) {
+			t.Errorf("last heard of %s ago: gaps %v", s.Service, s.Gaps())
+		}
+	}
+}
