@@ -89,7 +89,9 @@ func (r *Reader) Setup(ctx context.Context, during Range) ([]ServiceSetup, error
 			toBool(outcome = 'unfinished' AND toUnixTimestamp64Nano(start) + duration_ns > ?) FROM runs FINAL
 		WHERE (anchor, id) IN (SELECT anchor, id FROM runs FINAL`+runs.String()+`ORDER BY start DESC LIMIT ? BY service LIMIT ?)
 		ORDER BY start DESC, id`, slices.Concat([]any{time.Now().Add(-rootAwaited).UnixNano()}, runs.args, []any{SetupRuns, SetupRuns * SetupServices}),
-		func(s *sighting) []any { return []any{&s.service, &s.id, &s.start, &s.responseIDs, &s.encoded, &s.underWay} })
+		func(s *sighting) []any {
+			return []any{&s.service, &s.id, &s.start, &s.responseIDs, &s.encoded, &s.underWay}
+		})
 	if err != nil {
 		return nil, err
 	}
