@@ -49,6 +49,9 @@ linters:
     presets:
       - std-error-handling
     rules:
+      # Its use of unsafe is explained in write.go.
+      - path: internal/compact/
+        text: G103
       # Tests talk to their own servers, with made-up credentials.
       - path: _test\.go
         linters: [gosec, noctx]

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"net/http"
 	"runtime"
+	"sync"
 
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc/codes"
 
 	"github.com/retrylens/retrylens/internal/access"
 	"github.com/retrylens/retrylens/internal/otlp"
-	"github.com/retrylens/retrylens/internal/store"
+	"github.com/retrylens/retrylens/internal/parcel"
 )
 
 const (
@@ -89,33 +90,36 @@ func (l *lease) resize(bytes int) bool {
 
 // accept decodes an export and stores it.
 func (r *Receiver) accept(ctx context.Context, l *lease, decode func(*otlp.Export) error) (otlp.Rejections, *refusal) {
-	var export otlp.Export
 	if r.decoding.Acquire(ctx, 1) != nil {
-		return export.Rejections, overloaded
+		return otlp.Rejections{}, overloaded
 	}
-	err := func() error {
-		defer r.decoding.Release(1)
-		return decode(&export)
-	}()
+	parcels, rejections, err := r.pack(decode)
 	switch {
 	case errors.Is(err, otlp.ErrTooManyRecords):
-		return export.Rejections, &refusal{tooLarge.http, tooLarge.grpc, err.Error()}
+		return rejections, &refusal{tooLarge.http, tooLarge.grpc, err.Error()}
 	case err != nil:
-		return export.Rejections, badRequest(fmt.Errorf("cannot read the export: %w", err))
-	case !l.resize(footprint(&export)):
-		return export.Rejections, overloaded
-	// The lease must last as long as the writer holds the records, also if the client leaves.
-	case r.writer.Write(context.WithoutCancel(ctx), export.Records) != nil:
-		return export.Rejections, unavailable
+		return rejections, badRequest(fmt.Errorf("cannot read the export: %w", err))
+	case !l.resize(parcel.Size(parcels)):
+		return rejections, overloaded
+	// The lease must last as long as the writer holds the parcels, also if the client leaves.
+	case r.writer.write(context.WithoutCancel(ctx), parcels) != nil:
+		return rejections, unavailable
 	}
-	r.counters.stored.Add(float64(len(export.Records)))
-	r.counters.rejected.Add(float64(export.Rejected))
-	return export.Rejections, nil
+	r.counters.stored.Add(float64(parcel.Records(parcels)))
+	r.counters.rejected.Add(float64(rejections.Rejected))
+	return rejections, nil
 }
 
-func footprint(export *otlp.Export) (bytes int) {
-	for i := range export.Records {
-		bytes += store.Footprint(&export.Records[i])
+var exports = sync.Pool{New: func() any { return new(otlp.Export) }}
+
+// pack ends a turn at decoding. The records live only until they are packed, so their memory is used again.
+func (r *Receiver) pack(decode func(*otlp.Export) error) ([]parcel.Parcel, otlp.Rejections, error) {
+	defer r.decoding.Release(1)
+	export, _ := exports.Get().(*otlp.Export)
+	defer exports.Put(export)
+	defer export.Reset()
+	if err := decode(export); err != nil {
+		return nil, export.Rejections, err
 	}
-	return bytes
+	return parcel.Pack(export.Records), export.Rejections, nil
 }

@@ -155,7 +155,7 @@ func TestConcurrentExportsShareCommitsAndAreStoredWhenAcknowledged(t *testing.T)
 		})
 	}
 	exports.Wait()
-	if stored := count(t, s, "SELECT count() FROM evidence"); stored != clients*otlptest.SpansPerRun {
+	if stored := count(t, s, "SELECT sum(records) FROM evidence"); stored != clients*otlptest.SpansPerRun {
 		t.Errorf("%d spans are stored", stored)
 	}
 	if commits := count(t, s, "SELECT uniqExact(id) FROM touches"); commits >= clients {

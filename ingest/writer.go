@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/parcel"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
@@ -19,8 +20,10 @@ const (
 	// An insert costs ClickHouse about the same for one record as for thousands, so small
 	// commits keep this distance and gather whatever arrives meanwhile.
 	commitGap = 50 * time.Millisecond
-	// largeCommit is a number of records that is worth an insert at once.
-	largeCommit   = 8192
+	// A group also waits while callers keep joining it, until none has for as long as they did and a lull.
+	lull, longestGather = 15 * time.Millisecond, 400 * time.Millisecond
+	// largeCommit is a size of parcels that is worth an insert at once.
+	largeCommit   = 8 << 20
 	commitTimeout = 20 * time.Second
 )
 
@@ -29,7 +32,7 @@ var errStopping = errors.New("retrylens is stopping")
 // Writer stores the records of concurrent callers with one insert.
 type Writer struct {
 	store     *store.Store
-	committed func(store.Touch, []evidence.Record)
+	committed func(store.Touch, []parcel.Parcel)
 	log       *slog.Logger
 
 	failing atomic.Bool
@@ -43,23 +46,29 @@ type Writer struct {
 
 // group is the callers that share a commit.
 type group struct {
-	parts   [][]evidence.Record
-	records int
-	done    chan struct{}
-	err     error
+	parts [][]parcel.Parcel
+	bytes int
+	// first and last are when callers joined.
+	first, last time.Time
+	done        chan struct{}
+	err         error
 }
 
 // NewWriter starts a writer. It calls committed after each commit, before its callers return.
-func NewWriter(s *store.Store, committed func(store.Touch, []evidence.Record), log *slog.Logger) *Writer {
+func NewWriter(s *store.Store, committed func(store.Touch, []parcel.Parcel), log *slog.Logger) *Writer {
 	w := &Writer{store: s, committed: committed, log: log, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
 	go w.run()
 	return w
 }
 
 // Write returns nil once the scrubbed records are stored and due for an audit. After an error
-// they may be stored too; writing them again is harmless. The caller must not change them later.
+// they may be stored too; writing them again is harmless.
 func (w *Writer) Write(ctx context.Context, records []evidence.Record) error {
-	if len(records) == 0 {
+	return w.write(ctx, parcel.Pack(records))
+}
+
+func (w *Writer) write(ctx context.Context, parcels []parcel.Parcel) error {
+	if len(parcels) == 0 {
 		return nil
 	}
 	w.mutex.Lock()
@@ -68,11 +77,11 @@ func (w *Writer) Write(ctx context.Context, records []evidence.Record) error {
 		return errStopping
 	}
 	if w.next == nil {
-		w.next = &group{done: make(chan struct{})}
+		w.next = &group{first: time.Now(), done: make(chan struct{})}
 	}
 	g := w.next
-	g.parts, g.records = append(g.parts, records), g.records+len(records)
-	if len(g.parts) == 1 || g.records >= largeCommit {
+	g.parts, g.bytes, g.last = append(g.parts, parcels), g.bytes+parcel.Size(parcels), time.Now()
+	if len(g.parts) == 1 || g.bytes >= largeCommit {
 		select {
 		case w.wake <- struct{}{}:
 		default:
@@ -134,15 +143,29 @@ func (w *Writer) note(err error) {
 	}
 }
 
-// gather takes the waiting group at the deadline, or once it is large.
-func (w *Writer) gather(deadline time.Time) *group {
+// due is when the group has gathered enough, if nobody else joins it.
+func (g *group) due(earliest time.Time) time.Time {
+	if g.bytes >= largeCommit {
+		return time.Time{}
+	}
+	due := g.first.Add(min(2*g.last.Sub(g.first)+lull, longestGather))
+	if due.Before(earliest) {
+		return earliest
+	}
+	return due
+}
+
+// gather takes the waiting group once it is due.
+func (w *Writer) gather(earliest time.Time) *group {
 	for {
 		w.mutex.Lock()
-		if g := w.next; g == nil || g.records >= largeCommit || w.closed || !time.Now().Before(deadline) {
+		g := w.next
+		if g == nil || w.closed || !time.Now().Before(g.due(earliest)) {
 			w.next = nil
 			w.mutex.Unlock()
 			return g
 		}
+		deadline := g.due(earliest)
 		w.mutex.Unlock()
 		select {
 		case <-w.wake:
@@ -151,12 +174,12 @@ func (w *Writer) gather(deadline time.Time) *group {
 	}
 }
 
-func (w *Writer) commit(records []evidence.Record) error {
+func (w *Writer) commit(parcels []parcel.Parcel) error {
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
-	touch, err := w.store.Commit(ctx, records, store.Live, time.Now())
+	touch, err := w.store.Commit(ctx, parcels, store.Live, time.Now())
 	if err == nil {
-		w.committed(touch, records)
+		w.committed(touch, parcels)
 	}
 	return err
 }

@@ -82,9 +82,7 @@ func (r *Reader) comparedPeriod(ctx context.Context, within Range, service strin
 	}
 	p.Models, err = collect(ctx, r, `SELECT a.provider, a.name, toInt64(count()), sum(a.input_tokens), sum(a.output_tokens),
 			sum(a.cache_read_tokens), sum(a.cache_write_tokens), sum(a.cost_usd)
-		FROM runs FINAL ARRAY JOIN attempts AS a,
-			arrayMap((call, number) -> number = calls.attempts[call] AND calls.retry_cost_usd[call] < calls.cost_usd[call],
-				attempts.call, attempts.number) AS useful`+w.String()+`AND useful GROUP BY a.provider, a.name ORDER BY a.provider, a.name`, w.args,
+		FROM runs FINAL ARRAY JOIN model_tries AS a`+w.String()+`AND a.useful GROUP BY a.provider, a.name ORDER BY a.provider, a.name`, w.args,
 		func(m *bill.ModelSpend) []any {
 			return []any{&m.Provider, &m.Model, &m.Calls, &m.Input, &m.Output, &m.CacheRead, &m.CacheWrite, &m.CostUSD}
 		})
@@ -101,7 +99,7 @@ func (r *Reader) comparedPeriod(ctx context.Context, within Range, service strin
 func (r *Reader) movers(ctx context.Context, before, after Range, service string) ([]Mover, error) {
 	side := func(within Range, columns string) (string, []any) {
 		w := billableRuns(within, service)
-		return `SELECT service, a.name AS model, ` + columns + ` FROM runs FINAL ARRAY JOIN attempts AS a` + w.String() + `AND a.priced`, w.args
+		return `SELECT service, a.name AS model, ` + columns + ` FROM runs FINAL ARRAY JOIN model_tries AS a` + w.String() + `AND a.cost_usd > 0`, w.args
 	}
 	first, firstArgs := side(before, "a.cost_usd AS usd, false AS later")
 	second, secondArgs := side(after, "a.cost_usd, true")

@@ -31,25 +31,16 @@ func (s *billSides) around() Range {
 const longestRun = 7 * day
 
 // attempts is SQL for the model attempts in a range, each with the provider and model that a
-// bill would name. One that got no answer takes them from the run's answered attempts.
-func (s *billSides) attempts(within Range) (string, []any) {
-	runs := billableRuns(Range{within.From.Add(-longestRun), within.To}, s.service)
-	var w where
-	w.add(`a.kind = 'model'`)
+// bill would name. They are of the runs that also meet a condition.
+func (s *billSides) attempts(within Range, condition string) (string, []any) {
+	w := billableRuns(Range{within.From.Add(-longestRun), within.To}, s.service)
+	w.add(condition)
 	w.within("a.start", within)
-	return `(SELECT id AS run_id, a.start AS at, a.response_id AS response_id,
-			if(has(routed, a.name), 'openrouter', a.provider) AS provider,
-			coalesce(nullIf(a.response_model, ''), nullIf(arrayFirst(p -> p.1 = a.name, answered).2, ''), a.name) AS model,
-			a.has_usage AND NOT a.from_tap AS logged, a.from_tap AS tapped,
-			NOT a.has_usage AND a.billing IN ('abandoned', 'stream_cut') AS broken,
-			NOT a.has_usage AND NOT broken AND (a.failure = '' OR a.billing != '') AS unreported,
-			a.has_usage AND NOT a.priced AS unpriced, a.input_tokens AS input, a.output_tokens AS output,
+	return `(SELECT id AS run_id, a.start AS at, a.response_id AS response_id, a.billed_provider AS provider, a.billed_model AS model,
+			a.reported = 'logged' AS logged, a.reported = 'tapped' AS tapped, a.reported = 'broken' AS broken, a.reported = 'unreported' AS unreported,
+			a.unpriced AS unpriced, a.input_tokens AS input, a.output_tokens AS output,
 			a.cost_usd AS usd, a.estimate_low_usd AS low, a.estimate_high_usd AS high
-		FROM (SELECT id, COLUMNS('^attempts\\.'),
-				arrayDistinct(arrayFilter((name, id) -> startsWith(id, 'gen-'), attempts.name, attempts.response_id)) AS routed,
-				arrayDistinct(arrayFilter(p -> p.2 != '', arrayZip(attempts.name, attempts.response_model))) AS answered
-			FROM runs FINAL` + runs.String() + `)
-		ARRAY JOIN attempts AS a` + w.String() + `)`, slices.Concat(runs.args, w.args)
+		FROM runs FINAL ARRAY JOIN model_tries AS a` + w.String() + `)`, w.args
 }
 
 // billableRuns leaves out drills, whose faults were scripted.
@@ -111,7 +102,7 @@ func (s *billSides) callIDs() (string, []any) {
 // A response that a cache gave twice was billed once.
 func (s *billSides) joined() (string, []any) {
 	lines, lineArgs := s.lines(Range(s.period))
-	attempts, attemptArgs := s.attempts(s.around())
+	attempts, attemptArgs := s.attempts(s.around(), "true")
 	calls, callArgs := s.callIDs()
 	return lines + ` AS line LEFT JOIN (SELECT * EXCEPT (provider, model) FROM ` + attempts + ` WHERE response_id IN ` + calls + `
 		ORDER BY logged DESC, tapped DESC, at LIMIT 1 BY response_id) AS attempt ON line.call_id = attempt.response_id`,
@@ -174,7 +165,7 @@ type loggedModel struct{ provider, model string }
 
 // logged returns the attempts that no listed call holds, and the spellings among them.
 func (r *Reader) logged(ctx context.Context, s *billSides) ([]bill.Logged, map[loggedModel]string, error) {
-	attempts, args := s.attempts(Range(s.period))
+	attempts, args := s.attempts(Range(s.period), "true")
 	calls, callArgs := s.callIDs()
 	logged, err := collect(ctx, r, `SELECT fromUnixTimestamp64Nano(`+s.slice("at")+`, 'UTC') AS slice, provider, model, `+billTallyColumns+`
 		FROM `+attempts+` WHERE response_id NOT IN `+calls+` GROUP BY slice, provider, model`, append(args, callArgs...),

@@ -192,7 +192,7 @@ func (r *Reader) gapRuns(ctx context.Context, bills *Bills, f BillFilter) ([]Gap
 			spellings = append(spellings, spelled.provider+"/"+spelled.model)
 		}
 	}
-	attempts, args := bills.sides.attempts(Range(bills.Period))
+	attempts, args := bills.sides.attempts(Range(bills.Period), "true")
 	runs := billableRuns(Range{bills.From.Add(-longestRun), bills.To}, f.Service)
 	// The order mixes observed and inferred dollars. No figure that is shown does.
 	found, err := collect(ctx, r, `SELECT run_id, `+billTallyColumns+` FROM `+attempts+`

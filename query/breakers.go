@@ -10,6 +10,7 @@ import (
 	"github.com/retrylens/retrylens/internal/breaker"
 	"github.com/retrylens/retrylens/internal/rule"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/store"
 )
 
 // Breaker is what one circuit breaker did in a time range. The JSON names are those of the API.
@@ -117,13 +118,13 @@ func (r *Reader) breakerEvents(ctx context.Context, during Range, service string
 func (r *Reader) breakerProbes(ctx context.Context, during Range, service string) ([]breaker.Sign, error) {
 	w, events := aroundRange(during, service), aroundRange(during, service)
 	events.add("notEmpty(breaker_events.at)")
-	w.add("(service, a.name) IN (SELECT service, target FROM events)")
+	w.add("(service, a_name) IN (SELECT service, target FROM events)")
 	return collect(ctx, r, `WITH events AS (
 			SELECT service, instance, e.target AS target, e.at AS at FROM runs FINAL ARRAY JOIN breaker_events AS e`+events.String()+`)
 		SELECT service, instance, target, failed, min(sent), argMin(ended, sent)
-		FROM (SELECT service, instance, a.name AS target, toBool(a.failure != '') AS failed, a.start AS sent,
-				addNanoseconds(a.start, a.duration_ns) AS ended
-			FROM runs FINAL ARRAY JOIN attempts AS a`+w.String()+`) AS tried
+		FROM (SELECT service, instance, a_name AS target, a_failed AS failed, a_start AS sent,
+				addNanoseconds(a_start, a_duration_ns) AS ended
+			FROM runs FINAL`+store.AllAttempts("name", "failed", "start", "duration_ns")+w.String()+`) AS tried
 		ASOF JOIN events ON tried.service = events.service AND tried.instance = events.instance
 			AND tried.target = events.target AND tried.sent >= events.at
 		GROUP BY service, instance, target, failed, events.at`,

@@ -2,8 +2,6 @@ package query
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/store"
@@ -24,20 +22,8 @@ func (r *Reader) EachEvidence(ctx context.Context, f RunFilter, visit func([]evi
 		for i := range ids {
 			ids[i], _ = evidence.ParseTraceID(list.Runs[i].ID)
 		}
-		pieces, err := stored.Pieces(ctx, ids)
-		if err != nil {
+		if err := stored.EachEvidence(ctx, ids, visit); err != nil {
 			return err
-		}
-		traces, err := stored.ReadTraces(ctx, slices.Concat(slices.Collect(maps.Values(pieces))...))
-		if err != nil {
-			return err
-		}
-		for _, id := range ids {
-			if trace := traces[id]; trace != nil {
-				if err := visit(trace.Records); err != nil {
-					return err
-				}
-			}
 		}
 		if p.Cursor = list.Next; p.Cursor == "" {
 			return nil

@@ -65,14 +65,11 @@ func (r *Reader) Targets(ctx context.Context, f RunFilter, limit int) ([]TargetT
 	if err != nil {
 		return nil, err
 	}
-	targets, err := collect(ctx, r, `SELECT kind, target, toInt64(count()) AS made, toInt64(sum(tries)) - made AS repeated,
-			toInt64(countIf(failure != '')), toInt64(sum(unpriced)), toInt64(sum(usage_missing)), sum(cost), sum(retry_cost), sum(lost), max(hidden)
-		FROM (SELECT calls.kind AS kind, calls.name AS target, calls.attempts AS tries, calls.failure AS failure,
-				calls.unpriced AS unpriced, calls.usage_missing AS usage_missing, calls.cost_usd AS cost,
-				calls.retry_cost_usd AS retry_cost, calls.time_lost_ns AS lost, calls.blind AS hidden
-			FROM runs FINAL`+w.String()+`)
-		ARRAY JOIN kind, target, tries, failure, unpriced, usage_missing, cost, retry_cost, lost, hidden
-		GROUP BY kind, target ORDER BY repeated DESC, made DESC, target LIMIT ? BY kind`,
+	targets, err := collect(ctx, r, `SELECT t.kind, t.name, toInt64(sum(t.calls)) AS made, toInt64(sum(t.attempts)) - made AS repeated,
+			toInt64(sum(t.failed_calls)), toInt64(sum(t.unpriced)), toInt64(sum(t.usage_missing)),
+			sum(t.cost_usd), sum(t.retry_cost_usd), sum(t.time_lost_ns), max(t.blind)
+		FROM runs FINAL ARRAY JOIN targets AS t`+w.String()+`
+		GROUP BY t.kind, t.name ORDER BY repeated DESC, made DESC, t.name LIMIT ? BY t.kind`,
 		append(w.args, limit), func(t *TargetTally) []any {
 			return []any{
 				(*string)(&t.Kind), &t.Name, &t.ToolCalls, &t.Retries, &t.FailedCalls, &t.UnpricedAttempts,

@@ -88,11 +88,11 @@ func (f RunFilter) where() (*where, error) {
 	}
 	switch id := strings.ToLower(f.Search); {
 	case len(id) < shortestPrefix || strings.Trim(id, "0123456789abcdef") != "":
-		w.addIfSet("has(attempts.response_id, ?)", f.Search)
+		w.addIfSet("has(model_tries.response_id, ?)", f.Search)
 	case len(id) == traceIDDigits:
-		w.add("id = ? OR has(attempts.response_id, ?)", id, f.Search)
+		w.add("id = ? OR has(model_tries.response_id, ?)", id, f.Search)
 	default:
-		w.add("startsWith(id, ?) OR has(attempts.response_id, ?)", id, f.Search)
+		w.add("startsWith(id, ?) OR has(model_tries.response_id, ?)", id, f.Search)
 	}
 	return w, nil
 }

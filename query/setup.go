@@ -85,7 +85,7 @@ func (r *Reader) Setup(ctx context.Context, during Range) ([]ServiceSetup, error
 	runs.add("is_run")
 	runs.within("start", during)
 	// The inner query reads narrow columns only, and its keys lead to the few rows that are needed whole.
-	latest, err := collect(ctx, r, `SELECT service, id, start, arrayDistinct(attempts.response_id), visibility_json,
+	latest, err := collect(ctx, r, `SELECT service, id, start, arrayDistinct(model_tries.response_id), visibility_json,
 			toBool(outcome = 'unfinished' AND toUnixTimestamp64Nano(start) + duration_ns > ?) FROM runs FINAL
 		WHERE (anchor, id) IN (SELECT anchor, id FROM runs FINAL`+runs.String()+`ORDER BY start DESC LIMIT ? BY service LIMIT ?)
 		ORDER BY start DESC, id`, slices.Concat([]any{time.Now().Add(-rootAwaited).UnixNano()}, runs.args, []any{SetupRuns, SetupRuns * SetupServices}),

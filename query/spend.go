@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/budget"
+	"github.com/retrylens/retrylens/internal/store"
 )
 
 // This file is budget.Spent in SQL. A test holds the two against each other.
@@ -33,7 +34,8 @@ func spending(b *budget.Budget, runs *where) (string, []any) {
 	return `(SELECT id, task, service, start, tap_only, provisional, if(e.2 = '', e.1, e.2) AS target, e.3 AS at,
 			e.4 AS n_calls, e.5 AS n_attempts, e.6 AS n_retries, e.7 AS usd
 		FROM (SELECT id, task, service, start, toBool(logged_attempts = 0) AS tap_only, provisional, arrayConcat(
-				CAST(arrayMap((name, at, n) -> (name, '', at, 1, n, 0, 0), calls.name, calls.start, calls.attempts) AS ` + entry + `),
+				CAST(arrayFilter(call -> call.5 > 0,
+					arrayMap((name, at, n) -> (name, '', at, 1, n, 0, 0), ` + store.EveryAttempt("name") + `, ` + store.EveryAttempt("start") + `, ` + store.EveryAttempt("opens") + `)) AS ` + entry + `),
 				CAST(arrayMap((name, tool, at, n, usd) -> (name, tool, at, 0, 0, n, usd),
 					charges.target, charges.tool, charges.at, charges.retries, charges.retry_cost_usd) AS ` + entry + `)) AS entries
 			FROM runs FINAL` + runs.String() + `)

@@ -92,11 +92,9 @@ func (r *Reader) Tools(ctx context.Context, during Range, name string) ([]*Tool,
 }
 
 func (r *Reader) addToolFigures(ctx context.Context, tools toolSet, runs *where) error {
-	called, err := collect(ctx, r, `SELECT target, toInt64(count()), toInt64(sum(tries)), toInt64(countIf(failure != '')),
-			max(hidden), argMax(effect, start), max(writes)
-		FROM (SELECT start, calls.kind AS kind, calls.name AS target, calls.attempts AS tries, calls.failure AS failure,
-			calls.blind AS hidden, calls.effect AS effect, calls.writes AS writes FROM runs FINAL`+runs.String()+`)
-		ARRAY JOIN kind, target, tries, failure, hidden, effect, writes WHERE kind = 'tool' GROUP BY target`,
+	called, err := collect(ctx, r, `SELECT t.name, toInt64(sum(t.calls)), toInt64(sum(t.attempts)), toInt64(sum(t.failed_calls)),
+			max(t.blind), argMax(t.effect, start), max(t.writes)
+		FROM runs FINAL ARRAY JOIN targets AS t`+runs.String()+`AND t.kind = 'tool' GROUP BY t.name`,
 		runs.args, func(t *Tool) []any {
 			return []any{&t.Name, &t.Calls, &t.Attempts, &t.FailedCalls, &t.Blind, (*string)(&t.Effect), &t.Writes}
 		})
@@ -107,13 +105,18 @@ func (r *Reader) addToolFigures(ctx context.Context, tools toolSet, runs *where)
 		tool.Failures, tool.Effect = map[string]int64{}, cmp.Or(tool.Effect, run.Undeclared)
 		tools[tool.Name] = &tool
 	}
-	// The tools column also names those that were only ever rejected by a breaker or for their arguments.
-	failing, err := collect(ctx, r, `SELECT tool, sumMap(arrayFilter((failure, name) -> name = tool, failures, names) AS own, arrayMap(_ -> toInt64(1), own)) :: Map(String, Int64)
-		FROM (SELECT tools, arrayFilter((name, failure, kind) -> failure != '' AND kind = 'tool', attempts.name, attempts.failure, attempts.kind) AS names,
-			arrayFilter((failure, kind) -> failure != '' AND kind = 'tool', attempts.failure, attempts.kind) AS failures FROM runs FINAL`+runs.String()+`)
-		ARRAY JOIN tools AS tool GROUP BY tool`, runs.args, func(t *Tool) []any { return []any{&t.Name, &t.Failures} })
-	for _, tool := range failing {
-		maps.Copy(tools.named(tool.Name).Failures, tool.Failures)
+	type failures struct {
+		tool, class string
+		count       int64
+	}
+	// Those that were only ever rejected, by a breaker or for their arguments, come with no class.
+	failing, err := collect(ctx, r, `SELECT f.name, f.class, toInt64(count()) FROM runs FINAL ARRAY JOIN tool_failures AS f`+runs.String()+`GROUP BY f.name, f.class
+		UNION ALL SELECT DISTINCT arrayJoin(tools), '', toInt64(0) FROM runs FINAL`+runs.String()+`AND hasAny(classes, ['outage', 'model_error'])`,
+		slices.Concat(runs.args, runs.args), func(f *failures) []any { return []any{&f.tool, &f.class, &f.count} })
+	for _, f := range failing {
+		if tool := tools.named(f.tool); f.count > 0 {
+			tool.Failures[f.class] = f.count
+		}
 	}
 	return err
 }

@@ -98,7 +98,7 @@ func TestAFloodIsToldToRetryAndHoldsLittleMemory(t *testing.T) {
 	i.serve("--clickhouse", w.dsn)
 	defer i.stop()
 	w.poison("timeout", "upstream", `"timeout":0`)
-	load := i.send(32, 400)
+	load := i.sendPadded(32, 100, 2000)
 	load.fails()
 	load.stopping.Store(true)
 	w.Stop()

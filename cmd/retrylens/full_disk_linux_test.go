@@ -24,17 +24,22 @@ func TestAFullDiskLosesNothingAcknowledged(t *testing.T) {
 	ballast, err := os.Create(filepath.Join(i.dir, "ballast"))
 	i.must(err)
 	defer ballast.Close()
-	// ClickHouse frees space as it clears merged parts away, so the disk is topped up.
-	i.eventually("a full disk shows", func() bool {
-		for err = nil; err == nil; {
-			_, err = ballast.Write(make([]byte, 1<<20))
+	fill := func(leave uint64) {
+		var disk syscall.Statfs_t
+		for i.must(syscall.Statfs(i.dir, &disk)); disk.Bavail*uint64(disk.Bsize) > leave; i.must(syscall.Statfs(i.dir, &disk)) {
+			if _, err := ballast.Write(make([]byte, 1<<20)); !errors.Is(err, syscall.ENOSPC) {
+				i.must(err)
+			}
 		}
-		if !errors.Is(err, syscall.ENOSPC) {
-			t.Fatal(err)
-		}
+	}
+	// Writing stops while there is still room, since the last write to a disk can go wrong unnoticed.
+	fill(16 << 20)
+	i.eventually("a nearly full disk shows", func() bool {
 		status, _ := i.get("/readyz")
 		return status == http.StatusServiceUnavailable && load.failures.Load() > 4
 	})
+	fill(0)
+	i.answers("/readyz", http.StatusServiceUnavailable)
 	i.answers("/api/v1/totals", http.StatusOK)
 
 	i.must(ballast.Truncate(0))

@@ -16,6 +16,7 @@ import (
 	"github.com/retrylens/retrylens/internal/engine/enginetest"
 	"github.com/retrylens/retrylens/internal/otlp"
 	"github.com/retrylens/retrylens/internal/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/parcel"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
@@ -67,7 +68,7 @@ func TestMetricsAndRetention(t *testing.T) {
 	for number, days := range []int{0, 5, 20} {
 		var export otlp.Export
 		i.must(export.DecodeProto(otlp.Traces, otlptest.Proto(otlptest.Runs(number, 1))))
-		_, err := s.Commit(t.Context(), export.Records, store.Live, time.Now().AddDate(0, 0, -days))
+		_, err := s.Commit(t.Context(), parcel.Pack(export.Records), store.Live, time.Now().AddDate(0, 0, -days))
 		i.must(err)
 	}
 	if lag, err := s.AuditLag(t.Context()); err != nil || lag.Round(24*time.Hour) != 20*24*time.Hour {

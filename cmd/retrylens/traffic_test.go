@@ -90,7 +90,7 @@ func (i *installation) database(dsn string) *store.Store {
 type traffic struct {
 	i *installation
 	// runs is the size of an export.
-	runs                   int
+	runs, padding          int
 	next, stored, failures atomic.Int64
 	stopping               atomic.Bool
 	clients                sync.WaitGroup
@@ -99,7 +99,12 @@ type traffic struct {
 }
 
 func (i *installation) send(clients, runsPerExport int) *traffic {
-	load, address := &traffic{i: i, runs: runsPerExport}, i.otlp
+	return i.sendPadded(clients, runsPerExport, 0)
+}
+
+// sendPadded gives each span so many more bytes, which differ from those of the span before.
+func (i *installation) sendPadded(clients, runsPerExport, padding int) *traffic {
+	load, address := &traffic{i: i, runs: runsPerExport, padding: padding}, i.otlp
 	for range clients {
 		load.clients.Go(func() {
 			for !load.stopping.Load() {
@@ -113,7 +118,11 @@ func (i *installation) send(clients, runsPerExport int) *traffic {
 
 func (l *traffic) deliver(address string, first int) {
 	l.acknowledged.Store(first, false)
-	body := otlptest.Proto(otlptest.Runs(first, l.runs))
+	traces := otlptest.Runs(first, l.runs)
+	for number, span := range traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().All() {
+		span.Attributes().PutStr("padding", fmt.Sprintf("%0*d", l.padding, number))
+	}
+	body := otlptest.Proto(traces)
 	for ; !l.stopping.Load(); time.Sleep(200 * time.Millisecond) {
 		status, header, answer := call(l.i.t.Context(), http.MethodPost, address+"/v1/traces", "application/x-protobuf", body)
 		if status == http.StatusOK {
@@ -158,8 +167,7 @@ func (l *traffic) expectWhole(dsn string) (checked int64) {
 	s := i.database(dsn)
 	defer s.Close()
 	var spans, attempts map[string]int64
-	i.must(s.Conn.QueryRow(i.t.Context(), `SELECT sumMap(map(lower(hex(trace)), toInt64(1)))
-		FROM (SELECT DISTINCT trace, id FROM evidence)`).Scan(&spans))
+	i.must(s.Conn.QueryRow(i.t.Context(), `SELECT maxMap(map(lower(hex(trace)), toInt64(records))) FROM evidence`).Scan(&spans))
 	i.must(s.Conn.QueryRow(i.t.Context(), `SELECT sumMap(map(id, model_attempts)) FROM runs FINAL WHERE is_run`).Scan(&attempts))
 	for first, acknowledged := range l.acknowledged.Range {
 		for number := first.(int); acknowledged.(bool) && number < first.(int)+l.runs; number++ {

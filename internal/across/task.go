@@ -3,7 +3,6 @@ package across
 import (
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/retrylens/retrylens/internal/rule"
 	"github.com/retrylens/retrylens/internal/run"
@@ -107,11 +106,6 @@ func readsBack(call, sent *run.Call, write run.Case) bool {
 		return false
 	}
 	return call.Target.Name == write.ReadBackTool || call.ReadsBack == write.Tool ||
-		last.Method == http.MethodGet && run.InCollection(pathOf(last.URL), pathOf(sent.Last().URL)) ||
+		last.Method == http.MethodGet && run.InCollection(run.PathOf(last.URL), run.PathOf(sent.Last().URL)) ||
 		write.ReadBackTool == "" && !call.Writes && run.ReadsSameThing(call.Target.Name, call.Arguments, write.Tool, write.Arguments)
-}
-
-func pathOf(url string) string {
-	path, _, _ := strings.Cut(url, "?")
-	return strings.TrimSuffix(path, "/")
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/parcel"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
@@ -19,7 +20,7 @@ func (a *App) Import(ctx context.Context, read func(use func([]evidence.Record) 
 	var waiting []evidence.Record
 	commit := func() (err error) {
 		if len(waiting) > 0 {
-			_, err = a.Store.Commit(ctx, waiting, store.Import, time.Now())
+			_, err = a.Store.Commit(ctx, parcel.Pack(waiting), store.Import, time.Now())
 		}
 		waiting = waiting[:0]
 		return err

@@ -30,6 +30,7 @@ type Settings struct {
 // Run audits the scrubbed records of one trace. Their order and any copies change nothing.
 func Run(records []evidence.Record, settings Settings) *run.Run {
 	t := newTrace(records)
+	defer t.scratch.release()
 	t.mergeTwins()
 	t.adoptRequests()
 	t.placeLogs()

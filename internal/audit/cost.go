@@ -6,6 +6,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/retrylens/retrylens/internal/failure"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -23,9 +24,9 @@ func (t *trace) price(prices Pricer) {
 			if attempt.Price == nil {
 				continue
 			}
-			c.CostUSD = c.CostUSD.Add(attempt.Price.USD)
+			c.CostUSD = run.AddUSD(c.CostUSD, attempt.Price.USD)
 			if i < len(c.Attempts)-1 {
-				c.RetryCostUSD = c.RetryCostUSD.Add(attempt.Price.USD)
+				c.RetryCostUSD = run.AddUSD(c.RetryCostUSD, attempt.Price.USD)
 			}
 		}
 		answer := c.last()
@@ -111,7 +112,7 @@ func estimateFrom(prices Pricer, attempt *run.Attempt, like run.Usage, basis str
 // billingPolicy says whether the provider states that it bills an attempt that ended this way.
 func billingPolicy(attempt *run.Attempt) (billed bool, policy string) {
 	provider := attempt.Target.Provider
-	clientLeft := attempt.Cause == "timeout" || attempt.Cause == "cancelled"
+	clientLeft := attempt.Cause == failure.Timeout || attempt.Cause == failure.Cancelled
 	switch {
 	case strings.HasPrefix(provider, "az"):
 		return true, "Azure bills every request that it began to process."

@@ -78,6 +78,9 @@ func (t *trace) extent() (start, end time.Time) {
 func (t *trace) labels() (all dialect.Labels) {
 	for _, n := range t.nodes {
 		l := dialect.ReadLabels(n.record)
+		if l == (dialect.Labels{}) {
+			continue
+		}
 		all.Task, all.Conversation = cmp.Or(all.Task, l.Task), cmp.Or(all.Conversation, l.Conversation)
 		all.User, all.Outcome = cmp.Or(all.User, l.User), cmp.Or(all.Outcome, l.Outcome)
 		all.Handoff, all.Drill = cmp.Or(all.Handoff, l.Handoff), cmp.Or(all.Drill, l.Drill)

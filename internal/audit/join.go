@@ -81,7 +81,7 @@ func (t *trace) joinCalls() {
 
 func (t *trace) addToCall(c *call, u *unit) *call {
 	if c == nil {
-		c = &call{}
+		c = t.scratch.calls.next()
 		t.calls = append(t.calls, c)
 	}
 	c.units, u.call = append(c.units, u), c

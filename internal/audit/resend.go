@@ -125,6 +125,9 @@ func (f *resendFinder) repeatedBy(x *exchange) (*exchange, *retryLine) {
 	canRepeat := func(earlier *exchange) bool {
 		return earlier != nil && !earlier.used && follows(x.start, earlier.end) && !differ(earlier.Body, x.Body)
 	}
+	if f.open == nil {
+		return nil, nil
+	}
 	open := f.open[x.address()]
 	for i := len(open) - 1; i >= max(0, len(open)-recentCalls); i-- {
 		if earlier := open[i]; canRepeat(earlier) {
@@ -209,10 +212,10 @@ func (f *resendFinder) addFinal() {
 			final.exchange = u.exchanges[at]
 		}
 	}
-	final.spanIDs = slices.Clone(u.spanIDs)
+	final.spanIDs = slices.Clip(u.spanIDs)
 	if x := final.exchange; x != nil {
 		x.used = true
-		final.spanIDs = append(final.spanIDs, x.spanIDs...)
+		final.spanIDs = slices.Concat(u.spanIDs, x.spanIDs)
 		final.err = cmp.Or(final.err, x.err.Message)
 		if u.Role == dialect.Model || len(f.tries) > 0 {
 			final.start, final.end = x.start, x.end

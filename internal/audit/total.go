@@ -39,12 +39,7 @@ func addCall(audited *run.Run, c *run.Call) {
 	audited.Retries += int64(c.Retries())
 	audited.LoggedAttempts += c.LoggedAttempts()
 	audited.Inferred.SuspectedRetries += int64(c.SuspectedRetries)
-	if !c.CostUSD.IsZero() {
-		audited.CostUSD = audited.CostUSD.Add(c.CostUSD)
-	}
-	if !c.RetryCostUSD.IsZero() {
-		audited.RetryCostUSD = audited.RetryCostUSD.Add(c.RetryCostUSD)
-	}
+	audited.CostUSD, audited.RetryCostUSD = run.AddUSD(audited.CostUSD, c.CostUSD), run.AddUSD(audited.RetryCostUSD, c.RetryCostUSD)
 	for i := range c.Attempts {
 		addAttempt(&audited.Totals, &c.Attempts[i])
 	}

@@ -58,7 +58,8 @@ func (n *node) id() string        { return n.record.ID.String() }
 
 // A trace is the state of one audit.
 type trace struct {
-	id evidence.TraceID
+	scratch *scratch
+	id      evidence.TraceID
 	// nodes are ordered by start.
 	nodes    []*node
 	evidence int
@@ -77,14 +78,15 @@ type trace struct {
 func newTrace(records []evidence.Record) *trace {
 	t := &trace{sendsRequests: map[string]bool{}}
 	latest := t.distinct(records)
-	storage := make([]node, len(latest))
+	t.scratch, _ = scratches.Get().(*scratch)
+	t.nodes = make([]*node, 0, len(latest))
 	spans := make(map[evidence.SpanID]*node, len(latest))
-	for i, record := range latest {
+	for _, record := range latest {
 		t.id = record.Trace
 		if record.Kind == evidence.Tap && record.Attrs.Get(evidence.TapState) == evidence.TapMoved {
 			continue
 		}
-		n := &storage[i]
+		n := t.scratch.nodes.next()
 		n.record, n.Facts = record, dialect.Read(record)
 		n.end = max(n.End, n.Start)
 		t.nodes = append(t.nodes, n)

@@ -49,7 +49,7 @@ func (t *trace) buildUnits(tools run.ToolTable) {
 	reportsStatus := t.scopesWithStatus()
 	for _, n := range t.nodes {
 		if n.isOperation() && len(n.inner) == 0 {
-			u := newUnit(n)
+			u := t.newUnit(n)
 			u.declare(tools)
 			u.collectExchanges(reportsStatus)
 			u.tapped = slices.ContainsFunc(u.exchanges, func(x *exchange) bool { return x.tap != nil })
@@ -83,9 +83,9 @@ func (t *trace) buildUnits(tools run.ToolTable) {
 	}
 }
 
-func newUnit(leaf *node) *unit {
-	u := &unit{Facts: leaf.Facts, leaf: leaf, top: leaf, end: leaf.end}
-	leaf.unit = u
+func (t *trace) newUnit(leaf *node) *unit {
+	u := t.scratch.units.next()
+	u.Facts, u.leaf, u.top, u.end, leaf.unit = leaf.Facts, leaf, leaf, leaf.end, u
 	if !leaf.standIn {
 		u.spanIDs = []string{leaf.id()}
 		readMessages(leaf, &u.Turn)

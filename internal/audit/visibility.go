@@ -16,8 +16,9 @@ import (
 type signals map[run.Signal]bool
 
 func (s signals) note(signal run.Signal, shown bool) {
-	before, noted := s[signal]
-	s[signal] = shown && (before || !noted)
+	if before, noted := s[signal]; !noted || before && !shown {
+		s[signal] = shown
+	}
 }
 
 // A sight is what a run's evidence shows that its process reports.
@@ -74,9 +75,11 @@ var noToolSpans = run.BlindSpot{
 func (t *trace) visibility(root *node, sampled bool) run.Visibility {
 	scopes := map[[2]string]bool{}
 	var view sight
+	var last [2]string
 	for _, n := range t.nodes {
-		if origin := &n.record.Origin; origin.Scope != "" && (n.Role != dialect.Other || n.record.Kind == evidence.Log) {
-			scopes[[2]string{origin.Scope, origin.ScopeVersion}] = true
+		scope := [2]string{n.record.Origin.Scope, n.record.Origin.ScopeVersion}
+		if scope != last && scope[0] != "" && (n.Role != dialect.Other || n.record.Kind == evidence.Log) {
+			scopes[scope], last = true, scope
 		}
 		view.add(n)
 	}

@@ -12,18 +12,23 @@ import (
 
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/parcel"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
 const (
-	// passGap keeps a trickle of spans from costing a round of queries each.
-	passGap = 400 * time.Millisecond
+	// A pass costs a round of queries however few spans it finds, so passes begin this far apart:
+	// the further, the longer they take.
+	passGap, longestPassGap = 400 * time.Millisecond, 1200 * time.Millisecond
+	gapPerPassTime          = 6
 	// pollGap is how soon an idle auditor sees touches that it was not told of.
 	pollGap = 2 * time.Second
 	// passTraces and batchBytes bound a pass's duration and a batch's memory.
-	passTraces = 2500
-	batchBytes = 24 << 20
+	passTraces = 5000
+	batchBytes = 80 << 20
+	// auditedBytes is about what a record adds to a run in memory.
+	auditedBytes = 500
 	// passTimeout ends a pass on a connection that has gone silent.
 	passTimeout = 5 * time.Minute
 )
@@ -95,10 +100,9 @@ func (a *Auditor) Wake() {
 	}
 }
 
-// Committed tells the auditor of a commit. It keeps the records for a moment, unchanged,
-// which spares reading them back.
-func (a *Auditor) Committed(touch store.Touch, records []evidence.Record) {
-	a.fresh.keep(touch, records)
+// Committed tells the auditor of a commit. It keeps the parcels for a while, which spares reading them back.
+func (a *Auditor) Committed(touch store.Touch, parcels []parcel.Parcel) {
+	a.fresh.keep(touch, parcels)
 	a.Wake()
 }
 
@@ -127,7 +131,8 @@ func (a *Auditor) Run(ctx context.Context) {
 		case traces == 0:
 			sleep(ctx, pollGap, a.wake)
 		case traces < passTraces:
-			sleep(ctx, passGap-time.Since(began), nil)
+			took := time.Since(began)
+			sleep(ctx, min(max(gapPerPassTime*took, passGap), longestPassGap)-took, nil)
 		}
 		waits.Reset()
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/otlp"
 	"github.com/retrylens/retrylens/internal/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/parcel"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
 )
@@ -58,9 +59,16 @@ func (r *rig) spans(first, count int) []evidence.Record {
 
 func (r *rig) commit(records []evidence.Record, ago time.Duration) store.Touch {
 	r.t.Helper()
-	touch, err := r.store.Commit(r.t.Context(), records, store.Live, time.Now().Add(-ago))
-	r.must(err)
+	touch, _ := r.commitParcels(records, ago)
 	return touch
+}
+
+func (r *rig) commitParcels(records []evidence.Record, ago time.Duration) (store.Touch, []parcel.Parcel) {
+	r.t.Helper()
+	parcels := parcel.Pack(records)
+	touch, err := r.store.Commit(r.t.Context(), parcels, store.Live, time.Now().Add(-ago))
+	r.must(err)
+	return touch, parcels
 }
 
 // settle audits all that is due, and returns the rows.
@@ -86,8 +94,8 @@ func TestLateRepeatedAndShuffledBatchesGiveTheSameRuns(t *testing.T) {
 	late, rest := records[:1], slices.Concat(records[1:], records[5:25])
 	random.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
 	for i, batch := range append(slices.Collect(slices.Chunk(rest, 15)), late) {
-		if touch := r.commit(batch, time.Duration(10-i)*time.Minute); i%3 != 2 {
-			r.Committed(touch, batch)
+		if touch, parcels := r.commitParcels(batch, time.Duration(10-i)*time.Minute); i%3 != 2 {
+			r.Committed(touch, parcels)
 		}
 		if i%2 == 1 {
 			r.settle()
@@ -242,7 +250,7 @@ func TestARunThatEndsTheProcessIsSetAside(t *testing.T) {
 func TestAHugeRunIsCutAndThenRests(t *testing.T) {
 	r := newRig(t)
 	records := r.spans(0, 1)
-	for i := len(records); i < store.MaxRunRecords+10; i++ {
+	for i := len(records); i < parcel.MaxRunRecords+10; i++ {
 		filler := records[0]
 		filler.Parent = filler.ID
 		binary.BigEndian.PutUint64(filler.ID[:], uint64(i))
@@ -255,7 +263,7 @@ func TestAHugeRunIsCutAndThenRests(t *testing.T) {
 	}
 	r.commit(records[:100], time.Minute)
 	r.commit(records[100:], 0)
-	if rows := r.settle(); !rows[0].Run.Cut || rows[0].Evidence() != store.MaxRunRecords || rows[0].Run.ModelCalls != 10 {
+	if rows := r.settle(); !rows[0].Run.Cut || rows[0].Evidence() != parcel.MaxRunRecords || rows[0].Run.ModelCalls != 10 {
 		t.Errorf("cut %v after %d records", rows[0].Run.Cut, rows[0].Evidence())
 	}
 	r.resting[records[0].Trace] = rest{until: r.resting[records[0].Trace].until.Add(time.Hour)}

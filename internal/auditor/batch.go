@@ -4,35 +4,50 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"slices"
 	"time"
 
+	"github.com/retrylens/retrylens/internal/parcel"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/scrub"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
 func (a *Auditor) auditBatch(ctx context.Context, jobs []job) error {
-	traces, stored := a.fresh.split(jobs)
-	read, err := a.store.ReadTraces(ctx, stored)
+	var pieces, stored []store.Piece
+	parcels := make(map[store.PieceKey][]parcel.Parcel, len(jobs))
+	for _, j := range jobs {
+		pieces = append(pieces, j.pieces...)
+		for _, piece := range store.Readable(j.pieces) {
+			if fresh := a.fresh.of(&piece); fresh != nil {
+				parcels[piece.Key()] = fresh
+			} else {
+				stored = append(stored, piece)
+			}
+		}
+	}
+	read, err := a.store.ReadParcels(ctx, stored)
 	if err != nil {
 		return err
 	}
-	var pieces []store.Piece
-	for _, j := range jobs {
-		pieces = append(pieces, j.pieces...)
-		if trace := read[j.trace]; trace != nil {
-			traces[j.trace] = trace
-		}
-	}
+	maps.Copy(parcels, read)
 	heads, err := a.store.Heads(ctx, pieces)
 	if err != nil {
 		return err
 	}
 	batch := &Batch{Cause: jobs[0].cause, Settings: a.settings}
+	var opener parcel.Opener
+	var whole []parcel.Parcel
 	for _, j := range jobs {
-		batch.Rows = append(batch.Rows, a.rowsOf(j, traces[j.trace], heads[j.trace.String()])...)
+		whole = whole[:0]
+		for i := range j.pieces {
+			whole = append(whole, parcels[j.pieces[i].Key()]...)
+		}
+		trace := opener.Open(whole)
+		trace.Cut = trace.Cut || len(store.Readable(j.pieces)) < len(j.pieces)
+		batch.Rows = append(batch.Rows, a.rowsOf(j, trace, heads[j.trace.String()])...)
 	}
 	if len(batch.Rows) == 0 {
 		return nil
@@ -47,8 +62,8 @@ func (a *Auditor) auditBatch(ctx context.Context, jobs []job) error {
 }
 
 // rowsOf audits a trace and returns what replaces its earlier rows, if anything should.
-func (a *Auditor) rowsOf(j job, trace *store.Trace, earlier []store.Head) []store.Row {
-	if trace == nil || len(earlier) > 0 && isFrozen(trace, earlier[0]) {
+func (a *Auditor) rowsOf(j job, trace *parcel.Trace, earlier []store.Head) []store.Row {
+	if len(trace.Records) == 0 || len(earlier) > 0 && isFrozen(trace, earlier[0]) {
 		return nil
 	}
 	row := a.auditTrace(j, trace)
@@ -76,11 +91,11 @@ func (a *Auditor) rowsOf(j job, trace *store.Trace, earlier []store.Head) []stor
 
 // isFrozen reports whether some of the evidence behind a row has expired. An audit of the
 // rest would replace true figures with lower ones.
-func isFrozen(trace *store.Trace, row store.Head) bool {
+func isFrozen(trace *parcel.Trace, row store.Head) bool {
 	return trace.Arrived.After(row.Arrived) || !trace.Cut && len(trace.Records) < row.Evidence()
 }
 
-func (a *Auditor) auditTrace(j job, trace *store.Trace) (row store.Row) {
+func (a *Auditor) auditTrace(j job, trace *parcel.Trace) (row store.Row) {
 	if j.fatal {
 		return a.setAside(identify(trace), "its audit ended the process")
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/parcel"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
 )
@@ -51,7 +52,7 @@ func (a *Auditor) isolate(ctx context.Context, jobs []job) error {
 }
 
 // identify describes a trace without auditing it.
-func identify(trace *store.Trace) *run.Run {
+func identify(trace *parcel.Trace) *run.Run {
 	first := slices.MinFunc(trace.Records, func(a, b evidence.Record) int { return cmp.Compare(a.Start, b.Start) })
 	return &run.Run{
 		ID: first.Trace.String(), Service: first.Origin.Service, Name: first.Name,

@@ -1,99 +1,93 @@
 package auditor
 
 import (
-	"maps"
+	"bytes"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/parcel"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
 const (
-	freshBytes = 64 << 20
-	// freshAge frees the records of a touch that another process finished.
-	freshAge = time.Minute
+	freshBytes = 48 << 20
+	// freshAge outlasts most runs, whose earlier spans are read again with each later one.
+	freshAge = 5 * time.Minute
+	// patience is how long a commit keeps its place against newer ones. Another process may have audited it.
+	patience = time.Minute
 )
 
-// freshEvidence holds the records of commits that wait for their audit. Most runs arrive
-// within one pass, and need no read at all. Anything that does not fit is read back.
+// freshEvidence holds the parcels of the latest commits, which spares reading them back.
 type freshEvidence struct {
 	mutex   sync.Mutex
-	commits map[uint64]commit
+	commits map[uint64]*commit
+	// queue holds the commits, the oldest first.
+	queue []*commit
+	bytes int
 }
 
 type commit struct {
-	records []evidence.Record
+	touch uint64
+	// parcels are ordered by trace.
+	parcels []parcel.Parcel
 	bytes   int
 	at      time.Time
+	audited bool
 }
 
-func (f *freshEvidence) keep(touch store.Touch, records []evidence.Record) {
-	kept := commit{records: records, at: time.Now()}
-	for _, piece := range touch.Pieces {
-		kept.bytes += int(piece.Bytes)
-	}
-	// Records with no trace are in no piece, but stay in memory with the rest.
-	for i := range records {
-		if records[i].Trace.IsZero() {
-			kept.bytes += store.Footprint(&records[i])
-		}
-	}
+// keep prefers the commits that are audited next: the oldest of those that wait.
+func (f *freshEvidence) keep(touch store.Touch, parcels []parcel.Parcel) {
+	kept := &commit{touch: touch.ID, parcels: parcels, bytes: parcel.Size(parcels), at: time.Now(), audited: len(touch.Pieces) == 0}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	total := kept.bytes
-	for _, other := range f.commits {
-		total += other.bytes
-	}
+	f.evict(func(c *commit) bool {
+		return f.bytes+kept.bytes > freshBytes && (c.audited || time.Since(c.at) > patience)
+	})
 	if f.commits == nil {
-		f.commits = map[uint64]commit{}
+		f.commits = map[uint64]*commit{}
 	}
-	if len(touch.Pieces) > 0 && total <= freshBytes {
-		f.commits[touch.ID] = kept
+	if !kept.audited && f.bytes+kept.bytes <= freshBytes {
+		f.commits[touch.ID], f.queue, f.bytes = kept, append(f.queue, kept), f.bytes+kept.bytes
 	}
 }
 
-func (f *freshEvidence) drop(touches []store.Touch) {
+// evict drops the oldest commits for as long as they may go.
+func (f *freshEvidence) evict(mayGo func(*commit) bool) {
+	for len(f.queue) > 0 && mayGo(f.queue[0]) {
+		delete(f.commits, f.queue[0].touch)
+		f.bytes -= f.queue[0].bytes
+		f.queue[0], f.queue = nil, f.queue[1:]
+	}
+}
+
+// finish lets the touches' commits make room for others, and drops those that are old.
+func (f *freshEvidence) finish(touches []store.Touch) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	for _, touch := range touches {
-		delete(f.commits, touch.ID)
+		if c := f.commits[touch.ID]; c != nil {
+			c.audited = true
+		}
 	}
+	f.evict(func(c *commit) bool { return time.Since(c.at) > freshAge })
 }
 
-func (f *freshEvidence) expire() {
+// of returns a piece's parcels, or nil.
+func (f *freshEvidence) of(piece *store.Piece) []parcel.Parcel {
 	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	maps.DeleteFunc(f.commits, func(_ uint64, c commit) bool { return time.Since(c.at) > freshAge })
-}
-
-// split returns the traces that are here whole, and the pieces of all others.
-func (f *freshEvidence) split(jobs []job) (whole map[evidence.TraceID]*store.Trace, stored []store.Piece) {
-	f.mutex.Lock()
-	commits := maps.Clone(f.commits)
+	c := f.commits[piece.Touch]
 	f.mutex.Unlock()
-
-	whole = make(map[evidence.TraceID]*store.Trace, len(jobs))
-	arrivals := map[uint64]time.Time{}
-	for _, j := range jobs {
-		if len(j.pieces) == 0 || slices.ContainsFunc(j.pieces, func(p store.Piece) bool { return commits[p.Touch].records == nil }) {
-			stored = append(stored, j.pieces...)
-			continue
-		}
-		records, _ := j.size()
-		whole[j.trace] = store.NewTrace(records)
-		for _, piece := range j.pieces {
-			arrivals[piece.Touch] = piece.Arrived
-		}
+	if c == nil {
+		return nil
 	}
-	for _, touch := range slices.Sorted(maps.Keys(arrivals)) {
-		records := commits[touch].records
-		for i := range records {
-			if trace := whole[records[i].Trace]; trace != nil {
-				trace.Add(&records[i], arrivals[touch])
-			}
-		}
+	from, _ := slices.BinarySearchFunc(c.parcels, piece.Trace, func(p parcel.Parcel, trace evidence.TraceID) int {
+		return bytes.Compare(p.Trace[:], trace[:])
+	})
+	to := from
+	for to < len(c.parcels) && c.parcels[to].Trace == piece.Trace {
+		to++
 	}
-	return whole, stored
+	return c.parcels[from:to:to]
 }

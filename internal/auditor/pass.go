@@ -34,7 +34,7 @@ func (a *Auditor) Pass(ctx context.Context, from store.Cause) (int, error) {
 
 	touches, err := a.store.PendingTouches(ctx, from, a.Share(), passTraces)
 	if err != nil || len(touches) == 0 {
-		a.fresh.expire()
+		a.fresh.finish(nil)
 		return 0, err
 	}
 	if touches, err = a.guard(ctx, touches); err != nil {
@@ -56,7 +56,7 @@ func (a *Auditor) Pass(ctx context.Context, from store.Cause) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	a.fresh.drop(touches)
+	a.fresh.finish(touches)
 	clear(a.charged)
 	return touched, nil
 }
@@ -131,7 +131,8 @@ func batches(jobs []job) (parts [][]job) {
 	for len(jobs) > 0 {
 		total := 0
 		end := slices.IndexFunc(jobs, func(j job) bool {
-			_, bytes := j.size()
+			records, bytes := j.size()
+			bytes += auditedBytes * records
 			full := total > 0 && total+bytes > batchBytes
 			total += bytes
 			return full || j.cause != jobs[0].cause

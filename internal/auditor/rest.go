@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/parcel"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
@@ -26,7 +27,7 @@ type rest struct {
 func (a *Auditor) rest(jobs []job) {
 	for _, j := range jobs {
 		if records, _ := j.size(); records >= restFrom && j.cause == store.Live {
-			a.resting[j.trace] = rest{until: time.Now().Add(time.Duration(min(records, store.MaxRunRecords)) * restPerRecord)}
+			a.resting[j.trace] = rest{until: time.Now().Add(time.Duration(min(records, parcel.MaxRunRecords)) * restPerRecord)}
 		}
 	}
 }

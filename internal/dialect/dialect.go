@@ -101,8 +101,8 @@ type ToolUse struct {
 }
 
 // Read interprets a scrubbed record.
-func Read(record *evidence.Record) Facts {
-	facts := Facts{Start: record.Start, End: record.End, Error: readError(record)}
+func Read(record *evidence.Record) (facts Facts) {
+	facts.Start, facts.End, facts.Error = record.Start, record.End, readError(record)
 	switch record.Kind {
 	case evidence.Log:
 		readClaudeCodeEvent(record, &facts)
@@ -145,8 +145,11 @@ func EventName(record *evidence.Record) string {
 
 // Mentions decodes the tool calls that ingest kept from a prompt or completion.
 func Mentions(encoded string) []evidence.Mention {
+	if encoded == "" {
+		return nil
+	}
 	var mentions []evidence.Mention
-	if encoded != "" && json.Unmarshal([]byte(encoded), &mentions) != nil {
+	if json.Unmarshal([]byte(encoded), &mentions) != nil {
 		return nil
 	}
 	return mentions
@@ -232,6 +235,9 @@ func number(text string) int64 {
 		return -1
 	}
 	const largest = 1 << 53
+	if whole, err := strconv.Atoi(text); err == nil && whole >= 0 && int64(whole) < largest {
+		return int64(whole)
+	}
 	value, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(value >= 0 && value < largest) {
 		return -1

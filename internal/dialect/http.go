@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/run"
 )
 
 // maxResends bounds what one count may claim, so that a faulty attribute cannot invent attempts
@@ -106,6 +107,9 @@ func RetryAfter(value string, answered time.Time) time.Duration {
 
 func seconds(text string) time.Duration {
 	const longest = 1e9
+	if text == "" {
+		return 0
+	}
 	value, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(value > 0 && value < longest) {
 		return 0
@@ -114,10 +118,7 @@ func seconds(text string) time.Duration {
 }
 
 // Path returns the URL up to its query, without a trailing slash.
-func (h *HTTP) Path() string {
-	path, _, _ := strings.Cut(h.URL, "?")
-	return strings.TrimSuffix(path, "/")
-}
+func (h *HTTP) Path() string { return run.PathOf(h.URL) }
 
 // IsModelAPI goes by the path alone, because gateways and local servers stand on any host.
 func (h *HTTP) IsModelAPI() bool {

@@ -63,9 +63,12 @@ func statedFlaw(record *evidence.Record) string {
 	if returned >= 0 && returned < total && attrs.Get("retrylens.result.cursor") == "" {
 		return partOf(returned, total)
 	}
-	readAt, err := time.Parse(time.RFC3339, attrs.Get("retrylens.result.read_at"))
 	maxAge := seconds(attrs.Get("retrylens.result.max_age"))
-	if age := evidence.Time(record.End).Sub(readAt); err == nil && maxAge > 0 && age > maxAge {
+	if maxAge == 0 {
+		return ""
+	}
+	readAt, err := time.Parse(time.RFC3339, attrs.Get("retrylens.result.read_at"))
+	if age := evidence.Time(record.End).Sub(readAt); err == nil && age > maxAge {
 		return "it was read " + age.Round(time.Second).String() + " earlier, and may be " + maxAge.String() + " old"
 	}
 	return ""

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/retrylens/retrylens/internal/words"
 )
 
 var errorOpening = regexp.MustCompile(`^(?:\w*(?:Error|Exception)(?:[:(]| (?:executing|invoking|calling|running) )|(?i:error):|` +
@@ -48,10 +50,13 @@ func ResultIsEmpty(result string) bool {
 	return empty
 }
 
+// flawWords has a part of each name that ResultFlaw finds a flaw by. Most results hold none.
+var flawWords = []string{"stale", "partial", "truncated", "incomplete", "page", "total", "more"}
+
 // ResultFlaw says how a JSON result shows itself partial or stale, or returns "". A page that
 // offers a cursor has no flaw: the model can fetch the rest.
 func ResultFlaw(result string) string {
-	if !strings.HasPrefix(result, "{") {
+	if !strings.HasPrefix(result, "{") || !words.AnyIn(strings.ToLower(result), flawWords) {
 		return ""
 	}
 	page := resultFields{}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/words"
 )
 
 // The causes that are not a status code.
@@ -55,7 +56,7 @@ func Classify(kind run.TargetKind, status int, text string) Failure {
 		return Failure{run.Transient, cause, status}
 	}
 	for _, known := range wordings {
-		if containsAny(lower, known.words) {
+		if words.AnyIn(lower, known.words) {
 			return Failure{Class: known.class, Status: status}
 		}
 	}
@@ -65,7 +66,7 @@ func Classify(kind run.TargetKind, status int, text string) Failure {
 func classOfStatus(kind run.TargetKind, status int, text string) run.Class {
 	switch status {
 	case http.StatusTooManyRequests:
-		if containsAny(text, exhaustedQuota) {
+		if words.AnyIn(text, exhaustedQuota) {
 			return run.Permanent
 		}
 		return run.RateLimited
@@ -81,7 +82,7 @@ func classOfStatus(kind run.TargetKind, status int, text string) run.Class {
 		}
 		return run.InvalidInput
 	case http.StatusConflict:
-		if kind == run.ModelTarget || containsAny(text, []string{" lock", "concurren", "in progress", "try again"}) {
+		if kind == run.ModelTarget || words.AnyIn(text, []string{" lock", "concurren", "in progress", "try again"}) {
 			return run.Transient
 		}
 		return run.Rejected
@@ -146,7 +147,7 @@ func transportCause(lower string) string {
 		return StreamCut // Node's fetch has no other word for a body that broke off.
 	}
 	for _, known := range transportCauses {
-		if containsAny(lower, known.words) {
+		if words.AnyIn(lower, known.words) {
 			return known.cause
 		}
 	}
@@ -196,7 +197,7 @@ var badArguments = []string{
 
 // IsUnknownTool reports whether an error says that the model named a tool that does not exist.
 func IsUnknownTool(tool, text string) bool {
-	return containsAny(strings.ToLower(text), []string{
+	return words.AnyIn(strings.ToLower(text), []string{
 		"nosuchtoolerror", "is not a valid tool", "unknown tool", "tried to call unavailable tool",
 		"tool " + strings.ToLower(tool) + " not found", `tool "` + strings.ToLower(tool) + `" not found`,
 	})
@@ -206,8 +207,8 @@ func IsUnknownTool(tool, text string) bool {
 func IsBadArguments(tool, text string) bool {
 	lower := strings.ToLower(WithoutStack(text))
 	tool = strings.ToLower(tool)
-	return containsAny(lower, badArguments) || IsUnknownTool(tool, lower) ||
-		containsAny(lower, []string{"validation error for " + tool, "validation errors for " + tool,
+	return words.AnyIn(lower, badArguments) || IsUnknownTool(tool, lower) ||
+		words.AnyIn(lower, []string{"validation error for " + tool, "validation errors for " + tool,
 			tool + "() got an unexpected keyword argument"}) ||
 		strings.Contains(lower, tool+"() missing ") && strings.Contains(lower, " required ") ||
 		strings.Contains(lower, "validation error") && strings.Contains(lower, "fix the errors and try again")
@@ -221,15 +222,6 @@ func RequestIn(text string) (method, url string) {
 		return strings.ToUpper(match[1]), match[2]
 	}
 	return "", ""
-}
-
-func containsAny(text string, parts []string) bool {
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
 }
 
 func hasAnyPrefix(text, first, second string) bool {

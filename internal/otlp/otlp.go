@@ -36,6 +36,35 @@ const maxDepth = 100
 type Export struct {
 	Records []evidence.Record
 	Rejections
+
+	// block is where the records' attributes are put.
+	block evidence.Attrs
+	memo  *memo
+}
+
+// Reset empties e for another export, which overwrites the records but none of their strings.
+func (e *Export) Reset() {
+	if cap(e.Records) > mostReserved {
+		*e = Export{}
+	}
+	clear(e.Records)
+	clear(e.block)
+	e.Records, e.Rejections, e.block = e.Records[:0], Rejections{}, e.block[:0]
+}
+
+// keep copies attributes into the block, with room for those that scrubbing adds.
+func (e *Export) keep(attrs evidence.Attrs) evidence.Attrs {
+	const room, largestBlock = 1, 1 << 14
+	if len(attrs) == 0 {
+		return nil
+	}
+	size := len(attrs) + room
+	if len(e.block)+size > cap(e.block) {
+		e.block = make(evidence.Attrs, 0, max(size, min(4*cap(e.block), largestBlock)))
+	}
+	from := len(e.block)
+	e.block = e.block[:from+size]
+	return append(e.block[from:from:from+size], attrs...)
 }
 
 // Rejections counts spans and log records that could not be read.

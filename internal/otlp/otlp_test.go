@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -30,6 +32,8 @@ func decodeSpans(t *testing.T, spans ...string) otlp.Export {
 }
 
 // The collector's library translates each recording, so our two readers check each other.
+var visible = cmpopts.IgnoreUnexported(otlp.Export{})
+
 func TestJSONAndProtobufGiveTheSameRecords(t *testing.T) {
 	files, _ := filepath.Glob("../../testdata/recorded/*/*.jsonl")
 	if len(files) == 0 {
@@ -48,7 +52,7 @@ func TestJSONAndProtobufGiveTheSameRecords(t *testing.T) {
 			var fromJSON, fromProto otlp.Export
 			err = errors.Join(tracesErr, logsErr, err,
 				fromJSON.DecodeDocument([]byte(line)), fromProto.DecodeProto(otlp.SignalOf(request), request))
-			if diff := cmp.Diff(fromJSON, fromProto); diff != "" || err != nil {
+			if diff := cmp.Diff(fromJSON, fromProto, visible); diff != "" || err != nil {
 				t.Fatalf("%s: %v\n%s", file, err, diff)
 			}
 			if want := traces.SpanCount() + logs.LogRecordCount(); len(fromJSON.Records) != want {
@@ -63,10 +67,10 @@ func TestOffSpecJSONIsRead(t *testing.T) {
 	got := decodeSpans(t, `{"trace_id":"W47/95gDgQPSabYzgT/GDA==","SpanID":"7uGbfsPBsXQ=","parentSpanId":"","name":"good",
 		"startTimeUnixNano":5,"endTimeUnixNano":"3","kind":"SPAN_KIND_CLIENT","status":{"code":"STATUS_CODE_ERROR"},
 		"events":null,"future":{"a":[1]}}`)
-	if diff := cmp.Diff(want, decodeSpans(t, fmt.Sprintf(goodSpan, `,"kind":3.0,"status":{"code":2.0}`))); diff != "" {
+	if diff := cmp.Diff(want, decodeSpans(t, fmt.Sprintf(goodSpan, `,"kind":3.0,"status":{"code":2.0}`)), visible); diff != "" {
 		t.Error(diff)
 	}
-	if diff := cmp.Diff(want, got); diff != "" || len(got.Records) != 1 || got.Records[0].End != 5 {
+	if diff := cmp.Diff(want, got, visible); diff != "" || len(got.Records) != 1 || got.Records[0].End != 5 {
 		t.Errorf("%+v\n%s", got, diff)
 	}
 }
@@ -137,4 +141,29 @@ func BenchmarkDecodeProto(b *testing.B) {
 		}
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*runs*otlptest.SpansPerRun), "ns/span")
+}
+
+func TestAnExportThatIsUsedAgainGivesWhatANewOneDoes(t *testing.T) {
+	traces := otlptest.Runs(0, 2)
+	for _, span := range traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().All() {
+		span.Attributes().PutStr("api_key", "the same secret")
+		span.Attributes().PutStr("gen_ai.prompt", "the same prompt")
+		for i := range 70 {
+			span.Attributes().PutStr(fmt.Sprint("extra.", i), []string{"plain", "Bearer abc123def456"}[i%2])
+		}
+	}
+	var used otlp.Export
+	for _, request := range slices.Repeat([][]byte{otlptest.Proto(traces), otlptest.Proto(otlptest.Runs(2, 5))}, 3) {
+		var fresh otlp.Export
+		used.Reset()
+		if err := errors.Join(used.DecodeProto(otlp.Traces, request), fresh.DecodeProto(otlp.Traces, request)); err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(fresh, used, visible); diff != "" {
+			t.Fatalf("%.1000s", diff)
+		}
+		if kept := fmt.Sprint(used.Records); strings.Contains(kept, "the same") || strings.Contains(kept, "abc123") {
+			t.Fatalf("kept %.1000s", kept)
+		}
+	}
 }

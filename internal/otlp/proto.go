@@ -17,7 +17,7 @@ const mostReserved = 8192
 // decoder reads exports. Traces and logs number their outer messages alike.
 type decoder struct {
 	*Export
-	texts
+	*memo
 	signal Signal
 	// attrs is reused, so that a record's own are allocated once, at their final size.
 	attrs evidence.Attrs
@@ -25,7 +25,10 @@ type decoder struct {
 
 // DecodeProto adds a protobuf export request to e. After an error e is of no use.
 func (e *Export) DecodeProto(signal Signal, request []byte) error {
-	d := decoder{Export: e, signal: signal}
+	if e.memo == nil {
+		e.memo = new(memo)
+	}
+	d := decoder{Export: e, memo: e.memo, signal: signal}
 	if signal != Metrics {
 		e.Records = slices.Grow(e.Records, min(countRecords(request), mostReserved))
 	}

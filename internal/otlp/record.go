@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -17,7 +16,7 @@ import (
 func (d *decoder) readSpan(message []byte, r *evidence.Record) error {
 	r.Kind, d.attrs = evidence.Span, d.attrs[:0]
 	var trace, id, parent []byte
-	var start, end uint64
+	var start, end, harmless uint64
 	f := fields{rest: message}
 	for f.next() {
 		switch f.tag {
@@ -38,7 +37,10 @@ func (d *decoder) readSpan(message []byte, r *evidence.Record) error {
 		case 8<<3 | fixed64:
 			end = f.number
 		case 9<<3 | sized:
-			d.attrs = d.appendAttr(d.attrs, &f)
+			var isHarmless bool
+			if d.attrs, isHarmless = d.appendSpanAttr(d.attrs, &f); isHarmless {
+				harmless |= 1 << (len(d.attrs) - 1)
+			}
 		case 11<<3 | sized:
 			f.check(d.readEvent(f.bytes, r))
 		case 15<<3 | sized:
@@ -62,13 +64,15 @@ func (d *decoder) readSpan(message []byte, r *evidence.Record) error {
 		return fmt.Errorf("span %.80q: %w", scrub.Text(r.Name), f.err)
 	}
 	// A clock that was set back during the span must not give a negative duration.
-	r.Start, r.End, r.Attrs = int64(start), int64(max(start, end)), slices.Clone(d.attrs)
-	restoreIdentity(r)
+	r.Start, r.End, r.Attrs = int64(start), int64(max(start, end)), d.keep(d.attrs)
+	if restoreIdentity(r); len(r.Attrs) != len(d.attrs) || r.Kind != evidence.Span {
+		harmless = 0
+	}
 
 	// The resource was scrubbed once for all of its spans.
 	resource := r.Origin.Resource
 	r.Origin.Resource = nil
-	scrub.Record(r)
+	scrub.Rest(r, harmless)
 	r.Origin.Resource = resource
 	return nil
 }
@@ -147,7 +151,7 @@ func (d *decoder) readLog(message []byte, r *evidence.Record) error {
 	if !setID(r.Trace[:], trace) || !setID(r.Parent[:], parent) {
 		r.Trace, r.Parent = evidence.TraceID{}, evidence.SpanID{}
 	}
-	r.Start, r.End, r.Attrs = int64(at), int64(at), slices.Clone(d.attrs)
+	r.Start, r.End, r.Attrs = int64(at), int64(at), d.keep(d.attrs)
 	r.ID = logID(r, observed)
 	restoreIdentity(r)
 	scrub.Record(r)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/zeebo/xxh3"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
@@ -74,23 +73,6 @@ func (f *fields) check(err error) {
 }
 
 func (f *fields) text() string { return strings.ToValidUTF8(string(f.bytes), "\uFFFD") }
-
-// texts remembers short strings by their hash. Keys and most values repeat from record to
-// record, and sharing them spares the garbage collector most of its objects.
-type texts [512]string
-
-// of returns the text that f is at.
-func (t *texts) of(f *fields) string {
-	const longest = 64
-	if len(f.bytes) > longest {
-		return f.text()
-	}
-	slot := &t[xxh3.Hash(f.bytes)%uint64(len(t))]
-	if *slot != string(f.bytes) {
-		*slot = f.text()
-	}
-	return *slot
-}
 
 // first returns the first length-delimited field with the tag.
 func first(message []byte, tag uint64) []byte {

@@ -72,7 +72,8 @@ func (r rates) price(provider, model string, u run.Usage) *run.Price {
 		reasoning = max(u.Reasoning, 0)
 	}
 
-	price := &run.Price{Provider: provider, Model: model, Terms: []run.PriceTerm{}}
+	const usualTerms = 3
+	price := &run.Price{Provider: provider, Model: model, Terms: make([]run.PriceTerm, 0, usualTerms)}
 	for _, class := range [...]struct {
 		label  string
 		tokens int64
@@ -93,9 +94,28 @@ func (r rates) price(provider, model string, u run.Usage) *run.Price {
 		}
 		perMillion := class.rate.forInput(u.Input)
 		price.Terms = append(price.Terms, run.PriceTerm{Label: class.label, Tokens: class.tokens, PerMillion: perMillion})
-		price.USD = price.USD.Add(perMillion.Mul(decimal.New(class.tokens, -6)))
 	}
+	price.USD = sum(price.Terms)
 	return price
+}
+
+// sum is exact. Rates and counts of the usual sizes are added up in integers, which allocate nothing.
+func sum(terms []run.PriceTerm) (usd decimal.Decimal) {
+	const places, largestRate, mostTokens = 6, 1e9, 1e9
+	var total int64
+	for _, term := range terms {
+		rate, exponent := term.PerMillion.CoefficientInt64(), term.PerMillion.Exponent()
+		usual := term.PerMillion.NumDigits() <= 9 && exponent >= -places && exponent <= 0
+		for ; usual && exponent > -places; exponent-- {
+			rate *= 10
+		}
+		if usual && rate >= 0 && rate <= largestRate && term.Tokens <= mostTokens {
+			total += rate * term.Tokens
+		} else {
+			usd = usd.Add(term.PerMillion.Mul(decimal.New(term.Tokens, -6)))
+		}
+	}
+	return run.AddUSD(usd, decimal.New(total, -6-places))
 }
 
 // rest is what part leaves of whole, and never negative.

@@ -71,3 +71,14 @@ type Summary struct {
 	Runs int64 `json:"runs"`
 	Totals
 }
+
+// AddUSD returns a plus b. Most amounts are zero, and decimal's own Add allocates for those too.
+func AddUSD(a, b decimal.Decimal) decimal.Decimal {
+	switch {
+	case b.IsZero():
+		return a
+	case a.IsZero():
+		return b
+	}
+	return a.Add(b)
+}

@@ -107,3 +107,9 @@ func ReadsSameThing(reader, readArguments, writer, writeArguments string) bool {
 func InCollection(path, collection string) bool {
 	return collection != "" && (path == collection || strings.HasPrefix(path, collection+"/"))
 }
+
+// PathOf returns a URL up to its query, without a trailing slash.
+func PathOf(url string) string {
+	path, _, _ := strings.Cut(url, "?")
+	return strings.TrimSuffix(path, "/")
+}

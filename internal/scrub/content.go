@@ -135,7 +135,7 @@ func useOf(key string) (_ use, indexed string) {
 	if found, ok := uses[key]; ok {
 		return found, ""
 	}
-	if strings.ContainsAny(key, "0123456789") {
+	if strings.ContainsFunc(key, func(c rune) bool { return '0' <= c && c <= '9' }) {
 		for _, list := range indexedUses {
 			if rest, ok := strings.CutPrefix(key, list.prefix); ok {
 				return list.use, rest

@@ -56,6 +56,9 @@ func mayMentionTools(text string) bool {
 
 // responseID finds the provider's id in a dumped response.
 func responseID(dump string) string {
+	if dump == "" {
+		return ""
+	}
 	value := parse(dump)
 	if !value.IsObject() {
 		return ""

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/words"
 )
 
 // TextLimit is the most bytes that are kept of any value.
@@ -60,7 +61,7 @@ func mask(text string) string {
 	}
 	lower := strings.ToLower(text)
 	for _, pattern := range secretPatterns {
-		if containsAny(lower, pattern.hints) {
+		if words.AnyIn(lower, pattern.hints) {
 			text = pattern.match.ReplaceAllString(text, "${1}"+evidence.Masked+"${2}")
 		}
 	}
@@ -106,7 +107,7 @@ func namesSecret(key string) bool {
 	}
 	switch strings.ToLower(key[len(key)-shortestEnding:]) {
 	case "key", "ret", "ord", "swd", "ken", "ion", "kie":
-		return containsAny(strings.ToLower(key), nameHints) && secretName.MatchString(key)
+		return words.AnyIn(strings.ToLower(key), nameHints) && secretName.MatchString(key)
 	}
 	return false
 }
@@ -120,13 +121,4 @@ func cut(text string, limit int) string {
 		end--
 	}
 	return text[:end] + ellipsis
-}
-
-func containsAny(text string, parts []string) bool {
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
 }

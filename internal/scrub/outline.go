@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/retrylens/retrylens/internal/words"
 )
 
 // payload masks and cuts a tool's arguments or result. Long JSON becomes an outline that is
@@ -40,6 +42,9 @@ func outline(value gjson.Result, depth int) string {
 	return string(gjson.AppendJSONString(nil, cut(Text(value.String()), keptText)))
 }
 
+// envelopeWords has a part of each name that unwrapResult goes by. Most results hold none.
+var envelopeWords = []string{`"type"`, `rror"`, `"lc"`, `"raw_input"`, `"tool_call_id"`, `"content"`, `"result"`}
+
 // unwrapResult takes a tool's own result out of the envelope that a library put around it.
 func unwrapResult(result gjson.Result) (inner gjson.Result, isError bool) {
 	for range maxDepth {
@@ -48,7 +53,7 @@ func unwrapResult(result gjson.Result) (inner gjson.Result, isError bool) {
 			result = firstOf(result, "0.text", "0.content")
 			continue
 		}
-		if !result.IsObject() {
+		if !result.IsObject() || !words.AnyIn(result.Raw, envelopeWords) {
 			break
 		}
 		kind := result.Get("type").Str

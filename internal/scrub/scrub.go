@@ -3,6 +3,7 @@
 package scrub
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -14,7 +15,16 @@ import (
 
 // Record scrubs record in place. Scrubbing it again, as when exported evidence is imported,
 // changes no fingerprint.
-func Record(record *evidence.Record) {
+func Record(record *evidence.Record) { Rest(record, 0) }
+
+// Harmless reports whether scrubbing leaves an attribute as it is, in any span.
+func Harmless(attr evidence.Attr) bool {
+	holds, _ := useOf(attr.Key)
+	return holds == plain && plainValue(attr) == attr.Value
+}
+
+// Rest is Record for a span of which some attributes are known to be Harmless. Bit n of harmless stands for attribute n.
+func Rest(record *evidence.Record, harmless uint64) {
 	if record.Kind == evidence.Log {
 		if record.Trace.IsZero() {
 			record.Trace = homeTrace(record)
@@ -31,7 +41,7 @@ func Record(record *evidence.Record) {
 	}
 	record.Name = Text(record.Name)
 	record.Message = Text(record.Message)
-	record.Attrs = attributes(record.Attrs)
+	record.Attrs = attributes(record.Attrs, harmless)
 	record.Origin.Resource = resource(record.Origin.Resource)
 	for i := range record.Events {
 		event := &record.Events[i]
@@ -39,7 +49,7 @@ func Record(record *evidence.Record) {
 			event.Attrs = digestMessage(event.Name, "", event.Attrs)
 		}
 		event.Name = Text(event.Name)
-		event.Attrs = attributes(event.Attrs)
+		event.Attrs = attributes(event.Attrs, 0)
 	}
 }
 
@@ -82,12 +92,17 @@ type pass struct {
 	derived            evidence.Attrs
 }
 
-func attributes(attrs evidence.Attrs) evidence.Attrs {
+func attributes(attrs evidence.Attrs, harmless uint64) evidence.Attrs {
+	if bits.OnesCount64(harmless) == len(attrs) {
+		return attrs
+	}
 	var p pass
 	isTool := dialect.HasToolPayload(attrs)
 	kept := attrs[:0]
-	for _, attr := range attrs {
-		if value, keeps := p.scrub(attr, isTool); keeps {
+	for i, attr := range attrs {
+		if harmless>>i&1 == 1 {
+			kept = append(kept, attr)
+		} else if value, keeps := p.scrub(attr, isTool); keeps {
 			kept = append(kept, evidence.Attr{Key: attr.Key, Value: value})
 		}
 	}

@@ -33,7 +33,9 @@ type savedTable struct {
 	Columns []string `json:"columns"`
 	Types   []string `json:"types"`
 	Rows    uint64   `json:"rows"`
-	Chunks  int      `json:"chunks"`
+	// Records counts what the rows of evidence hold.
+	Records uint64 `json:"records,omitempty"`
+	Chunks  int    `json:"chunks"`
 }
 
 func (t *savedTable) chunkName(number int) string {
@@ -44,18 +46,15 @@ func (t *savedTable) columnList() string { return "`" + strings.Join(t.Columns, 
 
 // Contents says how much a backup holds.
 type Contents struct {
-	Began    time.Time
-	Evidence uint64
-	Rows     uint64
+	Began time.Time
+	// Rows counts each record of Evidence as one.
+	Evidence, Rows uint64
 }
 
 func (m *manifest) contents() Contents {
 	c := Contents{Began: m.Began}
 	for _, table := range m.Tables {
-		c.Rows += table.Rows
-		if table.Name == "evidence" {
-			c.Evidence = table.Rows
-		}
+		c.Evidence, c.Rows = c.Evidence+table.Records, c.Rows+cmp.Or(table.Records, table.Rows)
 	}
 	return c
 }
@@ -109,6 +108,10 @@ func (s *Store) saveTable(ctx context.Context, archive *zip.Writer, table *saved
 	if err != nil {
 		return err
 	}
+	recordsColumn := "toUInt32(0)"
+	if table.Name == "evidence" {
+		recordsColumn = "records"
+	}
 	var chunk []byte
 	flush := func() error {
 		entry, err := archive.CreateHeader(&zip.FileHeader{Name: table.chunkName(table.Chunks), Method: zstd.ZipMethodWinZip})
@@ -120,14 +123,16 @@ func (s *Store) saveTable(ctx context.Context, archive *zip.Writer, table *saved
 	}
 	err = s.eachRow(ctx, func(rows driver.Rows) error {
 		var row string
-		if err := rows.Scan(&row); err != nil {
+		var records uint32
+		if err := rows.Scan(&row, &records); err != nil {
 			return err
 		}
+		table.Records += uint64(records)
 		if chunk, table.Rows = append(chunk, row...), table.Rows+1; len(chunk) < chunkBytes {
 			return nil
 		}
 		return flush()
-	}, `SELECT formatRow('RowBinary', `+table.columnList()+`) FROM `+source+` SETTINGS max_block_size = 2048, max_threads = 2`)
+	}, `SELECT formatRow('RowBinary', `+table.columnList()+`), `+recordsColumn+` FROM `+source+` SETTINGS max_block_size = 2048, max_threads = 2`)
 	if err != nil || len(chunk) == 0 {
 		return err
 	}

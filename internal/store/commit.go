@@ -1,82 +1,62 @@
 package store
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/parcel"
 )
 
-// arrivalStep is the resolution of arrival times. A longer step would make a read-back under
-// full load scan more, a shorter one would scatter a slow run over more granules.
-const arrivalStep = 5 * time.Second
-
-// Commit stores records and then a touch for their traces, which it returns. Once it has
-// succeeded, the records will be audited whatever happens to this process.
-func (s *Store) Commit(ctx context.Context, records []evidence.Record, cause Cause, now time.Time) (Touch, error) {
+// Commit stores parcels and then a touch for their traces, which it returns. Once it has succeeded,
+// they will be audited whatever happens to this process. It orders them by trace and sets their arrival.
+func (s *Store) Commit(ctx context.Context, parcels []parcel.Parcel, cause Cause, now time.Time) (Touch, error) {
 	touch := NewTouch(cause, now, nil)
-	touch.arrived = now.Truncate(arrivalStep).UTC()
-	if err := s.Insert(ctx, "evidence", evidenceColumns(records, touch.arrived)...); err != nil {
-		return touch, err
+	touch.arrived = now.Truncate(time.Second).UTC()
+	sortParcels(parcels)
+	for i := range parcels {
+		parcels[i].Arrived = touch.arrived
 	}
-	touch.Pieces = piecesOf(records, &touch)
-	if len(touch.Pieces) == 0 {
-		return touch, nil
+	type row = parcel.Parcel
+	err := s.Insert(ctx, "evidence",
+		ColumnOf("touch", parcels, func(*row) uint64 { return touch.ID }),
+		ColumnOf("trace", parcels, func(p *row) []byte { return p.Trace[:] }),
+		ColumnOf("arrived", parcels, func(p *row) int64 { return p.Arrived.Unix() }),
+		ColumnOf("records", parcels, func(p *row) uint32 { return p.Records }),
+		ColumnOf("start_ns", parcels, func(p *row) int64 { return p.Start }),
+		nest(parcels, func(p *row) []string { return p.Shared }).labels("shared", func(text *string) string { return *text }),
+		ColumnOf("texts", parcels, func(p *row) string { return p.Texts }),
+		ColumnOf("numbers", parcels, func(p *row) string { return p.Numbers }),
+	)
+	if touch.Pieces = piecesOf(parcels, &touch); err != nil || len(touch.Pieces) == 0 {
+		return touch, err
 	}
 	return touch, s.WriteTouches(ctx, touch)
 }
 
-func evidenceColumns(records []evidence.Record, arrived time.Time) []Column {
-	type record = evidence.Record
-	var scratch []byte
-	known := dictionary{}
-	packed := func(name string, text func([]byte) string, pack func(*record) []byte) Column {
-		return ColumnOf(name, records, func(r *record) string {
-			scratch = pack(r)
-			return text(scratch)
-		})
-	}
-	copied := func(packed []byte) string { return string(packed) }
-	return []Column{
-		ColumnOf("arrived", records, func(*record) int64 { return arrived.Unix() }),
-		ColumnOf("trace", records, func(r *record) []byte { return r.Trace[:] }),
-		ColumnOf("kind", records, func(r *record) uint8 { return uint8(r.Kind) }),
-		ColumnOf("id", records, func(r *record) []byte { return r.ID[:] }),
-		ColumnOf("parent", records, func(r *record) []byte { return r.Parent[:] }),
-		ColumnOf("revision", records, func(r *record) uint8 { return r.Revision }),
-		ColumnOf("name", records, func(r *record) string { return r.Name }),
-		ColumnOf("span_kind", records, func(r *record) uint8 { return uint8(r.SpanKind) }),
-		ColumnOf("start_ns", records, func(r *record) int64 { return r.Start }),
-		ColumnOf("duration_ns", records, func(r *record) int64 { return r.End - r.Start }),
-		ColumnOf("status", records, func(r *record) uint8 { return uint8(r.Status) }),
-		ColumnOf("message", records, func(r *record) string { return r.Message }),
-		ColumnOf("trace_state", records, func(r *record) string { return r.TraceState }),
-		packed("origin", known.intern, func(r *record) []byte { return packOrigin(scratch[:0], &r.Origin) }),
-		packed("attr_keys", known.intern, func(r *record) []byte { return packKeys(scratch[:0], r.Attrs) }),
-		packed("attr_values", copied, func(r *record) []byte { return packValues(scratch[:0], r.Attrs) }),
-		packed("events", copied, func(r *record) []byte { return packEvents(scratch[:0], r.Events) }),
-	}
+// sortParcels gives a commit's parcels the same order wherever they are read from.
+func sortParcels(parcels []parcel.Parcel) {
+	slices.SortFunc(parcels, func(a, b parcel.Parcel) int {
+		if order := bytes.Compare(a.Trace[:], b.Trace[:]); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.Start, b.Start)
+	})
 }
 
-func piecesOf(records []evidence.Record, touch *Touch) []Piece {
-	var pieces []Piece
-	position := map[evidence.TraceID]int{}
-	for i := range records {
-		record := &records[i]
-		if record.Trace.IsZero() {
+func piecesOf(parcels []parcel.Parcel, touch *Touch) (pieces []Piece) {
+	for i := range parcels {
+		p := &parcels[i]
+		if p.Trace.IsZero() {
 			continue
 		}
-		at, ok := position[record.Trace]
-		if !ok {
-			at = len(pieces)
-			position[record.Trace] = at
-			pieces = append(pieces, Piece{
-				Trace: record.Trace, Touch: touch.ID, Arrived: touch.arrived,
-				Anchor: anchorOf(record.Start, touch.arrived),
-			})
+		if len(pieces) == 0 || pieces[len(pieces)-1].Trace != p.Trace {
+			pieces = append(pieces, Piece{Trace: p.Trace, Touch: touch.ID, Arrived: touch.arrived, Anchor: anchorOf(p.Start, touch.arrived)})
 		}
-		pieces[at].Records++
-		pieces[at].Bytes += uint32(Footprint(record))
+		piece := &pieces[len(pieces)-1]
+		piece.Records, piece.Bytes = piece.Records+p.Records, piece.Bytes+uint32(p.Size())
 	}
 	return pieces
 }
@@ -84,24 +64,7 @@ func piecesOf(records []evidence.Record, touch *Touch) []Piece {
 // anchorOf is the minute of start. An absurd clock is pulled to within five years before
 // arrival, as ClickHouse refuses an insert into more than 100 monthly partitions.
 func anchorOf(start int64, arrived time.Time) uint32 {
-	seconds := min(max(start/int64(time.Second), arrived.AddDate(-5, 0, 0).Unix()), arrived.Unix())
+	const fiveYears = 5 * 365 * 24 * 60 * 60
+	seconds := min(max(start/int64(time.Second), arrived.Unix()-fiveYears), arrived.Unix())
 	return uint32(seconds - seconds%60)
-}
-
-// Footprint estimates the bytes of memory that a record takes.
-func Footprint(r *evidence.Record) int {
-	const recordSize, eventSize = 288, 48
-	size := recordSize + len(r.Name) + len(r.Message) + len(r.TraceState) + attrsFootprint(r.Attrs)
-	for i := range r.Events {
-		size += eventSize + len(r.Events[i].Name) + attrsFootprint(r.Events[i].Attrs)
-	}
-	return size
-}
-
-func attrsFootprint(attrs evidence.Attrs) (size int) {
-	const attrSize = 32
-	for i := range attrs {
-		size += attrSize + len(attrs[i].Key) + len(attrs[i].Value)
-	}
-	return size
 }

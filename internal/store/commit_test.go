@@ -10,6 +10,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/engine/enginetest"
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/parcel"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
@@ -32,7 +33,7 @@ func TestEvidenceReadsBackUnchanged(t *testing.T) {
 		Origin: evidence.Origin{Service: "shop", Instance: "a", Language: "go", Scope: "b", ScopeVersion: "1", Resource: attrs},
 		Attrs:  attrs, Events: []evidence.Event{{Name: "exception", Time: 6, Attrs: attrs}, {Name: "bare"}},
 	}}
-	touch, err := s.Commit(t.Context(), append(want, evidence.Record{Kind: evidence.Log}), store.Live, time.Now())
+	touch, err := s.Commit(t.Context(), parcel.Pack(append(want, evidence.Record{Kind: evidence.Log})), store.Live, time.Now())
 	if err := errors.Join(err, s.WritePieces(t.Context(), touch.Pieces)); err != nil {
 		t.Fatal(err)
 	}
@@ -45,7 +46,7 @@ func TestEvidenceReadsBackUnchanged(t *testing.T) {
 func TestRetentionCountsFromArrival(t *testing.T) {
 	s := openAt(t, enginetest.DSN(t))
 	for name, ago := range map[string]time.Duration{"old arrival": 10 * 24 * time.Hour, "old span": 0} {
-		if _, err := s.Commit(t.Context(), []evidence.Record{{Name: name, Start: 1}}, store.Import, time.Now().Add(-ago)); err != nil {
+		if _, err := s.Commit(t.Context(), parcel.Pack([]evidence.Record{{Name: name, Start: 1}}), store.Import, time.Now().Add(-ago)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -54,7 +55,7 @@ func TestRetentionCountsFromArrival(t *testing.T) {
 	}
 	var names []string
 	for deadline := time.Now().Add(time.Minute); len(names) != 1 && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		if err := s.Conn.QueryRow(t.Context(), "SELECT groupArray(name) FROM evidence").Scan(&names); err != nil {
+		if err := s.Conn.QueryRow(t.Context(), "SELECT groupArray(extract(texts, 'old [a-z]+')) FROM evidence").Scan(&names); err != nil {
 			t.Fatal(err)
 		}
 	}

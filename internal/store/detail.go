@@ -5,7 +5,10 @@ import (
 	"github.com/retrylens/retrylens/internal/run"
 )
 
-var details = compact.For[run.Run]()
+var (
+	details      = compact.For[run.Run]()
+	visibilities = compact.For[run.Visibility]()
+)
 
 // Detail scans the runs table's detail column.
 type Detail struct{ Into **run.Run }

@@ -42,13 +42,12 @@ func (s *Store) TroubledNeighbours(ctx context.Context, v *Vicinity, nearest int
 				SELECT anchor, id, service, sign, roundDown(sign.3, CAST(?, 'Array(Int64)')) AS gap
 				FROM runs FINAL
 				ARRAY JOIN arrayConcat(
-					arrayFilter((sign, tries, failure) -> (tries > 1 OR failure != '') AND has(?, sign.1),
-						arrayMap((target, failure, at) -> (toString(target), toString(failure = ''), toUnixTimestamp64Nano(at)),
-							calls.name, calls.failure, calls.start),
-						calls.attempts, calls.failure),
+					arrayFilter(sign -> has(?, sign.1),
+						arrayMap((target, failed, at) -> (toString(target), toString(failed), toUnixTimestamp64Nano(at)),
+							troubles.name, troubles.failed, troubles.start)),
 					arrayMap((name, process, at) -> (toString(name), concat('breaker ', process), toUnixTimestamp64Nano(at)),
 						breaker_events.name, breaker_events.instance, breaker_events.at)) AS sign
-				WHERE `+inVicinity+` AND (notEmpty(classes) OR notEmpty(breaker_events.at)))
+				WHERE `+inVicinity+` AND (notEmpty(troubles.name) OR notEmpty(breaker_events.at)))
 			WINDOW kind AS (PARTITION BY service, sign.1, sign.2, gap))
 		WHERE nth <= ? AND gap > 0 OR signs - nth < ? LIMIT ?)`, append(args, nearest, nearest, most)...)
 }
@@ -66,10 +65,10 @@ func (s *Store) FirstSuccesses(ctx context.Context, v *Vicinity) ([]*run.Run, er
 		r.Calls = []run.Call{{Target: attempt.Target, Start: attempt.Start, End: attempt.End, Attempts: []run.Attempt{attempt}}}
 		found = append(found, &r)
 		return err
-	}, `SELECT argMin(id, sent), service, instance, target, min(sent), argMin(took, sent) FROM runs FINAL
-		ARRAY JOIN attempts.name AS target, attempts.start AS sent, attempts.duration_ns AS took, attempts.failure AS failure
-		WHERE `+inVicinity+` AND has(?, target) AND failure = ''
-		GROUP BY service, instance, target, roundDown(toUnixTimestamp64Nano(sent), CAST(?, 'Array(Int64)'))`,
+	}, `SELECT argMin(id, a_start), service, instance, a_name, min(a_start), argMin(a_duration_ns, a_start)
+		FROM runs FINAL`+AllAttempts("name", "start", "duration_ns", "failed")+`
+		WHERE `+inVicinity+` AND has(?, a_name) AND NOT a_failed
+		GROUP BY service, instance, a_name, roundDown(toUnixTimestamp64Nano(a_start), CAST(?, 'Array(Int64)'))`,
 		append(v.args(), v.Targets, v.gaps())...)
 	if err != nil {
 		return nil, fmt.Errorf("find successes between failures: %w", err)

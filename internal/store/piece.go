@@ -1,8 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -20,9 +23,12 @@ type Piece struct {
 	Arrived time.Time
 	// Anchor is the run's key if this piece is the first to be audited, in Unix seconds.
 	Anchor uint32
-	// Records and Bytes include copies of records that were sent before.
+	// Records and Bytes, which is their size in parcels, include copies of records that were sent before.
 	Records, Bytes uint32
 }
+
+// Key names the piece.
+func (p *Piece) Key() PieceKey { return PieceKey{p.Touch, p.Trace} }
 
 // WritePieces adds pieces to the index of traces. Writing one again changes nothing.
 func (s *Store) WritePieces(ctx context.Context, pieces []Piece) error {
@@ -55,31 +61,35 @@ func (s *Store) Pieces(ctx context.Context, traces []evidence.TraceID) (map[evid
 		p.Trace = evidence.TraceID(trace)
 		pieces[p.Trace] = append(pieces[p.Trace], p)
 		return nil
-	}, `SELECT DISTINCT trace, touch, arrived, anchor, records, bytes FROM pieces
-		WHERE trace IN (SELECT trace FROM wanted) ORDER BY arrived, touch`)
+	}, `SELECT trace, touch, arrived, anchor, records, bytes FROM pieces WHERE trace IN (SELECT trace FROM wanted)`)
 	if err != nil {
 		return nil, fmt.Errorf("read pieces: %w", err)
+	}
+	for trace, all := range pieces {
+		slices.SortFunc(all, func(a, b Piece) int { return cmp.Compare(a.Touch, b.Touch) })
+		pieces[trace] = slices.CompactFunc(all, func(a, b Piece) bool { return a.Touch == b.Touch })
 	}
 	return pieces, nil
 }
 
-// wanted is the key of a trace's rows in some table: a time in Unix seconds, and its id.
+// wanted is the key of a trace's rows in some table: an anchor or a touch, and its id.
 type wanted struct {
-	at    uint32
+	at    uint64
 	trace evidence.TraceID
 }
 
 // withWanted sends keys beside the next query as the table `wanted`, which spares
 // ClickHouse parsing thousands of literals.
 func withWanted(ctx context.Context, keys []wanted) (context.Context, error) {
-	table, err := ext.NewTable("wanted", ext.Column("at", "DateTime"), ext.Column("trace", column.Type("FixedString(16)")))
+	table, err := ext.NewTable("wanted", ext.Column("at", "UInt64"), ext.Column("trace", column.Type("FixedString(16)")))
 	if err != nil {
 		return nil, err
 	}
-	for i := range keys {
-		if err := table.Append(int64(keys[i].at), keys[i].trace[:]); err != nil {
-			return nil, err
-		}
+	columns := table.Block().Columns
+	_, atErr := columns[0].Append(valuesOf(keys, func(w *wanted) uint64 { return w.at }))
+	_, traceErr := columns[1].Append(valuesOf(keys, func(w *wanted) []byte { return w.trace[:] }))
+	if err := errors.Join(atErr, traceErr); err != nil {
+		return nil, err
 	}
 	return clickhouse.Context(ctx, clickhouse.WithExternalTable(table)), nil
 }

@@ -45,7 +45,7 @@ func (s *Store) TouchTwins(ctx context.Context, written []*run.Run) error {
 	var keys []wanted
 	for trace, all := range pieces {
 		for _, piece := range all {
-			keys = append(keys, wanted{piece.Anchor, trace})
+			keys = append(keys, wanted{uint64(piece.Anchor), trace})
 		}
 	}
 	withKeys, err := withWanted(ctx, keys)
@@ -60,7 +60,7 @@ func (s *Store) TouchTwins(ctx context.Context, written []*run.Run) error {
 		}
 		twins = append(twins, evidence.TraceID(trace))
 		return nil
-	}, `SELECT toFixedString(unhex(id), 16) FROM runs FINAL WHERE (anchor, id) IN (SELECT at, lower(hex(trace)) FROM wanted)
+	}, `SELECT toFixedString(unhex(id), 16) FROM runs FINAL WHERE (anchor, id) IN (SELECT toDateTime(at, 'UTC'), lower(hex(trace)) FROM wanted)
 		AND (is_run OR notEmpty(breaker_events.at)) GROUP BY id HAVING count() > 1`)
 	if err != nil {
 		return fmt.Errorf("look for runs with two rows: %w", err)

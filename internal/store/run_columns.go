@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -15,26 +13,39 @@ import (
 func runColumns(rows []Row) ([]Column, error) {
 	var failed error
 	var scratch []byte
-	asJSON := func(name string, value func(*run.Run) any) Column {
-		return ColumnOf(name, rows, func(r *Row) []byte {
-			text, err := json.Marshal(value(r.Run))
-			failed = errors.Join(failed, err)
-			return text
-		})
-	}
-	columns := slices.Concat(identityColumns(rows), totalColumns(rows), filterColumns(rows),
-		callColumns(rows), attemptColumns(rows), findingColumns(rows), chargeColumns(rows), breakerColumns(rows),
-		[]Column{
-			asJSON("findings_json", func(r *run.Run) any { return r.Findings }),
-			asJSON("visibility_json", func(r *run.Run) any { return &r.Visibility }),
-			ColumnOf("detail", rows, func(r *Row) string {
-				var err error
-				scratch, err = details.Append(scratch[:0], r.Run)
-				failed = errors.Join(failed, err)
-				return string(scratch)
-			}),
-		})
-	return columns, failed
+	findings := ColumnOf("findings_json", rows, func(r *Row) []byte {
+		if len(r.Run.Findings) == 0 {
+			return []byte("[]")
+		}
+		text, err := json.Marshal(r.Run.Findings)
+		failed = errors.Join(failed, err)
+		return text
+	})
+	detail := ColumnOf("detail", rows, func(r *Row) string {
+		var err error
+		scratch, err = details.Append(scratch[:0], r.Run)
+		failed = errors.Join(failed, err)
+		return string(scratch)
+	})
+	return slices.Concat(identityColumns(rows), totalColumns(rows), filterColumns(rows), targetColumns(rows), troubleColumns(rows),
+		failureColumns(rows), modelTryColumns(rows), toolTryColumns(rows), findingColumns(rows), chargeColumns(rows), breakerColumns(rows),
+		[]Column{findings, visibilityColumn(rows), detail}), failed
+}
+
+// visibilityColumn encodes each visibility once, since a service's runs have few different ones.
+func visibilityColumn(rows []Row) Column {
+	var scratch []byte
+	known := map[string]string{}
+	return ColumnOf("visibility_json", rows, func(r *Row) string {
+		scratch, _ = visibilities.Append(scratch[:0], &r.Run.Visibility) // It holds only texts and flags, which cannot fail.
+		text, ok := known[string(scratch)]
+		if !ok {
+			encoded, _ := json.Marshal(&r.Run.Visibility)
+			text = string(encoded)
+			known[string(scratch)] = text
+		}
+		return text
+	})
 }
 
 func identityColumns(rows []Row) []Column {
@@ -65,7 +76,6 @@ func identityColumns(rows []Row) []Column {
 }
 
 func totalColumns(rows []Row) []Column {
-	type usd = decimal.Decimal
 	return []Column{
 		ColumnOf("model_calls", rows, func(r *Row) int64 { return r.Run.ModelCalls }),
 		ColumnOf("model_attempts", rows, func(r *Row) int64 { return r.Run.ModelAttempts }),
@@ -74,16 +84,16 @@ func totalColumns(rows []Row) []Column {
 		ColumnOf("retries", rows, func(r *Row) int64 { return r.Run.Retries }),
 		ColumnOf("input_tokens", rows, func(r *Row) int64 { return r.Run.InputTokens }),
 		ColumnOf("output_tokens", rows, func(r *Row) int64 { return r.Run.OutputTokens }),
-		ColumnOf("cost_usd", rows, func(r *Row) usd { return r.Run.CostUSD }),
-		ColumnOf("retry_cost_usd", rows, func(r *Row) usd { return r.Run.RetryCostUSD }),
+		moneyOf("cost_usd", rows, func(r *Row) usd { return r.Run.CostUSD }),
+		moneyOf("retry_cost_usd", rows, func(r *Row) usd { return r.Run.RetryCostUSD }),
 		ColumnOf("unpriced_attempts", rows, func(r *Row) int64 { return r.Run.UnpricedAttempts }),
 		ColumnOf("usage_missing_attempts", rows, func(r *Row) int64 { return r.Run.UsageMissingAttempts }),
 		ColumnOf("unknown_writes", rows, func(r *Row) int64 { return r.Run.UnknownWrites }),
 		ColumnOf("breaker_trips", rows, func(r *Row) int64 { return r.Run.BreakerTrips }),
 		ColumnOf("unlogged_calls", rows, func(r *Row) int64 { return r.Run.UnloggedCalls }),
 		ColumnOf("inferred_unlogged_calls", rows, func(r *Row) int64 { return r.Run.Inferred.UnloggedCalls }),
-		ColumnOf("inferred_unlogged_cost_low_usd", rows, func(r *Row) usd { return r.Run.Inferred.UnloggedCostLowUSD }),
-		ColumnOf("inferred_unlogged_cost_high_usd", rows, func(r *Row) usd { return r.Run.Inferred.UnloggedCostHighUSD }),
+		moneyOf("inferred_unlogged_cost_low_usd", rows, func(r *Row) usd { return r.Run.Inferred.UnloggedCostLowUSD }),
+		moneyOf("inferred_unlogged_cost_high_usd", rows, func(r *Row) usd { return r.Run.Inferred.UnloggedCostHighUSD }),
 		ColumnOf("inferred_suspected_retries", rows, func(r *Row) int64 { return r.Run.Inferred.SuspectedRetries }),
 		ColumnOf("multiplication", rows, func(r *Row) float64 { return r.Run.Multiplication }),
 		ColumnOf("logged_attempts", rows, func(r *Row) int64 { return int64(r.Run.LoggedAttempts) }),
@@ -107,21 +117,29 @@ type facets struct{ models, tools, classes []string }
 
 func filterColumns(rows []Row) []Column {
 	all := valuesOf(rows, func(r *Row) facets { return facetsOf(r.Run) })
+	list := func(name string, values func(*facets) []string) Column {
+		return nest(all, func(f *facets) []string { return distinct(values(f)) }).labels(name, func(value *string) string { return *value })
+	}
 	return []Column{
-		listOf("models", all, func(f *facets) []string { return distinct(f.models) }),
-		listOf("tools", all, func(f *facets) []string { return distinct(f.tools) }),
-		listOf("classes", all, func(f *facets) []string { return distinct(f.classes) }),
+		list("models", func(f *facets) []string { return f.models }),
+		list("tools", func(f *facets) []string { return f.tools }),
+		list("classes", func(f *facets) []string { return f.classes }),
 	}
 }
 
 func facetsOf(r *run.Run) (f facets) {
+	note := func(values *[]string, value string) {
+		if last := len(*values) - 1; value != "" && (last < 0 || (*values)[last] != value) {
+			*values = append(*values, value)
+		}
+	}
 	add := func(target run.Target, class run.Class) {
 		if target.Kind == run.ModelTarget {
-			f.models = append(f.models, target.Name)
+			note(&f.models, target.Name)
 		} else {
-			f.tools = append(f.tools, target.Name)
+			note(&f.tools, target.Name)
 		}
-		f.classes = append(f.classes, string(class))
+		note(&f.classes, string(class))
 	}
 	for i := range r.Calls {
 		call := &r.Calls[i]
@@ -142,7 +160,7 @@ func facetsOf(r *run.Run) (f facets) {
 
 func distinct(values []string) []string {
 	slices.Sort(values)
-	return slices.DeleteFunc(slices.Compact(values), func(value string) bool { return value == "" })
+	return slices.Compact(values)
 }
 
 // storable gives an absent time a value that DateTime64 can hold.

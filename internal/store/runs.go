@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -43,15 +44,19 @@ func (s *Store) WriteRuns(ctx context.Context, rows []Row) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	columns, err := runColumns(rows)
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrUnstorable, err)
-	}
 	// Cases go first: a run that is visible has its cases, whenever the process dies.
 	if err := s.writeCases(ctx, rows); err != nil {
 		return err
 	}
-	return s.Insert(ctx, "runs", columns...)
+	// Each column is a walk over the runs, so a block is few enough of them to stay in the processor's cache.
+	const blockRows = 400
+	return s.insertBlocks(ctx, "runs", func(yield func([]Column, error) bool) {
+		for block := range slices.Chunk(rows, blockRows) {
+			if !yield(runColumns(block)) {
+				return
+			}
+		}
+	})
 }
 
 // Heads finds the rows that the pieces' traces have, by anchor. A trace has more than one
@@ -61,7 +66,7 @@ func (s *Store) Heads(ctx context.Context, pieces []Piece) (map[string][]Head, e
 	if len(pieces) == 0 {
 		return heads, nil
 	}
-	ctx, err := withWanted(ctx, valuesOf(pieces, func(p *Piece) wanted { return wanted{p.Anchor, p.Trace} }))
+	ctx, err := withWanted(ctx, valuesOf(pieces, func(p *Piece) wanted { return wanted{uint64(p.Anchor), p.Trace} }))
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +77,7 @@ func (s *Store) Heads(ctx context.Context, pieces []Piece) (map[string][]Head, e
 		heads[id] = append(heads[id], head)
 		return err
 	}, `SELECT id, toUInt32(anchor), max(version), argMax(arrived, version), min(found), argMax(imported, version) FROM runs
-		WHERE (anchor, id) IN (SELECT at, lower(hex(trace)) FROM wanted)
+		WHERE (anchor, id) IN (SELECT toDateTime(at, 'UTC'), lower(hex(trace)) FROM wanted)
 		GROUP BY anchor, id ORDER BY anchor SETTINGS use_skip_indexes = 0`)
 	if err != nil {
 		return nil, fmt.Errorf("find earlier audits: %w", err)

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,6 +17,8 @@ import (
 
 // ErrUnstorable means that a value does not fit its column, so that trying again cannot help.
 var ErrUnstorable = errors.New("a value cannot be stored")
+
+const diskReserve = "min_free_disk_bytes_to_perform_insert"
 
 // Store is a pool of connections to a migrated database.
 type Store struct {
@@ -70,6 +71,12 @@ func parseDSN(dsn string) (options *clickhouse.Options, cluster string, err erro
 	}
 	// Commits are grouped here already; the server's own buffer would only add its wait.
 	options.Settings["async_insert"] = 0
+	// No insert holds two versions of a row, and looking for them costs three times the insert.
+	options.Settings["optimize_on_insert"] = 0
+	// ClickHouse can report success for a part that it could not write whole, so it must never run out of disk.
+	if _, set := options.Settings[diskReserve]; !set {
+		options.Settings[diskReserve] = 32 << 20
+	}
 	// A skip index must never hide the newest version of a run from FINAL.
 	options.Settings["use_skip_indexes_if_final"] = 1
 	options.Settings["use_skip_indexes_if_final_exact_mode"] = 1
@@ -79,45 +86,8 @@ func parseDSN(dsn string) (options *clickhouse.Options, cluster string, err erro
 	if options.DialTimeout == 0 {
 		options.DialTimeout = 10 * time.Second
 	}
+	options.DialContext = dialer(options)
 	return options, cluster, nil
-}
-
-// Column is one column of an insert: its name and a slice with a value for each row.
-type Column struct {
-	Name   string
-	Values any
-}
-
-// Insert writes the columns to a table as one block.
-func (s *Store) Insert(ctx context.Context, table string, columns ...Column) error {
-	names := valuesOf(columns, func(c *Column) string { return "`" + c.Name + "`" })
-	batch, err := s.Conn.PrepareBatch(ctx, "INSERT INTO "+table+" ("+strings.Join(names, ", ")+")")
-	if err != nil {
-		return fmt.Errorf("insert into %s: %w", table, err)
-	}
-	defer batch.Close()
-	for i, column := range columns {
-		if err := column.appendTo(batch.Column(i)); err != nil {
-			return fmt.Errorf("%w in %s.%s: %w", ErrUnstorable, table, column.Name, err)
-		}
-	}
-	if err := batch.Send(); err != nil {
-		return fmt.Errorf("insert into %s: %w", table, err)
-	}
-	return nil
-}
-
-// ColumnOf makes a column from one value of each row.
-func ColumnOf[R, V any](name string, rows []R, value func(*R) V) Column {
-	return Column{name, valuesOf(rows, value)}
-}
-
-func valuesOf[R, V any](rows []R, value func(*R) V) []V {
-	values := make([]V, len(rows))
-	for i := range rows {
-		values[i] = value(&rows[i])
-	}
-	return values
 }
 
 // eachRow runs a query and calls read for each row of its result.

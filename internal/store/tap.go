@@ -139,10 +139,13 @@ func (s *Store) UntappedAttempts(ctx context.Context, from, to int64) ([]Untappe
 		a.Run, _ = evidence.ParseTraceID(id)
 		found = append(found, a)
 		return err
-	}, `SELECT id, toUnixTimestamp64Nano(start), toUnixTimestamp64Nano(a.start) AS began, began + a.duration_ns AS ended,
-			if(a.kind = 'model', a.name, ''), a.response_id, toBool(a.failure != ''), a.input_tokens, a.output_tokens
-		FROM runs FINAL ARRAY JOIN attempts AS a
-		WHERE audited >= toDateTime(?) AND start <= fromUnixTimestamp64Nano(?) AND a.untapped AND ended BETWEEN ? AND ?
+	}, `WITH length(model_tries.name) + length(tool_tries.name) AS tries
+		SELECT id, toUnixTimestamp64Nano(start), toUnixTimestamp64Nano(a_start) AS began, began + a_duration_ns AS ended,
+			a_model, a_response, a_failed, a_input, a_output
+		FROM runs FINAL`+AllAttempts("start", "duration_ns", "failed", "untapped")+`,
+			arrayResize(model_tries.name, tries) AS a_model, arrayResize(model_tries.response_id, tries) AS a_response,
+			arrayResize(model_tries.input_tokens, tries) AS a_input, arrayResize(model_tries.output_tokens, tries) AS a_output
+		WHERE audited >= toDateTime(?) AND start <= fromUnixTimestamp64Nano(?) AND a_untapped AND ended BETWEEN ? AND ?
 		ORDER BY ended, id`, from/int64(time.Second), to, from, to)
 	if err != nil {
 		return nil, fmt.Errorf("read untapped attempts: %w", err)
@@ -158,8 +161,8 @@ func (s *Store) TapMinutes(ctx context.Context, since, due time.Time) (minutes [
 			UNION ALL
 			SELECT end FROM tap_requests FINAL WHERE due BETWEEN 1 AND ?
 			UNION ALL
-			SELECT toUnixTimestamp64Nano(a.start) + a.duration_ns AS end FROM runs ARRAY JOIN attempts AS a
-			WHERE audited >= toDateTime(?) AND a.untapped
+			SELECT toUnixTimestamp64Nano(a_start) + a_duration_ns AS end FROM runs`+AllAttempts("start", "duration_ns", "untapped")+`
+			WHERE audited >= toDateTime(?) AND a_untapped
 				AND end BETWEEN (SELECT min(end) - 60000000000 FROM tap_requests) AND (SELECT max(end) + 60000000000 FROM tap_requests)
 		)`, since.Unix(), due.UnixNano(), since.Unix()).Scan(&minutes, &now)
 	return minutes, now, err

@@ -41,7 +41,7 @@ type Touch struct {
 // NewTouch makes a touch for traces whose evidence is stored already.
 func NewTouch(cause Cause, due time.Time, traces []evidence.TraceID) Touch {
 	pieces := valuesOf(traces, func(trace *evidence.TraceID) Piece { return Piece{Trace: *trace} })
-	// Ids roughly follow time, which orders the queue. Nothing relies on their order.
+	// Ids roughly follow time, which orders the queue. A cut run keeps the evidence of the lowest.
 	const randomBits = 22
 	id := uint64(due.UnixMilli())<<randomBits | rand.Uint64N(1<<randomBits)
 	return Touch{ID: id, Cause: cause, Due: due, Pieces: pieces, arrived: due}

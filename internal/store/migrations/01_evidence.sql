@@ -1,34 +1,26 @@
 -- +goose NO TRANSACTION
 -- +goose Up
 
--- Evidence is ordered by arrival, not by its own clock, so a batch is one contiguous range
+-- One row a parcel: some records of one trace, as internal/parcel packs them.
+--
+-- Evidence is ordered by commit, not by its own clock, so a batch is one contiguous range
 -- however old or skewed its spans are, and retention drops whole parts. Parts hardly overlap, so
 -- they are merged many at a time, which rewrites each row less often, and once more when their day is past.
 CREATE TABLE IF NOT EXISTS evidence
 (
-    arrived     DateTime('UTC') CODEC(ZSTD(1)),
-    trace       FixedString(16) CODEC(ZSTD(1)),
-    kind        UInt8 CODEC(ZSTD(1)),
-    id          FixedString(8) CODEC(NONE),
-    parent      FixedString(8) CODEC(ZSTD(1)),
-    revision    UInt8 CODEC(ZSTD(1)),
-    name        String CODEC(ZSTD(1)),
-    span_kind   UInt8 CODEC(ZSTD(1)),
-    start_ns    Int64 CODEC(Delta, ZSTD(1)),
-    duration_ns Int64 CODEC(T64, ZSTD(1)),
-    status      UInt8 CODEC(ZSTD(1)),
-    message     String CODEC(ZSTD(1)),
-    trace_state String CODEC(ZSTD(1)),
-    -- The last four are packed as packing.go describes.
-    origin      LowCardinality(String) CODEC(ZSTD(1)),
-    attr_keys   LowCardinality(String) CODEC(ZSTD(1)),
-    attr_values String CODEC(ZSTD(1)),
-    events      String CODEC(ZSTD(1))
+    touch    UInt64 CODEC(ZSTD(1)),
+    trace    FixedString(16) CODEC(NONE),
+    arrived  DateTime('UTC') CODEC(ZSTD(1)),
+    records  UInt32 CODEC(T64, LZ4),
+    start_ns Int64 CODEC(T64, LZ4),
+    shared   Array(LowCardinality(String)) CODEC(ZSTD(1)),
+    texts    String CODEC(ZSTD(1)),
+    numbers  String CODEC(NONE)
 )
 ENGINE = MergeTree
 PARTITION BY toDate(arrived)
-ORDER BY (arrived, trace)
-SETTINGS index_granularity = 1024, min_compress_block_size = 16384,
+ORDER BY (touch, trace)
+SETTINGS index_granularity = 128,
     min_parts_to_merge_at_once = 24, min_age_to_force_merge_seconds = 86400, min_age_to_force_merge_on_partition_only = 1,
     ttl_only_drop_parts = 1, materialize_ttl_recalculate_only = 1;
 

@@ -66,15 +66,15 @@ CREATE TABLE IF NOT EXISTS runs
     tools   Array(LowCardinality(String)),
     classes Array(LowCardinality(String)),
 
-    calls Nested(
+    -- The calls that began at each model or tool, added up.
+    targets Nested(
         kind           LowCardinality(String),
         provider       LowCardinality(String),
         name           LowCardinality(String),
         effect         LowCardinality(String),
-        start          DateTime64(9, 'UTC'),
-        failure        LowCardinality(String),
+        calls          UInt32,
         attempts       UInt32,
-        failed         UInt32,
+        failed_calls   UInt32,
         unpriced       UInt32,
         usage_missing  UInt32,
         writes         Bool,
@@ -83,31 +83,49 @@ CREATE TABLE IF NOT EXISTS runs
         retry_cost_usd Decimal(38, 18),
         time_lost_ns   Int64
     ),
-    attempts Nested(
-        -- The position in calls, and the position within that call, both from 1.
-        call               UInt32,
-        number             UInt32,
-        kind               LowCardinality(String),
-        provider           LowCardinality(String),
+    -- The calls that were retried or failed.
+    troubles Nested(
+        name   LowCardinality(String),
+        failed Bool,
+        start  DateTime64(9, 'UTC')
+    ),
+    -- The attempts at tools that failed.
+    tool_failures Nested(
+        name  LowCardinality(String),
+        class LowCardinality(String)
+    ),
+    tool_tries Nested(
+        name        LowCardinality(String),
+        -- On a call's first attempt the number of its attempts, and else 0.
+        opens       UInt32,
+        start       DateTime64(9, 'UTC'),
+        duration_ns Int64,
+        failed      Bool,
+        -- Telemetry reports the attempt, and no tap record is joined to it.
+        untapped    Bool
+    ) CODEC(ZSTD(1)),
+    model_tries Nested(
         name               LowCardinality(String),
+        opens              UInt32,
         start              DateTime64(9, 'UTC'),
         duration_ns        Int64,
-        layer              LowCardinality(String),
-        failure            LowCardinality(String),
-        billing            LowCardinality(String),
-        response_id        String,
-        -- Telemetry reports the attempt, and no tap record is joined to it.
+        failed             Bool,
         untapped           Bool,
-        has_usage          Bool,
-        priced             Bool,
+        provider           LowCardinality(String),
+        response_id        String,
+        -- It ended a call whose cost is not all retry cost.
+        useful             Bool,
+        -- The rest is what sets an attempt against a provider's bill.
+        billed_provider    LowCardinality(String),
+        billed_model       LowCardinality(String),
+        -- Its usage is 'logged' or 'tapped', or missing as it was 'broken' or 'unreported', or '' for a refusal.
+        reported           LowCardinality(String),
+        unpriced           Bool,
         input_tokens       Int64,
         output_tokens      Int64,
         cache_read_tokens  Int64,
         cache_write_tokens Int64,
         cost_usd           Decimal(38, 18),
-        -- The rest is what sets an attempt against a provider's bill.
-        from_tap           Bool,
-        response_model     LowCardinality(String),
         estimate_low_usd   Decimal(38, 18),
         estimate_high_usd  Decimal(38, 18)
     ) CODEC(ZSTD(1)),
@@ -137,13 +155,12 @@ CREATE TABLE IF NOT EXISTS runs
         target   LowCardinality(String),
         change   LowCardinality(String),
         previous LowCardinality(String),
-        at       DateTime64(9, 'UTC'),
-        span_id  String
+        at       DateTime64(9, 'UTC')
     ),
 
     -- The API's JSON of the findings, and of what the evidence can show.
     findings_json   String CODEC(ZSTD(1)),
-    visibility_json String CODEC(ZSTD(1)),
+    visibility_json LowCardinality(String) CODEC(ZSTD(1)),
     -- The whole run, as internal/compact writes it.
     detail String CODEC(ZSTD(1)),
 
@@ -151,12 +168,14 @@ CREATE TABLE IF NOT EXISTS runs
     INDEX by_audited audited TYPE minmax GRANULARITY 1,
     INDEX by_id id TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_task task TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX by_response_id attempts.response_id TYPE bloom_filter(0.001) GRANULARITY 1
+    INDEX by_response_id model_tries.response_id TYPE bloom_filter(0.001) GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(version)
 PARTITION BY toYYYYMM(anchor)
 ORDER BY (anchor, id)
-SETTINGS index_granularity = 2048, materialize_ttl_recalculate_only = 1;
+-- Merging row by row is slow with so many arrays, so all but small parts are merged column by column.
+SETTINGS index_granularity = 2048, vertical_merge_algorithm_min_rows_to_activate = 4096, merge_selector_base = 8,
+    materialize_ttl_recalculate_only = 1;
 
 -- Every change to what audits depend on is a row, so the number of rows is the revision.
 -- All processes audit with the newest config, whichever of them was given the file.
