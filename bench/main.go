@@ -16,10 +16,11 @@ import (
 )
 
 type bench struct {
-	Scenarios []string `arg:"" default:"ingest,prompts,trickle,long,pages" enum:"ingest,prompts,trickle,long,pages" help:"Any of ${enum}."`
+	Scenarios []string `arg:"" default:"ingest,prompts,trickle,long,phoenix,pages" enum:"ingest,prompts,trickle,long,phoenix,pages" help:"Any of ${enum}."`
 	Spans     int      `default:"1000000" help:"Spans of the ingest scenario. The other loads are in proportion."`
 	Retrylens string   `required:"" type:"existingfile" help:"The retrylens binary."`
 	Collector string   `type:"existingfile" help:"The collector binary. Without it, only retrylens is measured."`
+	Phoenix   string   `type:"existingfile" help:"Arize Phoenix's command, from pip install arize-phoenix. Its gRPC port opens on every address."`
 }
 
 func main() {
@@ -33,7 +34,7 @@ func (b *bench) run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	scenarios := map[string]func(context.Context) error{
-		"ingest": b.ingest, "prompts": b.prompts, "trickle": b.trickle, "long": b.longRun, "pages": b.pages,
+		"ingest": b.ingest, "prompts": b.prompts, "trickle": b.trickle, "long": b.longRun, "phoenix": b.phoenix, "pages": b.pages,
 	}
 	for _, name := range b.Scenarios {
 		fmt.Printf("\n## %s\n", name)

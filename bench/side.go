@@ -22,7 +22,8 @@ type side struct {
 	// otlp and pages are host:port.
 	otlp, pages    string
 	server, engine process
-	db             driver.Conn
+	// db is nil for a side that has no ClickHouse.
+	db driver.Conn
 	// finish returns when all that was sent is visible, and fails if a figure is wrong.
 	finish  func(context.Context) error
 	sent    ledger
@@ -138,6 +139,9 @@ func (s *side) load(ctx context.Context, w workload, total *cost) error {
 	}
 	total.wall += time.Since(began).Seconds()
 	err := until(ctx, func() (bool, error) {
+		if s.db == nil {
+			return true, nil
+		}
 		merges, err := s.count(ctx, "SELECT count() FROM system.merges")
 		return merges == 0, err
 	})
@@ -147,10 +151,17 @@ func (s *side) load(ctx context.Context, w workload, total *cost) error {
 
 const costHeader = "side | spans | wall s | load average | server CPU-s | engine CPU-s | spans/CPU-s | server MB | engine MB | disk B/span"
 
+func (s *side) diskSize(ctx context.Context) (uint64, error) {
+	if s.db == nil {
+		return folderSize(s.dir)
+	}
+	// Parts that were merged away only wait to be deleted.
+	return s.count(ctx, "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase()")
+}
+
 // report prints a row under costHeader.
 func (s *side) report(ctx context.Context, c cost) error {
-	// Parts that were merged away only wait to be deleted.
-	size, err := s.count(ctx, "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase()")
+	size, err := s.diskSize(ctx)
 	spans := float64(s.sent.Spans)
 	row("%s | %.0f | %.1f | %.1f | %.1f | %.1f | %.0f | %.0f | %.0f | %.1f", s.name, spans, c.wall, loadAverage(),
 		c.server, c.engine, spans/(c.server+c.engine), s.server.peakMB(), s.engine.peakMB(), float64(size)/spans)
