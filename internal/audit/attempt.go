@@ -27,7 +27,19 @@ func (t *trace) openAttempts(c *call) {
 		}
 		c.tries, last = append(c.tries, tries...), tries[len(tries)-1]
 	}
+	if slices.ContainsFunc(c.tries, func(t *try) bool { return t.exchange != nil && t.exchange.node.isAmbiguous() }) {
+		forgetOrder(c.tries)
+	}
 	t.writeAttempts(c)
+}
+
+// forgetOrder drops the waits and layers that were read off requests which may be different clients'.
+func forgetOrder(tries []*try) {
+	for i, next := range tries[1:] {
+		if tries[i].then.wait = nil; next.unit == tries[i].unit || next.unit.leaf.standIn {
+			tries[i].then = repeat{by: next.unit.inside(), depth: withinUnit}
+		}
+	}
 }
 
 // addLeftoverCalls makes a call of each model request that the tap saw served and that is no

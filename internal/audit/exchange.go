@@ -140,6 +140,9 @@ func newExchange(n *node, reportsStatus map[string]bool) *exchange {
 		return x
 	}
 	x.tap, x.HeadersCaptured = n, true
+	if n.isAmbiguous() {
+		x.SDKRetry = -1 // The tries that it counts may stand in another run.
+	}
 	x.err.Message = cmp.Or(x.err.Message, n.record.Message)
 	if attrs := n.record.Attrs; attrs.Get(evidence.TapHungUp) == "true" {
 		x.err, x.unanswered = dialect.Error{}, true
@@ -148,6 +151,11 @@ func newExchange(n *node, reportsStatus map[string]bool) *exchange {
 		}
 	}
 	return x
+}
+
+// isAmbiguous reports whether a tap record may be that of another client's equal request.
+func (n *node) isAmbiguous() bool {
+	return n.isTap() && n.record.Parent.IsZero() && n.record.Attrs.Get(evidence.TapAmbiguous) == "true"
 }
 
 // markLostRaces finds requests that were given up when an overlapping twin was answered.

@@ -66,6 +66,7 @@ func findTries(u *unit, previous *exchange, sdkCounts bool) []*try {
 	for _, x := range u.exchanges {
 		f.see(x)
 	}
+	f.addAmbiguous()
 	f.addFinal()
 	f.addLogged()
 	f.addCounted()
@@ -196,6 +197,20 @@ func (f *resendFinder) untimed(start, end int64, spanIDs []string, by dialect.Re
 	return &try{
 		unit: f.unit, start: start, end: end, untimed: true, failure: &failure.Failure{Class: run.Unclassified},
 		spanIDs: spanIDs, then: repeat{by: by, depth: withinUnit},
+	}
+}
+
+// addAmbiguous counts the failures that overlap the unit's other requests. Each stands for an
+// equal one of its own that went to another run.
+func (f *resendFinder) addAmbiguous() {
+	u := f.unit
+	if u.Role != dialect.Model || !slices.ContainsFunc(u.exchanges, func(x *exchange) bool { return x.node.isAmbiguous() }) {
+		return
+	}
+	for _, x := range u.exchanges {
+		if x.failed() && !x.used && !x.lostRace && x != u.final {
+			f.resent(x, repeat{by: u.inside(), depth: withinUnit})
+		}
 	}
 }
 

@@ -13,6 +13,8 @@ const (
 	TapFingerprint = "retrylens.tap.fingerprint"
 	// TapChain is an id that a request shares with its resends: equal requests that each followed a failure.
 	TapChain = "retrylens.tap.chain"
+	// TapAmbiguous is "true" when several clients were sending this very request, so that their chains may have crossed.
+	TapAmbiguous = "retrylens.tap.ambiguous"
 	// TapFault is the step of a drill that was applied to the request.
 	TapFault = "retrylens.tap.fault"
 	// TapHungUp is "true" when the client left before the whole answer was passed on.

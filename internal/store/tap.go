@@ -12,9 +12,10 @@ import (
 
 // TapRequest is a tap record's place among the runs. Times are Unix nanoseconds.
 type TapRequest struct {
-	ID          evidence.SpanID
-	Step        uint8
-	Start, End  int64
+	ID         evidence.SpanID
+	Step       uint8
+	Start, End int64
+	// Chain is zero where it is not known which requests are this one's resends.
 	Home, Chain evidence.TraceID
 	// Settles is when the wait for telemetry ends, and Due when the evidence must next be revised.
 	Settles, Due int64
@@ -72,10 +73,10 @@ func (s *Store) DueTapRequests(ctx context.Context, now time.Time, limit int) ([
 func (s *Store) TapRequestsAround(ctx context.Context, from, to int64) ([]TapRequest, error) {
 	const longestChain = int64(2 * time.Hour)
 	return s.tapRequests(ctx, "''", `end BETWEEN ? AND ?
-		AND chain IN (SELECT chain FROM tap_requests WHERE end BETWEEN ? AND ?)
+		AND (end BETWEEN ? AND ? OR chain IN (SELECT chain FROM tap_requests WHERE end BETWEEN ? AND ? AND notEmpty(chain)))
 		AND lower(hex(home)) NOT IN (SELECT id FROM runs WHERE audited >= toDateTime(?) AND logged_attempts > 0)
 		ORDER BY start, id`,
-		from-longestChain, to+longestChain, from, to, (from-longestChain)/int64(time.Second))
+		from-longestChain, to+longestChain, from, to, from, to, (from-longestChain)/int64(time.Second))
 }
 
 // HasTapRequests reports whether the tap has recorded anything that can still settle or join.
