@@ -2,7 +2,9 @@ package tap
 
 import (
 	"crypto/rand"
+	"net/http"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -25,6 +27,8 @@ const (
 type chain struct {
 	id     evidence.TraceID
 	length int
+	// headless marks one that began with a resend: another client took up the failure before it.
+	headless bool
 }
 
 type chainEnd struct {
@@ -34,16 +38,24 @@ type chainEnd struct {
 	noticed bool
 }
 
-func newChain() chain {
-	var fresh chain
+func newChain(header http.Header) chain {
+	retries, _ := strconv.Atoi(header.Get("X-Stainless-Retry-Count"))
+	fresh := chain{headless: retries > 0}
 	_, _ = rand.Read(fresh.id[:]) // It never fails.
 	return fresh
+}
+
+// failures is what is remembered of one request.
+type failures struct {
+	ends []chainEnd
+	// crowded is when two chains of it were last open at a time, which one client cannot bring about.
+	crowded time.Time
 }
 
 // chains remembers the chains that ended in a failure, by fingerprint, until a resend takes them up.
 type chains struct {
 	mu         sync.Mutex
-	young, old map[fingerprint][]chainEnd
+	young, old map[fingerprint]*failures
 	youngSince time.Time
 	youngCount int
 }
@@ -53,15 +65,17 @@ type chains struct {
 func (c *chains) resume(request fingerprint, start time.Time) (chain, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, generation := range []map[fingerprint][]chainEnd{c.old, c.young} {
-		ends := generation[request]
-		i := slices.IndexFunc(ends, func(end chainEnd) bool {
+	for _, known := range []*failures{c.old[request], c.young[request]} {
+		if known == nil {
+			continue
+		}
+		i := slices.IndexFunc(known.ends, func(end chainEnd) bool {
 			pause := start.Sub(end.failed)
 			return pause <= resendWindow && (pause >= 0 || end.noticed && pause >= -noticeLag)
 		})
 		if i >= 0 {
-			found := ends[i].chain
-			generation[request] = slices.Delete(ends, i, i+1)
+			found := known.ends[i].chain
+			known.ends = slices.Delete(known.ends, i, i+1)
 			return found, true
 		}
 	}
@@ -76,9 +90,26 @@ func (c *chains) leave(request fingerprint, end chainEnd) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.youngCount >= maxFailures || end.failed.Sub(c.youngSince) > resendWindow {
-		c.old, c.young = c.young, map[fingerprint][]chainEnd{}
+		c.old, c.young = c.young, map[fingerprint]*failures{}
 		c.youngSince, c.youngCount = end.failed, 0
 	}
-	c.young[request] = append(c.young[request], end)
+	known := c.young[request]
+	if known == nil {
+		known = &failures{}
+		c.young[request] = known
+	}
+	if len(known.ends) > 0 {
+		known.crowded = end.failed
+	}
+	known.ends = append(known.ends, end)
 	c.youngCount++
+}
+
+// crowded reports whether several clients have lately been failing with a request.
+func (c *chains) crowded(request fingerprint) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.ContainsFunc([]*failures{c.old[request], c.young[request]}, func(known *failures) bool {
+		return known != nil && time.Since(known.crowded) <= resendWindow
+	})
 }

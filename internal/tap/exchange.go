@@ -238,7 +238,7 @@ func (x *exchange) place(failed bool, at time.Time) {
 	x.placed = true
 	if !x.resumed {
 		if x.chain, x.resumed = x.proxy.chains.resume(x.fingerprint, x.start); !x.resumed {
-			x.chain = newChain()
+			x.chain = newChain(x.request.Header)
 		}
 	}
 	if failed {

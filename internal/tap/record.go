@@ -60,6 +60,7 @@ func (x *exchange) describe(answer *wire.Answer, result outcome) evidence.Record
 	attrs.text(evidence.TapUpstream, x.upstream.Name)
 	attrs.text(evidence.TapFingerprint, hex.EncodeToString(x.fingerprint[:]))
 	attrs.text(evidence.TapChain, x.chain.id.String())
+	attrs.flag(evidence.TapAmbiguous, x.chain.headless || x.proxy.chains.crowded(x.fingerprint))
 	attrs.flag(evidence.TapHungUp, result.hungUp)
 	attrs.text(evidence.Drill, x.upstream.Drill)
 	attrs.text(evidence.TapFault, x.fault.Name)

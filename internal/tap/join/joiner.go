@@ -71,7 +71,10 @@ func requestOf(record *evidence.Record, settles int64) (request, error) {
 		ResponseID: facts.Turn.ResponseID, RequestID: attrs.First("http.response.header.request-id", "http.response.header.x-request-id"),
 		Fingerprint: attrs.Get(evidence.TapFingerprint), Record: string(encoded),
 	}
-	r.Chain, _ = evidence.ParseTraceID(attrs.Get(evidence.TapChain))
+	// A crossed chain would lead a failure away from the attempt that ended with it.
+	if attrs.Get(evidence.TapAmbiguous) != "true" {
+		r.Chain, _ = evidence.ParseTraceID(attrs.Get(evidence.TapChain))
+	}
 	if usage := facts.Turn.Usage; usage != nil {
 		r.Input, r.Cached, r.Output = usage.Input, usage.CacheRead+usage.CacheWrite, usage.Output
 	}

@@ -77,7 +77,9 @@ func match(requests []request, attempts []attempt, now int64) []request {
 	m := matcher{requests: requests, chains: map[evidence.TraceID][]*request{}, taken: map[attemptKey]int{}}
 	for i := range requests {
 		r := &requests[i]
-		m.chains[r.Chain] = append(m.chains[r.Chain], r)
+		if !r.Chain.IsZero() {
+			m.chains[r.Chain] = append(m.chains[r.Chain], r)
+		}
 		if r.AttemptEnd != 0 {
 			m.taken[attemptKey{run: r.Run, end: r.AttemptEnd}]++
 			m.taken[attemptKey{run: r.Run, responseID: r.ResponseID}]++
@@ -182,8 +184,10 @@ func (m *matcher) guess(r *request, a *attempt) (p pair, fits bool) {
 		!sameModel(a.Model, r.Model) || !holds(a, r) || slices.ContainsFunc(chain, resentWithin) {
 		return p, false
 	}
-	first := chain[slices.IndexFunc(chain, func(sibling *request) bool { return sibling == r || sibling.Start >= a.Start })]
-	p = pair{request: r, attempt: a, ground: byTime, lead: max(first.Start-a.Start, a.Start-first.Start)}
+	p = pair{request: r, attempt: a, ground: byTime}
+	if first := slices.IndexFunc(chain, func(sibling *request) bool { return sibling == r || sibling.Start >= a.Start }); first >= 0 {
+		p.lead = max(chain[first].Start-a.Start, a.Start-chain[first].Start)
+	}
 	if a.Input+a.Output > 0 && r.Input+r.Output > 0 {
 		// Some instrumentation leaves the cache out of the input, and some the reasoning out of the output.
 		p.ground = byUsage
@@ -196,7 +200,7 @@ func (m *matcher) guess(r *request, a *attempt) (p pair, fits bool) {
 	}
 	if a.Failed != r.Failed {
 		p.ground = byEnclosure
-	} else if r != chain[len(chain)-1] {
+	} else if len(chain) > 0 && r != chain[len(chain)-1] {
 		p.ground = byTimeOfResent
 	}
 	return p, true
@@ -233,7 +237,7 @@ func (m *matcher) follow(chain []*request) {
 // followEqualRequests places the failures that are left over where the chains of two clients
 // crossed, since both sent the same request at the same time.
 func (m *matcher) followEqualRequests(now int64) {
-	const nearest = 32
+	const nearest = 512
 	later := map[string][]*request{}
 	for i := len(m.requests) - 1; i >= 0; i-- {
 		r := &m.requests[i]
