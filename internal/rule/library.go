@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/retrylens/retrylens/internal/run"
@@ -10,22 +11,33 @@ import (
 type settings struct {
 	// off switches its retries off, by the agent's language; "" is for any other.
 	off map[string]string
+	// timeout is how long it waits for a model, by language too.
+	timeout map[string]string
 	// filter keeps it from retrying permanent errors, and backoff makes it wait.
 	filter, backoff string
 }
 
-var stainless = settings{off: map[string]string{
-	"": "max_retries=0 on the client", "nodejs": "maxRetries: 0 on the client", "go": "option.WithMaxRetries(0)",
-}}
+var stainless = settings{
+	off: map[string]string{
+		"": "max_retries=0 on the client", "nodejs": "maxRetries: 0 on the client", "go": "option.WithMaxRetries(0)",
+	},
+	timeout: map[string]string{
+		"": "timeout= on the client, in seconds", "nodejs": "timeout on the client, in milliseconds", "go": "option.WithRequestTimeout",
+	},
+}
 
 var librarySettings = map[run.Library]settings{
 	run.OpenAISDK:    stainless,
 	run.AnthropicSDK: stainless,
-	"openai-go":      {off: map[string]string{"": "option.WithMaxRetries(0)"}},
-	run.VercelAI:     {off: map[string]string{"": "maxRetries: 0 in generateText or streamText"}},
+	"openai-go":      {off: map[string]string{"": "option.WithMaxRetries(0)"}, timeout: map[string]string{"": "option.WithRequestTimeout"}},
+	run.VercelAI: {
+		off:     map[string]string{"": "maxRetries: 0 in generateText or streamText"},
+		timeout: map[string]string{"": "the abortSignal of generateText or streamText"},
+	},
 	run.LangChain: {
-		off:    map[string]string{"": "max_retries=0 on the chat model, and no with_retry()", "nodejs": "maxRetries: 0 on the chat model"},
-		filter: "retry_if_exception_type in with_retry(), or onFailedAttempt in LangChain.js",
+		off:     map[string]string{"": "max_retries=0 on the chat model, and no with_retry()", "nodejs": "maxRetries: 0 on the chat model"},
+		timeout: map[string]string{"": "timeout= on the chat model, in seconds", "nodejs": "timeout on the chat model, in milliseconds"},
+		filter:  "retry_if_exception_type in with_retry(), or onFailedAttempt in LangChain.js",
 	},
 	run.LangGraph: {
 		off:     map[string]string{"": "RetryPolicy(max_attempts=1) on the node", "nodejs": "retryPolicy: { maxAttempts: 1 } on the node"},
@@ -42,13 +54,13 @@ var librarySettings = map[run.Library]settings{
 		filter:  "status_forcelist=[429, 502, 503, 504]",
 		backoff: "Retry(backoff_factor=0.5, backoff_jitter=0.5)",
 	},
-	run.Botocore: {off: map[string]string{"": `Config(retries={"total_max_attempts": 1})`}},
+	run.Botocore: {off: map[string]string{"": `Config(retries={"total_max_attempts": 1})`}, timeout: map[string]string{"": "Config(read_timeout=...)"}},
 	run.RetryableHTTP: {
 		off:     map[string]string{"": "RetryMax = 0"},
 		filter:  "CheckRetry",
 		backoff: "a RetryWaitMax well above RetryWaitMin",
 	},
-	run.ClaudeCode: {off: map[string]string{"": "CLAUDE_CODE_MAX_RETRIES=0"}},
+	run.ClaudeCode: {off: map[string]string{"": "CLAUDE_CODE_MAX_RETRIES=0"}, timeout: map[string]string{"": "API_TIMEOUT_MS"}},
 }
 
 var layerWords = map[run.LayerName]string{
@@ -72,9 +84,9 @@ func capital(sentence string) string { return strings.ToUpper(sentence[:1]) + se
 
 // offSwitch returns the setting that stops a library's retries, or "".
 func offSwitch(library run.Library, language string) string {
-	off := librarySettings[library].off
-	if setting, ok := off[language]; ok {
-		return setting
-	}
-	return off[""]
+	return inLanguage(librarySettings[library].off, language)
+}
+
+func inLanguage(spellings map[string]string, language string) string {
+	return cmp.Or(spellings[language], spellings[""])
 }

@@ -127,6 +127,12 @@ func TestUnloggedCall(t *testing.T) {
 	}
 	checkExamples(t, "unlogged-call", nil, []example{
 		{"a timeout", retried(func(model span) { model.Chat(0, 1, 400) }), "inferred: A request to gpt-4.1 was cut or abandoned"},
+		{"a timeout that the SDK retried", func(root span) {
+			const number = "http.request.header.x-stainless-retry-count"
+			model := root.Turn(0, 1000)
+			model.Chat(0, 1, 400).With(number, "0")
+			model.Chat(200, 500, 900).With(number, "1")
+		}, "Let the SDK (openai) wait longer than the model's slowest answers (timeout= on the client, in seconds)"},
 		{"a cut stream", func(root span) { root.Model(0, 100).Fails("stream ended early").Chat(200, 1, 10) }, "inferred"},
 		{"served, says the tap", retried(func(model span) { model.Chat(0, 1, 400).Tap(200, 2, 400).Usage(1000, 100) }),
 			"observed: The tap saw gpt-4.1 serve this call once"},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/retrylens/retrylens/internal/failure"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -55,6 +56,7 @@ func checkServed(audited *run.Run, index int) *run.Finding {
 			served++
 		}
 		found.Message = fmt.Sprintf("The tap saw %s serve this call %s with no usage in the telemetry.", call.Target.Name, times(served))
+		found.Fix = timeoutFix(call, audited.Visibility.Language)
 	}
 	return found
 }
@@ -66,6 +68,23 @@ func checkCutOff(audited *run.Run, index int) *run.Finding {
 		found.Grade = run.GradeInferred
 		found.Message = fmt.Sprintf("A request to %s was cut or abandoned after it was sent, %s. The provider may have billed "+
 			"that, and no usage was reported.", call.Target.Name, times(found.WastedAttempts))
+		found.Fix = timeoutFix(call, audited.Visibility.Language)
 	}
 	return found
+}
+
+// timeoutFix names the setting of the innermost known library, if the call lost a request to a timeout.
+func timeoutFix(call *run.Call, language string) string {
+	if !slices.ContainsFunc(call.Attempts, func(a run.Attempt) bool {
+		return (a.Billing == run.Unlogged || a.Billing == run.Abandoned) && (a.Cause == failure.Timeout || a.Cause == failure.Cancelled)
+	}) {
+		return ""
+	}
+	for _, layer := range slices.Backward(call.Layers) {
+		if setting := inLanguage(librarySettings[layer.Library].timeout, language); setting != "" {
+			return fmt.Sprintf("Let %s wait longer than the model's slowest answers (%s), or stream so that a slow answer "+
+				"is not taken for a dead one.", who(layer), setting)
+		}
+	}
+	return ""
 }
