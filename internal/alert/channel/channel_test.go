@@ -2,12 +2,14 @@ package channel
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -78,6 +80,20 @@ func TestSlackGetsUsersTextOnlyAsPlainText(t *testing.T) {
 	for _, path := range []string{"text", "blocks.0.text.text", "blocks.1.text.text"} {
 		if text := gjson.GetBytes(body, path).Str; strings.ContainsAny(text, "<>\r\n") || !strings.Contains(text, "&lt;!channel&gt;") {
 			t.Errorf("%s is %q", path, text)
+		}
+	}
+}
+
+func TestTheLargestMessageStaysWithinSlacksLimits(t *testing.T) {
+	alerts := slices.Repeat([]alert.Alert{{Name: "Retries", URL: "/runs/abc", Summary: "Long.", Cause: strings.Repeat("&é", 3000)}}, 500)
+	notice := alert.NewNotice(alerts, "http://retrylens.test")
+	blocks := gjson.GetBytes(must(json.Marshal(slackBody(&notice))), "blocks").Array()
+	if len(blocks) > 50 || !strings.Contains(blocks[len(blocks)-1].Raw, "480 more") {
+		t.Errorf("%d blocks, and the last is %s", len(blocks), blocks[len(blocks)-1])
+	}
+	for _, block := range blocks {
+		if length := len([]rune(block.Get("text.text").Str)); block.Get("type").Str == "section" && (length == 0 || length > 3000) {
+			t.Errorf("a section has %d characters", length)
 		}
 	}
 }

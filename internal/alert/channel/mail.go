@@ -69,6 +69,7 @@ func (s *Sender) mailClient(ctx context.Context, to alert.Access) (*mail.Client,
 	if err != nil {
 		return nil, err
 	}
+	secure := &tls.Config{ServerName: server.Hostname(), RootCAs: s.roots}
 	// With a dialer of ours, go-mail leaves implicit TLS to it, and does not watch the context once connected.
 	dial := func(dialing context.Context, network, address string) (net.Conn, error) {
 		conn, err := s.dial(dialing, network, address)
@@ -77,11 +78,11 @@ func (s *Sender) mailClient(ctx context.Context, to alert.Access) (*mail.Client,
 		}
 		context.AfterFunc(ctx, func() { _ = conn.Close() })
 		if implicitTLS {
-			return tls.Client(conn, &tls.Config{ServerName: server.Hostname()}), nil
+			return tls.Client(conn, secure), nil
 		}
 		return conn, nil
 	}
-	options := []mail.Option{mail.WithPort(number), mail.WithTLSPolicy(mail.TLSOpportunistic), mail.WithDialContextFunc(dial)}
+	options := []mail.Option{mail.WithPort(number), mail.WithTLSPolicy(mail.TLSOpportunistic), mail.WithTLSConfig(secure), mail.WithDialContextFunc(dial)}
 	if implicitTLS {
 		options = append(options, mail.WithSSL())
 	}

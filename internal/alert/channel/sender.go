@@ -3,6 +3,7 @@ package channel
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -31,7 +32,9 @@ type Outcome struct {
 type Sender struct {
 	resolve func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	connect func(ctx context.Context, network, address string) (net.Conn, error)
-	client  *http.Client
+	// roots is nil for the system's certificate authorities.
+	roots  *x509.CertPool
+	client *http.Client
 }
 
 // NewSender returns a Sender on the real network.
