@@ -38,6 +38,11 @@ func (c *auditCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return badInput{err}
 	}
+	for _, t := range declared.Triggers {
+		if t.IsBudget() && t.Window() > 0 {
+			warn("the budget “%s” is not checked: only serve checks one per %s", t.Name, t.Unit())
+		}
+	}
 	var all []evidence.Record
 	_, err = c.read(ctx, func(records []evidence.Record) error {
 		all = append(all, records...)
