@@ -12,8 +12,20 @@ import (
 // Cluster starts an engine for each shard of a cluster, and returns their addresses, which name it.
 func Cluster(t testing.TB, shards int) (dsns []string) {
 	t.Helper()
+	for _, options := range Shards(t, shards) {
+		dsns = append(dsns, ShardDSN(Start(t, options)))
+	}
+	return dsns
+}
+
+// ShardDSN is the address of a shard, which names its cluster.
+func ShardDSN(e *engine.Engine) string { return e.DSN("default") + "?cluster=test" }
+
+// Shards returns what to Start each shard of a cluster with, also after it was closed.
+func Shards(t testing.TB, shards int) (options []engine.Options) {
+	t.Helper()
 	password, members := rand.Text(), ""
-	// Each port is held until its engine is about to take it.
+	// Each port is held until all are chosen.
 	listeners := make([]net.Listener, shards)
 	port := func(shard int) int { return listeners[shard].Addr().(*net.TCPAddr).Port }
 	for shard := range listeners {
@@ -26,10 +38,9 @@ func Cluster(t testing.TB, shards int) (dsns []string) {
 	}
 	for shard, listener := range listeners {
 		_ = listener.Close()
-		e := Start(t, engine.Options{
-			Port: port(shard), Password: password, ServerConfig: "<remote_servers><test>" + members + "</test></remote_servers>",
+		options = append(options, engine.Options{
+			Dir: t.TempDir(), Port: port(shard), Password: password, ServerConfig: "<remote_servers><test>" + members + "</test></remote_servers>",
 		})
-		dsns = append(dsns, e.DSN("default")+"?cluster=test")
 	}
-	return dsns
+	return options
 }
