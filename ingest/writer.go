@@ -124,8 +124,8 @@ func (w *Writer) run() {
 // Ready reports why evidence cannot be stored, or nil. After a failure it tries a write of its
 // own, since a load balancer sends no exports to a server that is not ready.
 func (w *Writer) Ready(ctx context.Context) error {
-	if !w.failing.Load() {
-		return w.store.Conn.Ping(ctx)
+	if err := w.store.Ping(ctx); err != nil || !w.failing.Load() {
+		return err
 	}
 	err := w.store.Probe(ctx)
 	if err == nil {

@@ -5,6 +5,15 @@ import (
 	"time"
 )
 
+// Ping reports whether ClickHouse answers: on a cluster, every shard of it.
+func (s *Store) Ping(ctx context.Context) error {
+	if s.nodes[0].place == nil {
+		return s.Conn.Ping(ctx)
+	}
+	var rows uint64
+	return s.Conn.QueryRow(ctx, `SELECT count() FROM replicas`).Scan(&rows)
+}
+
 // Probe makes a write that means nothing, since a ClickHouse with a full disk still answers a ping.
 func (s *Store) Probe(ctx context.Context) error { return s.FinishTouches(ctx, []Touch{{}}) }
 
