@@ -106,6 +106,31 @@ func TestTwoReplicasOnTwoShardsEqualOneServer(t *testing.T) {
 	}
 }
 
+func TestALostShardFailsExportsAndPagesAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	// The first shard stays, and with it the audit's queue, so that everything could go on with a part of the runs.
+	shards := enginetest.Shards(t, 2)
+	i, dsn := install(t), enginetest.ShardDSN(enginetest.Start(t, shards[0]))
+	second := enginetest.Start(t, shards[1])
+	i.serve("--clickhouse", dsn)
+	defer i.stop()
+	load := i.send(4, 1)
+	load.flows()
+
+	i.must(second.Close())
+	load.fails()
+	for _, path := range []string{"/api/v1/totals", "/api/v1/runs", "/api/v1/findings", "/api/v1/cases", "/", "/runs", "/readyz"} {
+		if status, answer := i.get(path); status < http.StatusInternalServerError {
+			t.Errorf("%s answers %d: %.200s", path, status, answer)
+		}
+	}
+
+	enginetest.Start(t, shards[1])
+	i.answers("/readyz", http.StatusOK)
+	load.flows()
+	load.check(dsn)
+}
+
 func TestReplicasAlertOnceAndTakeOverFromALostOne(t *testing.T) {
 	t.Parallel()
 	shards := enginetest.Cluster(t, 2)
