@@ -59,7 +59,7 @@ func TestNothingStoredLoggedOrShownHoldsACredential(t *testing.T) {
 		w.WriteHeader(http.StatusUnauthorized)
 		_, _ = io.WriteString(w, toJSON(object{"error": object{"message": "refused " + r.Header.Get("X-Api-Key") + " at " + r.URL.String()}}))
 	}))
-	server := startBehindProxy(t, withProvider, withTap(app.TapOptions{TapUpstream: []string{quoting}, TapGuard: true}), func(o *app.Options) {
+	server := startBehindProxy(t, withProvider, withTap(app.TapOptions{TapUpstream: []string{quoting}, TapRequireToken: true}), func(o *app.Options) {
 		o.Log = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	})
 

@@ -48,7 +48,7 @@ func TestEachListenerSpeaksTLSAndTakesItsOwnToken(t *testing.T) {
 		}
 	}))
 	withCertificate, trust := loopbackCertificate(t)
-	server := apptest.Start(t, withTokens, withCertificate, withTap(app.TapOptions{TapUpstream: []string{provider}, TapGuard: true}))
+	server := apptest.Start(t, withTokens, withCertificate, withTap(app.TapOptions{TapUpstream: []string{provider}, TapRequireToken: true}))
 	secure := func(address string) *visitor {
 		v := visit(t, "https://"+address)
 		v.client.Transport = &http.Transport{TLSClientConfig: trust}

@@ -19,9 +19,9 @@ const shortToken = 16
 
 // Access holds the flags that say who can reach serve, and how.
 type Access struct {
-	Token        string         `group:"Access" help:"Token that opens the pages and the API. Needed off loopback."`
+	Token        string         `group:"Access" placeholder:"TOKEN" help:"Token that opens the pages and the API. Needed off loopback."`
 	ViewerToken  string         `group:"Access" placeholder:"TOKEN" help:"Token that reads the pages and the API, and changes nothing."`
-	IngestToken  string         `group:"Access" placeholder:"TOKEN" help:"Token that OTLP and a guarded tap ask for. Needed off loopback."`
+	IngestToken  string         `group:"Access" placeholder:"TOKEN" help:"Token that OTLP and the tap ask for. Needed off loopback."`
 	PublicURL    string         `group:"Access" placeholder:"URL" help:"Address at which people open the pages, with any base path. Alerts link to it."`
 	AllowHost    []string       `group:"Access" placeholder:"NAME" help:"Another name that the pages and the API answer to. Repeatable."`
 	TrustedProxy []netip.Prefix `group:"Access" placeholder:"CIDR" help:"Network of a reverse proxy whose X-Forwarded-For is believed. Repeatable."`

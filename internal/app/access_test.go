@@ -30,7 +30,7 @@ func TestAccessFlags(t *testing.T) {
 				})
 			}
 		}
-		if tap := (TapOptions{TapListen: address}); !tap.guarded() {
+		if tap := (TapOptions{TapListen: address}); !tap.requiresToken() {
 			t.Errorf("a tap at %s is not guarded", address)
 		}
 	}

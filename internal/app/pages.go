@@ -33,7 +33,7 @@ func (a *App) startPages(ctx context.Context) (err error) {
 		IngestNeedsToken: a.Options.IngestToken != "",
 		TapAddress:       cmp.Or(a.Tap.Address, a.Options.TapListen),
 		TapUpstreams:     upstreams,
-		TapNeedsToken:    a.Options.guarded(),
+		TapNeedsToken:    a.Options.requiresToken(),
 	})
 	a.Addresses.Pages, err = a.listen(ctx, endpoint{flag: "--listen", address: a.Options.Listen, handler: handler})
 	return err

@@ -13,11 +13,11 @@ import (
 
 // TapOptions holds the flags of the tap.
 type TapOptions struct {
-	TapUpstream []string      `group:"Tap" placeholder:"NAME=URL" help:"Forward /NAME/... to this URL and record each request. Repeatable."`
-	TapListen   string        `group:"Tap" default:"127.0.0.1:4319" help:"Address of the tap. It is open only when an upstream is set."`
-	TapGuard    bool          `group:"Tap" help:"Ask for the ingest token on loopback too, as behind a proxy. Off loopback the tap always does."`
-	TapWait     time.Duration `group:"Tap" default:"5m" help:"How long to wait for the usage of a model request that its client abandoned."`
-	TapDrill    []string      `group:"Tap" sep:";" placeholder:"NAME=SCRIPT" help:"Make an upstream fail on purpose, as in 'openai=timeout*2 429:3s'. Repeatable."`
+	TapUpstream     []string      `group:"Tap" placeholder:"NAME=URL" help:"Forward /NAME/... to this URL and record each request. Repeatable."`
+	TapListen       string        `group:"Tap" default:"127.0.0.1:4319" help:"Address of the tap. It is open only when an upstream is set."`
+	TapRequireToken bool          `group:"Tap" help:"Ask for the ingest token on loopback too, as behind a proxy. Off loopback the tap always does."`
+	TapWait         time.Duration `group:"Tap" default:"5m" help:"How long to wait for the usage of a model request that its client abandoned."`
+	TapDrill        []string      `group:"Tap" sep:";" placeholder:"NAME=SCRIPT" help:"Make an upstream fail on purpose, as in 'openai=timeout*2 429:3s'. Repeatable."`
 }
 
 // Tap is the state of the recording proxy.
@@ -37,13 +37,15 @@ func (a *App) checkTap(context.Context) (err error) {
 	if o.TapWait < 0 {
 		return errors.New("--tap-wait cannot be negative")
 	}
-	if o.TapGuard && o.IngestToken == "" {
-		return errors.New("--tap-guard needs --ingest-token")
+	if o.TapRequireToken && o.IngestToken == "" {
+		return errors.New("--tap-require-token needs --ingest-token")
 	}
 	return nil
 }
 
-func (o *TapOptions) guarded() bool { return o.TapGuard || !access.IsLoopback(hostOf(o.TapListen)) }
+func (o *TapOptions) requiresToken() bool {
+	return o.TapRequireToken || !access.IsLoopback(hostOf(o.TapListen))
+}
 
 func (a *App) startTap(ctx context.Context) error {
 	joiner := &join.Joiner{Store: a.Store, Commit: a.Writer.Write, Settle: a.Options.Settle}
@@ -66,7 +68,7 @@ func (a *App) startTap(ctx context.Context) error {
 		return nil
 	})
 	var handler http.Handler = proxy
-	if a.Options.guarded() {
+	if a.Options.requiresToken() {
 		handler = tap.RequireToken(a.Options.IngestToken, proxy)
 	}
 	var err error
