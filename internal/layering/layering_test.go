@@ -15,7 +15,7 @@ const module = "github.com/retrylens/retrylens/"
 // layers run from the inside out. A package imports from its own layer and those before it.
 // One that is not listed is in the layer of the folder above it.
 var layers = [][]string{
-	{"evidence", "run", "format", "compact", "engine", "access"},
+	{"evidence", "run", "format", "compact", "parcel", "words", "engine", "access"},
 	{"dialect", "failure", "price", "scrub", "otlp", "snippet"},
 	{"budget", "breaker", "cases", "rule", "audit", "across", "whatif", "gate"},
 	{"alert", "bill", "config", "report", "tap"},
