@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -53,7 +54,7 @@ func parse(r io.Reader) (*Config, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return c, nil
 		} else if err != nil {
-			return nil, err
+			return nil, explain(err)
 		}
 		root := document.Content[0]
 		if isEmpty(root) {
@@ -67,4 +68,12 @@ func parse(r io.Reader) (*Config, error) {
 			return nil, err
 		}
 	}
+}
+
+// explain adds the usual causes to the parser's error for a character that it did not expect.
+func explain(err error) error {
+	if strings.Contains(err.Error(), "cannot start any token") {
+		return fmt.Errorf("%w; indent with spaces and not tabs, and leave out any ``` lines", err)
+	}
+	return err
 }

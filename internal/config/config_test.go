@@ -78,7 +78,7 @@ func TestMistakesNameTheLine(t *testing.T) {
 		"tools:\n  a:\n    rejections: ['']": "line 3: expected some text",
 		"tools:\n  a: {}\n  a: {}":           `line 3: mapping key "a" already defined`,
 		"tools:\n  a: write":                 `line 2: expected "key: value"`,
-		"tools:\n\ta: {}":                    "line 2",
+		"tools:\n\ta: {}":                    "line 2: found character that cannot start any token; indent with spaces",
 		"tools: {}\n---\nprices: []":         "line 3: a second YAML document",
 		"prices:\n  model: m":                "line 2: expected a list",
 		"prices:\n- model: a*b":              "line 2: expected a model name",
