@@ -14,8 +14,8 @@ import (
 	"github.com/retrylens/retrylens/internal/run"
 )
 
-// ErrNoRuns keeps a build from passing because its tests exported nothing.
-var ErrNoRuns = errors.New("the files hold no model or tool call, so there is nothing to check")
+// errNoRuns keeps a build from passing because its tests exported nothing.
+var errNoRuns = errors.New("the files hold no model or tool call, so there is nothing to check")
 
 // Gate is a set of conditions that every run must meet.
 type Gate struct {
@@ -65,7 +65,7 @@ func New(maxRetries *int, failOn []string, budgets []budget.Budget) (*Gate, erro
 // Check returns the breaches of the runs, never nil.
 func (g *Gate) Check(runs []*run.Run) ([]Breach, error) {
 	if len(runs) == 0 {
-		return nil, ErrNoRuns
+		return nil, errNoRuns
 	}
 	breaches := []Breach{}
 	if b := g.maxRetries; b != nil {

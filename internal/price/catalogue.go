@@ -73,7 +73,7 @@ func (c *Catalogue) Price(provider, model string, at time.Time, usage run.Usage)
 	m := c.match(name{provider, model})
 	for _, o := range m.overrides {
 		if !at.Before(o.From) && (o.Tier == "" || o.Tier == usage.Tier) {
-			return o.rates().price(OverrideProvider, o.Model, usage)
+			return o.rates().price(overrideProvider, o.Model, usage)
 		}
 	}
 	if m.listing == nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/shopspring/decimal"
 )
 
-// OverrideProvider is the Provider of a price that an override gave.
-const OverrideProvider = "override"
+// overrideProvider is the Provider of a price that an override gave.
+const overrideProvider = "override"
 
 // Tiers are the service tiers that can have a rate of their own.
 var Tiers = []string{"batch", "flex", "priority", "fast"}

@@ -97,7 +97,7 @@ func (t *Table) readRows(text string, header []string, headerLine int) error {
 }
 
 func isUnits(row *Row) bool {
-	return !slices.ContainsFunc(row.Filled(), func(cell string) bool { return !unitCell.MatchString(cell) })
+	return !slices.ContainsFunc(row.filled(), func(cell string) bool { return !unitCell.MatchString(cell) })
 }
 
 // isRemark finds comments and footers: a lone cell that is neither a figure nor a whole row
@@ -146,14 +146,14 @@ func (t *Table) refuseOverlap(sections []int) error {
 var totalLabel = regexp.MustCompile(`(?i)(^|\s)((sub-?)?tota(l|ls|le|al)|sum|summe|somme|suma|gesamt\pL*|ergebnis)(\s?:|\s|$)`)
 
 // IsLabelledTotal reports whether a cell has a word such as "Total".
-func (r *Row) IsLabelledTotal() bool { return slices.ContainsFunc(r.Filled(), totalLabel.MatchString) }
+func (r *Row) IsLabelledTotal() bool { return slices.ContainsFunc(r.filled(), totalLabel.MatchString) }
 
 // IsBareTotal reports whether the row is the last of several and holds only numbers, as under a
 // spreadsheet's SUM.
 func (r *Row) IsBareTotal() bool {
 	rows := r.table.Rows
 	return !r.table.IsJSON() && len(rows) > 1 && rows[len(rows)-1] == r &&
-		!slices.ContainsFunc(r.Filled(), func(cell string) bool { return len(readings(cell)) == 0 })
+		!slices.ContainsFunc(r.filled(), func(cell string) bool { return len(readings(cell)) == 0 })
 }
 
 // SaysTotal reports whether the named cell is only a word such as "Total".

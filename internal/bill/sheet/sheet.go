@@ -163,8 +163,8 @@ func (r *Row) True(name string) bool {
 	return slices.Contains([]string{"true", "t", "1", "yes", "wahr", "vrai", "verdadero", "vero", "waar"}, r.Word(name))
 }
 
-// Filled returns the row's cells that are not empty.
-func (r *Row) Filled() []string {
+// filled returns the row's cells that are not empty.
+func (r *Row) filled() []string {
 	var filled []string
 	for i := range r.cells {
 		if text := r.cell(i); text != "" {
