@@ -23,6 +23,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	recorded, err := filepath.Abs("../../testdata/recorded")
 	if err != nil {
 		t.Fatal(err)

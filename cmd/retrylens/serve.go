@@ -31,7 +31,9 @@ func (c *serveCommand) start(ctx context.Context) (*app.App, error) {
 		return nil, err
 	}
 	a, err := app.Serve(ctx, c.Options)
-	if err != nil {
+	if _, bad := errors.AsType[app.OptionError](err); bad {
+		return nil, badInput{err}
+	} else if err != nil {
 		return nil, err
 	}
 	fmt.Println("retrylens is ready.")

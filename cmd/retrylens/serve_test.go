@@ -96,6 +96,7 @@ func (i *installation) eventually(what string, holds func() bool) {
 }
 
 func TestImportAndReauditWorkWithAndWithoutServe(t *testing.T) {
+	t.Parallel()
 	i := install(t)
 	for name, content := range map[string][]byte{
 		"first.pb": otlptest.Proto(otlptest.Runs(0, 1)), "second.json": otlptest.JSON(otlptest.Runs(1, 1)),

@@ -31,7 +31,6 @@ type Access struct {
 	OIDC access.OIDC `embed:"" prefix:"oidc-" group:"Single sign-on"`
 }
 
-// checkAccess fails before the engine is fetched and started, and before anything is bound.
 func (a *App) checkAccess(context.Context) (err error) {
 	o := &a.Options
 	for _, token := range []*string{&o.Token, &o.ViewerToken, &o.IngestToken} {

@@ -14,6 +14,7 @@ import (
 	"github.com/retrylens/retrylens/ingest"
 	"github.com/retrylens/retrylens/internal/alert/notifier"
 	"github.com/retrylens/retrylens/internal/auditor"
+	"github.com/retrylens/retrylens/internal/bill/admin"
 	"github.com/retrylens/retrylens/internal/config"
 	"github.com/retrylens/retrylens/internal/replica"
 	"github.com/retrylens/retrylens/internal/store"
@@ -21,6 +22,15 @@ import (
 
 // A feature sets one part up. It leaves its goroutines to background and its end to onClose.
 type feature func(*App, context.Context) error
+
+// checking finds bad flags before the engine is fetched, and before anything is bound.
+var checking = []feature{
+	(*App).checkTimes,
+	(*App).checkAccess,
+	(*App).loadCertificate,
+	(*App).checkTap,
+	(*App).checkBillSync,
+}
 
 // auditing is what every command needs that stores or audits evidence.
 var auditing = []feature{
@@ -65,6 +75,8 @@ type App struct {
 	// public and certificate are nil without their flags.
 	public      *url.URL
 	certificate *certificate
+	// billSync is nil unless serve pulls bills.
+	billSync *admin.Sync
 	// ownDSN is the address of the engine that this process started, if it did.
 	ownDSN  string
 	serves  bool
@@ -74,11 +86,12 @@ type App struct {
 
 // Serve starts the whole product and returns once it is ready. ctx bounds only the start.
 func Serve(ctx context.Context, options Options) (*App, error) {
-	if err := options.check(); err != nil {
-		return nil, err
+	a := newApp(options)
+	a.serves = true
+	if err := a.start(ctx, checking); err != nil {
+		return nil, OptionError{err}
 	}
-	a := &App{Options: options, serves: true}
-	if err := a.start(ctx, slices.Concat([]feature{(*App).checkAccess, (*App).loadCertificate, (*App).checkTap}, auditing, serving)); err != nil {
+	if err := a.start(ctx, slices.Concat(auditing, serving)); err != nil {
 		return nil, err
 	}
 	a.background(a.Auditor.Run)
@@ -87,15 +100,18 @@ func Serve(ctx context.Context, options Options) (*App, error) {
 
 // Open opens the database for a command, whether or not serve is using it.
 func Open(ctx context.Context, storage Storage) (*App, error) {
-	a := &App{Options: Options{Storage: storage}}
+	a := newApp(Options{Storage: storage})
 	if err := a.start(ctx, auditing); err != nil {
 		return nil, err
 	}
 	return a, nil
 }
 
+func newApp(options Options) *App {
+	return &App{Options: options, log: cmp.Or(options.Log, slog.Default()), failed: make(chan error, 1)}
+}
+
 func (a *App) start(ctx context.Context, features []feature) error {
-	a.log, a.failed = cmp.Or(a.Options.Log, slog.Default()), make(chan error, 1)
 	for _, start := range features {
 		if err := start(a, ctx); err != nil {
 			return errors.Join(err, a.Close())

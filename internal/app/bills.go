@@ -19,8 +19,7 @@ type AdminAPIs struct {
 	BillAccount       string `group:"Bills" placeholder:"NAME" help:"Account under which pulled bills are kept."`
 }
 
-// ErrNoAdminKey means that there is nothing to pull.
-var ErrNoAdminKey = errors.New("set RETRYLENS_OPENAI_ADMIN_KEY or RETRYLENS_ANTHROPIC_ADMIN_KEY")
+var errNoAdminKey = errors.New("set RETRYLENS_OPENAI_ADMIN_KEY or RETRYLENS_ANTHROPIC_ADMIN_KEY")
 
 // NewSync returns a sync of the providers that have a key. It lacks only its Save.
 func (o *AdminAPIs) NewSync() (*admin.Sync, error) {
@@ -35,25 +34,32 @@ func (o *AdminAPIs) NewSync() (*admin.Sync, error) {
 	}
 	switch {
 	case sync.APIs == nil:
-		return nil, ErrNoAdminKey
+		return nil, errNoAdminKey
 	case o.BillDays < 1 || o.BillDays > mostDays:
 		return nil, errors.New("--bill-days must be from 1 to 1000")
 	}
 	return sync, nil
 }
 
-func (a *App) scheduleBillSync(context.Context) error {
+func (a *App) checkBillSync(context.Context) error {
 	every := a.Options.BillSyncEvery
 	sync, err := a.Options.NewSync()
 	switch {
-	case every == 0 || errors.Is(err, ErrNoAdminKey):
+	case every == 0 || errors.Is(err, errNoAdminKey):
 		return nil
 	case err != nil:
 		return err
 	case every < time.Minute:
 		return errors.New("--bill-sync-every must be at least 1m, which is as often as providers allow")
 	}
-	sync.Save = a.Store.ImportBill
-	a.alone("bills", func(ctx context.Context) { sync.Every(ctx, every, a.log) })
+	a.billSync = sync
+	return nil
+}
+
+func (a *App) scheduleBillSync(context.Context) error {
+	if a.billSync != nil {
+		a.billSync.Save = a.Store.ImportBill
+		a.alone("bills", func(ctx context.Context) { a.billSync.Every(ctx, a.Options.BillSyncEvery, a.log) })
+	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"io"
 	"log/slog"
@@ -40,7 +41,11 @@ type Options struct {
 	BillSyncEvery time.Duration `group:"Bills" default:"1h" help:"How often to pull bills while an admin key is set; 0 for never."`
 }
 
-func (o *Options) check() error {
+// OptionError is a flag that serve cannot start with.
+type OptionError struct{ error }
+
+func (a *App) checkTimes(context.Context) error {
+	o := &a.Options
 	// ClickHouse's DateTime ends in 2106, and a later expiry would wrap around into the past.
 	const maxDays = 3650
 	switch {

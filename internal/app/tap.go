@@ -28,7 +28,6 @@ type Tap struct {
 	buffer    *tap.Buffer
 }
 
-// checkTap fails before the engine is fetched and started.
 func (a *App) checkTap(context.Context) (err error) {
 	o := &a.Options
 	if a.Tap.Upstreams, err = tap.ParseUpstreams(o.TapUpstream, o.TapDrill); err != nil || len(a.Tap.Upstreams) == 0 {
