@@ -114,7 +114,7 @@ func TestALostShardFailsExportsAndPagesAndLosesNothing(t *testing.T) {
 	second := enginetest.Start(t, shards[1])
 	i.serve("--clickhouse", dsn)
 	defer i.stop()
-	load := i.send(4, 1)
+	load := i.send(4)
 	load.flows()
 
 	i.must(second.Close())
@@ -148,7 +148,7 @@ func TestReplicasAlertOnceAndTakeOverFromALostOne(t *testing.T) {
 	exportInTurns([]string{nested}, second)
 	first.eventually("the alert is sent", func() bool { return len(received) > 0 })
 
-	load := first.send(8, 1)
+	load := first.send(8)
 	first.eventually("both replicas audit", func() bool {
 		return first.metric("retrylens_audits_total") > 4 && second.metric("retrylens_audits_total") > 4
 	})

@@ -32,7 +32,7 @@ func TestKillingTheServerLosesNothingAcknowledged(t *testing.T) {
 	t.Parallel()
 	i := install(t)
 	i.serve()
-	load := i.send(8, 1)
+	load := i.send(8)
 	load.flows()
 	i.kill()
 	load.stop()
@@ -46,7 +46,7 @@ func TestKillingTheEngineLosesNothingAcknowledged(t *testing.T) {
 	i, e := install(t), enginetest.Start(t, engine.Options{})
 	i.serve("--clickhouse", e.DSN("default"))
 	defer i.stop()
-	load := i.send(8, 1)
+	load := i.send(8)
 	for range 2 {
 		load.flows()
 		pid := e.PID()
@@ -65,7 +65,7 @@ func TestClickHouseAwaySlowOrResetting(t *testing.T) {
 	w := i.wireTo(dsn)
 	i.serve("--clickhouse", w.dsn)
 	defer i.stop()
-	load := i.send(4, 1)
+	load := i.send(4)
 	load.flows()
 
 	w.Stop()
@@ -139,7 +139,7 @@ func TestSlowClientsDoNotHoldOthersUp(t *testing.T) {
 		i.must(err)
 	}
 
-	load := i.send(4, 1)
+	load := i.send(4)
 	_, err = ptraceotlp.NewGRPCClient(conn).Export(t.Context(), ptraceotlp.NewExportRequestFromTraces(otlptest.Runs(0, 1)))
 	i.must(err)
 	if timedOut := i.metric(`retrylens_ingest_exports_total{answer="too_slow"}`); timedOut != 0 {
@@ -192,7 +192,7 @@ func TestTheNextStartFinishesAnInterruptedMigration(t *testing.T) {
 	}
 	i.serve("--clickhouse", dsn)
 	defer i.stop()
-	load := i.send(4, 1)
+	load := i.send(4)
 	load.flows()
 	load.check(dsn)
 }
@@ -201,7 +201,7 @@ func TestDataOfANewerVersionIsRefusedAndUntouched(t *testing.T) {
 	t.Parallel()
 	i, dsn := install(t), enginetest.DSN(t)
 	i.serve("--clickhouse", dsn)
-	load := i.send(4, 1)
+	load := i.send(4)
 	load.flows()
 	load.stop()
 	i.must(i.server.Process.Signal(syscall.SIGTERM))

@@ -18,7 +18,7 @@ func TestAFullDiskLosesNothingAcknowledged(t *testing.T) {
 	t.Cleanup(func() { i.must(syscall.Unmount(i.dir, syscall.MNT_DETACH)) })
 	i.serve()
 	defer i.stop()
-	load := i.send(4, 1)
+	load := i.send(4)
 	load.flows()
 
 	ballast, err := os.Create(filepath.Join(i.dir, "ballast"))

@@ -26,7 +26,7 @@ func TestAStopUnderLoadIsCleanAndLoggedAsJSON(t *testing.T) {
 	i := install(t)
 	i.log = &log
 	i.serve("--log-format=json", "--fsync")
-	load := i.send(8, 1)
+	load := i.send(8)
 	load.flows()
 	i.must(i.server.Process.Signal(syscall.SIGTERM))
 	i.must(i.server.Wait())
@@ -149,7 +149,7 @@ func TestABackupOfTheBuiltInEngineRestoresToAnExternalServer(t *testing.T) {
 	paths := []string{"/api/v1/totals" + recorded, "/api/v1/runs" + recorded, "/api/v1/cases", decided, "/api/v1/budgets", "/api/v1/bills/imports"}
 	want := i.snapshot(paths...)
 
-	load := i.send(2, 1)
+	load := i.send(2)
 	load.flows()
 	before := &traffic{i: i, runs: 1}
 	for first, acknowledged := range load.acknowledged.Range {

@@ -98,8 +98,8 @@ type traffic struct {
 	acknowledged sync.Map
 }
 
-func (i *installation) send(clients, runsPerExport int) *traffic {
-	return i.sendPadded(clients, runsPerExport, 0)
+func (i *installation) send(clients int) *traffic {
+	return i.sendPadded(clients, 1, 0)
 }
 
 // sendPadded gives each span so many more bytes, which differ from those of the span before.
