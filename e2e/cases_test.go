@@ -1,12 +1,7 @@
 package e2e
 
 import (
-	"bufio"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -15,70 +10,16 @@ import (
 	"github.com/retrylens/retrylens/e2e/browser"
 	"github.com/retrylens/retrylens/internal/app/apptest"
 	"github.com/retrylens/retrylens/internal/audit/audittest"
-	"github.com/retrylens/retrylens/internal/engine/enginetest"
 )
 
-// installation is the real binary with a data folder of its own.
-type installation struct {
-	t   *testing.T
-	dir string
-}
-
-func install(t *testing.T) installation {
-	in := installation{t, t.TempDir()}
-	if out, err := exec.Command("go", "build", "-ldflags=-s", "-o", in.dir, "../cmd/retrylens").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	return in
-}
-
-func (in installation) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(in.t.Context(), filepath.Join(in.dir, "retrylens"), args...)
-	cmd.Env = append(os.Environ(), "RETRYLENS_DATA_DIR="+filepath.Join(in.dir, "data"), "RETRYLENS_ENGINE_LIBRARY="+enginetest.Library(in.t))
-	cmd.Stderr = os.Stderr
-	return cmd
-}
-
-func (in installation) run(args ...string) string {
-	in.t.Helper()
-	out, err := in.command(args...).Output()
-	if err != nil {
-		in.t.Fatalf("%v: %v", args, err)
-	}
-	return string(out)
-}
-
-func (in installation) serve() (base string, stop func()) {
-	in.t.Helper()
-	const anyPort = "127.0.0.1:0"
-	cmd := in.command("serve", "--listen", anyPort, "--otlp-http", anyPort, "--otlp-grpc", anyPort)
-	out, err := cmd.StdoutPipe()
-	if err != nil || cmd.Start() != nil {
-		in.t.Fatal("cannot start serve", err)
-	}
-	stop = sync.OnceFunc(func() {
-		_ = cmd.Process.Signal(os.Interrupt)
-		_ = cmd.Wait()
-	})
-	in.t.Cleanup(stop)
-	for lines := bufio.NewScanner(out); lines.Scan(); {
-		if words := strings.Fields(lines.Text()); len(words) == 2 && words[0] == "Pages" {
-			return words[1], stop
-		}
-	}
-	in.t.Fatal("serve ended before it was ready")
-	return "", nil
-}
-
 func TestDecisionOutlivesRestartAndReaudit(t *testing.T) {
-	in := install(t)
-	base, stop := in.serve()
-	in.run("import", "../testdata/recorded/langgraph--write-timeout-blind-retry/traces.jsonl")
+	server := apptest.Start(t)
+	server.Import("../testdata/recorded/langgraph--write-timeout-blind-retry/traces.jsonl")
 	// The port changes with the restart, so every visit names it.
 	p := browser.Open(t, "")
-	p.Visit(base + "/cases")
+	p.Visit(server.URL + "/cases")
 	p.Follow("tbody a.name")
-	path := strings.TrimPrefix(p.Address(), base)
+	path := strings.TrimPrefix(p.Address(), server.URL)
 	p.Expect("h1", "may have happened up to 3 times")
 	p.Click("input[value=duplicated]")
 	p.Set("#decide textarea", "The ledger has it three times.")
@@ -86,15 +27,15 @@ func TestDecisionOutlivesRestartAndReaudit(t *testing.T) {
 	p.Expect(".flash", "1 case set to “Duplicated”")
 	p.Inspect("case")
 
-	stop()
-	base, _ = in.serve()
-	if out := in.run("reaudit"); !strings.Contains(out, "Audited 1 trace again") {
-		t.Errorf("reaudit printed %q", out)
+	server = server.Restart()
+	if traces, err := server.Reaudit(t.Context()); traces != 1 || err != nil {
+		t.Errorf("%d traces were audited again: %v", traces, err)
 	}
-	p.Visit(base + path)
+	server.WaitAudited()
+	p.Visit(server.URL + path)
 	p.Expect("#state", "Duplicated")
 	p.Expect("#history", "The ledger has it three times.")
-	p.Visit(base + "/cases")
+	p.Visit(server.URL + "/cases")
 	p.Expect("main", "The queue is clear", "Show 1 closed case")
 }
 

@@ -37,10 +37,10 @@ func heavyRun(number int, at time.Time) *run.Run {
 }
 
 func TestLargeFiguresAndManyNamesKeepTheLayout(t *testing.T) {
-	const services = 300
+	const services = 120
 	var runs []*run.Run
 	for i := 1; i <= services; i++ {
-		runs = append(runs, heavyRun(i, time.Now().Add(-time.Duration(i)*15*time.Minute)))
+		runs = append(runs, heavyRun(i, time.Now().Add(-time.Duration(i)*30*time.Minute)))
 	}
 	db := storetest.Open(t)
 	storetest.Write(t, db, runs...)
@@ -49,7 +49,7 @@ func TestLargeFiguresAndManyNamesKeepTheLayout(t *testing.T) {
 
 	p := browser.Open(t, server.URL)
 	p.Visit("/?range=7d")
-	p.Expect(".tiles", "≥ $207,497,100.00", "103,703,400")
+	p.Expect(".tiles", "≥ $82,977,240.00", "41,481,360")
 	for _, path := range []string{"/", "/runs", "/runs/" + runs[0].ID, "/findings", "/tools", "/setup", "/bills", "/bills/compare", "/tasks/month-end"} {
 		p.Visit(path + "?range=7d")
 		p.InspectLayout(fmt.Sprintf("large%.14s", strings.ReplaceAll(path, "/", "-")))

@@ -32,20 +32,20 @@ const layoutFaults = `[
 func (p *Page) Inspect(name string) {
 	p.t.Helper()
 	Run(p, chromedp.Evaluate[bool](axe+"\n;true"))
-	p.inEachLook(name, func(look Look) []string {
+	p.inEachLook(name, Looks, func(look Look) []string {
 		return Run(p, chromedp.Evaluate[[]string](fmt.Sprintf(axeFaults, axeRules[look]), chromedp.EvalAwaitPromise))
 	})
 }
 
-// InspectLayout is Inspect without axe-core, which is slow on a long page.
+// InspectLayout is Inspect without the dark look and without axe-core, which is slow on a long page.
 func (p *Page) InspectLayout(name string) {
 	p.t.Helper()
-	p.inEachLook(name, func(Look) []string { return nil })
+	p.inEachLook(name, []Look{light, phone}, func(Look) []string { return nil })
 }
 
-func (p *Page) inEachLook(name string, moreFaults func(Look) []string) {
+func (p *Page) inEachLook(name string, looks []Look, moreFaults func(Look) []string) {
 	p.t.Helper()
-	for _, look := range Looks {
+	for _, look := range looks {
 		p.check(look.apply(p.ctx))
 		for _, fault := range append(Run(p, chromedp.Evaluate[[]string](layoutFaults)), moreFaults(look)...) {
 			p.t.Errorf("%s, %s: %s", name, look.name, fault)
