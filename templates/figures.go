@@ -8,6 +8,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/format"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/query"
 )
 
 // figures writes totals without claiming more than is known of them.
@@ -115,4 +116,10 @@ var reactions = map[run.Class]string{
 	run.UnknownWrite: "Resend with the same key if the target deduplicates. Else look the reference up in the target. Else hand it to a person.",
 	run.Outage:       "Stop offering the tool. If the answer depends on it, park or end the run and say that data was missing.",
 	run.Unclassified: "The evidence does not show the cause.",
+}
+
+func orUnnamed(name string) string { return cmp.Or(name, "(unnamed)") }
+
+func tallyFigures(t *query.Tally) figures {
+	return figures{Totals: &t.Totals, Blind: t.BlindRuns > 0, Partial: t.SampledRuns+t.CutRuns > 0}
 }

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -39,22 +38,6 @@ func known[T any](value *T) any {
 		return ""
 	}
 	return *value
-}
-
-// sendTable sends a row for each item. Cells that are missing at a row's end are empty.
-func sendTable[T any](c echo.Context, filename string, header []string, items []T, cells func(*T) []any) error {
-	return sendCSV(c, filename, header, func(write func(...string) error) error {
-		for i := range items {
-			row := make([]string, len(header))
-			for column, value := range cells(&items[i]) {
-				row[column] = fmt.Sprint(value)
-			}
-			if err := write(row...); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }
 
 func (s *server) exportBills(c echo.Context) error {

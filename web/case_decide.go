@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
 
@@ -57,15 +56,6 @@ func staleMessage(stale *store.StaleError, chosen int) string {
 	}
 	return fmt.Sprintf("%d of the %d cases changed since you loaded them (%s): someone decided them, or new evidence arrived. %s Check them, and decide again.",
 		len(stale.IDs), chosen, strings.Join(stale.IDs[:min(len(stale.IDs), named)], ", "), saved)
-}
-
-// typedText tidies a note or a reason, and refuses one that is too long.
-func typedText(name, text string) (string, error) {
-	text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n"))
-	if utf8.RuneCountInString(text) > templates.LongestNote {
-		return "", failf(http.StatusBadRequest, "%s: the text is longer than %d characters.", name, templates.LongestNote)
-	}
-	return text, nil
 }
 
 // decideByForm records a form's decision and goes on to page. A refused one is shown there again, as typed.

@@ -2,6 +2,7 @@ package web
 
 import (
 	"encoding/csv"
+	"fmt"
 	"mime"
 	"strings"
 
@@ -53,4 +54,20 @@ func defuse(cell string) string {
 		return cell
 	}
 	return "'" + cell
+}
+
+// sendTable sends a row for each item. Cells that are missing at a row's end are empty.
+func sendTable[T any](c echo.Context, filename string, header []string, items []T, cells func(*T) []any) error {
+	return sendCSV(c, filename, header, func(write func(...string) error) error {
+		for i := range items {
+			row := make([]string, len(header))
+			for column, value := range cells(&items[i]) {
+				row[column] = fmt.Sprint(value)
+			}
+			if err := write(row...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

@@ -44,3 +44,11 @@ func redirect(c echo.Context, link, message string) error {
 	setCookie(c, flashCookie, url.QueryEscape(message), 60)
 	return c.Redirect(http.StatusSeeOther, link)
 }
+
+// nextCursor is null on a list's last page.
+func nextCursor(next string) any {
+	if next == "" {
+		return nil
+	}
+	return next
+}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
 
@@ -77,4 +78,13 @@ func bodyError(err error) error {
 		return err
 	}
 	return failf(http.StatusBadRequest, "The request's body cannot be read: %v.", err)
+}
+
+// typedText tidies a note or a reason, and refuses one that is too long.
+func typedText(name, text string) (string, error) {
+	text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n"))
+	if utf8.RuneCountInString(text) > templates.LongestNote {
+		return "", failf(http.StatusBadRequest, "%s: the text is longer than %d characters.", name, templates.LongestNote)
+	}
+	return text, nil
 }

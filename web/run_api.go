@@ -47,14 +47,6 @@ func (s *server) apiRuns(c echo.Context) error {
 	return c.JSON(http.StatusOK, map[string]any{"runs": list.Runs, "next_cursor": nextCursor(list.Next)})
 }
 
-// nextCursor is null on a list's last page.
-func nextCursor(next string) any {
-	if next == "" {
-		return nil
-	}
-	return next
-}
-
 func (s *server) apiRun(c echo.Context) error {
 	r, err := s.loadRun(c)
 	if err != nil {

@@ -1,0 +1,68 @@
+package web
+
+import (
+	"net/http"
+	"net/url"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/retrylens/retrylens/query"
+	"github.com/retrylens/retrylens/templates"
+)
+
+// toolName is in the path of an API route. A page has it in the query, as a browser would tidy a name such as "..".
+func toolName(c echo.Context) (string, error) {
+	name := c.QueryParam("name")
+	if isAPI(c) {
+		// Echo routes by the raw path where there is one, and then leaves its parameters escaped.
+		if name = c.Param("name"); c.Request().URL.RawPath != "" {
+			name, _ = url.PathUnescape(name) // net/http has accepted the path
+		}
+	}
+	if name == "" || len(name) > longestFilter {
+		return "", failf(http.StatusBadRequest, "name: give the tool's name, of at most %d bytes.", longestFilter)
+	}
+	return name, nil
+}
+
+func (s *server) loadTool(c echo.Context) (data templates.ToolData, err error) {
+	name, err := toolName(c)
+	if err != nil {
+		return data, err
+	}
+	tools, err := s.Reader.Tools(c.Request().Context(), timeRange(c), name)
+	if err != nil {
+		return data, err
+	}
+	data.Tool = tools[0]
+	data.History, err = s.Reader.ToolHistory(c.Request().Context(), name)
+	return data, err
+}
+
+func (s *server) showTool(c echo.Context) error {
+	return s.renderTool(c, http.StatusOK, templates.ToolForm{})
+}
+
+func (s *server) renderTool(c echo.Context, status int, form templates.ToolForm) error {
+	data, err := s.loadTool(c)
+	if err != nil {
+		return err
+	}
+	names, err := s.Reader.Names(c.Request().Context(), timeRange(c))
+	if err != nil {
+		return err
+	}
+	data.Others, data.Form = names.Tools, form
+	return renderStatus(c, status, templates.Tool(data))
+}
+
+func (s *server) apiTool(c echo.Context) error {
+	data, err := s.loadTool(c)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, struct {
+		*query.Tool
+		History []query.ToolChange `json:"history"`
+	}{data.Tool, data.History})
+}
