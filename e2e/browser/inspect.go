@@ -21,9 +21,12 @@ var axeRules = map[Look]string{dark: `runOnly: ["color-contrast"]`, phone: `rule
 
 const layoutFaults = `[
 	...(document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : []),
-	...[...document.querySelectorAll(".tile .value, .chart .y, .part .num")].filter((figure) => {
+	...[...document.querySelectorAll(innerWidth > 720 ? ".narrow" : ".wide")].filter((part) => part.checkVisibility())
+		.slice(0, 1).map((part) => part.textContent + " is meant for another width"),
+	...[...document.querySelectorAll(".tile .value, .chart text, .part .num")].filter((figure) => {
 		const inner = figure.getBoundingClientRect(), outer = figure.closest(".tile, .card").getBoundingClientRect();
-		return inner.left < outer.left || inner.left + Math.max(inner.width, figure.scrollWidth) > outer.right;
+		const width = figure instanceof SVGElement ? inner.width : figure.scrollWidth;
+		return width > 0 && (inner.left < outer.left || inner.left + width > outer.right);
 	}).map((figure) => figure.textContent + " leaves its box"),
 ]`
 
