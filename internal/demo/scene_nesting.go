@@ -5,18 +5,19 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/demo/agent"
+	"github.com/retrylens/retrylens/internal/scripted"
 )
 
 // nestingScenes show retry layers multiplying.
 var nestingScenes = []scene{
 	{name: "27 attempts", weight: 1, rules: []string{"nested-retries"}, play: func(ctx context.Context, s *stage) {
 		// The SDK's and the HTTP client's tries are flat siblings, so the spans show 3 x 9.
-		u := s.setUp(support)
-		u.ModelRetries.App = agent.Retry{Tries: 3, Wait: 300 * time.Millisecond}
-		u.ModelRetries.HTTP = agent.Retry{Tries: 3, Wait: 40 * time.Millisecond}
-		u.provider.Faults = unavailable.Times(26)
-		id := u.run(ctx, say("Orders ship within two working days."))
+		id := s.threeLayers(unavailable.Times(26)).run(ctx, say("Orders ship within two working days."))
 		s.highlight(func(h *Highlights) { h.Nested = id })
+	}},
+	// This one is frequent, so that a budget that the user sets soon has something to fire on.
+	{name: "27 attempts in vain", weight: 10, rules: []string{"nested-retries"}, play: func(ctx context.Context, s *stage) {
+		s.threeLayers(unavailable.Times(27)).run(ctx, say("This answer never arrives."))
 	}},
 	{name: "243 attempts", rules: []string{"model-retry-loop", "nested-retries"}, play: func(ctx context.Context, s *stage) {
 		thrice := func(millis int) agent.Retry {
@@ -43,4 +44,13 @@ var nestingScenes = []scene{
 		u.provider.Faults = unavailable.Times(2)
 		u.run(ctx, say("Billing."))
 	}},
+}
+
+// threeLayers sets an agent up whose loop, SDK and HTTP client each try a model call three times.
+func (s *stage) threeLayers(faults scripted.Script) *setup {
+	u := s.setUp(support)
+	u.ModelRetries.App = agent.Retry{Tries: 3, Wait: 300 * time.Millisecond}
+	u.ModelRetries.HTTP = agent.Retry{Tries: 3, Wait: 40 * time.Millisecond}
+	u.provider.Faults = faults
+	return u
 }
