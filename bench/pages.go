@@ -22,7 +22,7 @@ const (
 		FROM (` + peerRuns + `) GROUP BY ALL`
 )
 
-const pageHeader = "page | median ms | p95 ms | CPU ms | load average"
+const pageHeader = "page | first ms | median ms | p95 ms | CPU ms | load average"
 
 // pages stores ten times the ingest scenario's spans over 90 days, and times pages on them.
 func (b *bench) pages(ctx context.Context) error {
@@ -47,7 +47,9 @@ func (b *bench) pages(ctx context.Context) error {
 			return err
 		}
 		err := s.timePages(ctx, "/", "/runs", "/runs/"+id, "/runs?q="+id, "/findings", "/breakers", "/cases", "/tools", "/bills", "/alerts", "/setup",
-			"/?range=all", "/runs?range=all", "/runs?range=all&tool=get_order&has=retries&sort=cost", "/findings?range=all", "/tools?range=all")
+			"/bills/compare", "/what-if",
+			"/?range=all", "/runs?range=all", "/runs?range=all&tool=get_order&has=retries&sort=cost", "/findings?range=all", "/tools?range=all",
+			"/breakers?range=all", "/setup?range=all")
 		if err != nil {
 			return err
 		}
@@ -82,12 +84,12 @@ func (s *side) loadHistory(ctx context.Context, whole workload) error {
 	return nil
 }
 
-// timeAnswers prints a row under pageHeader. A first answer warms the caches and is not counted.
+// timeAnswers prints a row under pageHeader. The first answer finds nothing remembered, and stands apart.
 func (s *side) timeAnswers(name string, repeats int, ask func() error) error {
-	if err := ask(); err != nil {
+	var first, times timings
+	if err := first.time(ask); err != nil {
 		return err
 	}
-	var times timings
 	before := s.server.cpu() + s.engine.cpu()
 	for range repeats {
 		if err := times.time(ask); err != nil {
@@ -95,7 +97,7 @@ func (s *side) timeAnswers(name string, repeats int, ask func() error) error {
 		}
 	}
 	cpu := (s.server.cpu() + s.engine.cpu() - before) * 1000 / float64(repeats)
-	row("%s | %.0f | %.0f | %.0f | %.1f", name, times.quantile(0.5), times.quantile(0.95), cpu, loadAverage())
+	row("%s | %.0f | %.0f | %.0f | %.0f | %.1f", name, first[0], times.quantile(0.5), times.quantile(0.95), cpu, loadAverage())
 	return nil
 }
 
@@ -118,7 +120,7 @@ func (s *side) timePages(ctx context.Context, paths ...string) error {
 
 func (s *side) timePagesUnderLoad(ctx context.Context, spans int) error {
 	table("page during full ingest | answers | median ms | p95 ms | load average")
-	for i, path := range []string{"/", "/runs"} {
+	for i, path := range []string{"/", "/runs", "/?range=all"} {
 		w := flood(spans/2, day)
 		w.seed = uint64(3 + i)
 		times, err := during(func() error { return s.load(ctx, w, &cost{}) }, s.visit(ctx, path))

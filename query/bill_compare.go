@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/retrylens/retrylens/internal/bill"
+	"github.com/retrylens/retrylens/internal/run"
 )
 
 // Comparison says why one period's runs cost more or less than another's.
@@ -30,6 +32,15 @@ type ComparedPeriod struct {
 	bill.Spend
 	// Bill is nil unless the period is of whole UTC days, each with a bill that can be compared.
 	Bill *bill.Sum `json:"bill"`
+
+	costs []modelCost
+}
+
+// modelCost is what a service spent on a model. The ModelSpend is that of the useful attempts alone.
+type modelCost struct {
+	bill.ModelSpend
+	service string
+	usd     decimal.Decimal
 }
 
 // Mover is a service's spending on a model in both periods.
@@ -65,27 +76,30 @@ func (r *Reader) Compare(ctx context.Context, before, after Range, service strin
 	if c.TelemetryBegan, err = r.telemetryBegan(ctx, service); err != nil {
 		return nil, err
 	}
-	if c.Movers, err = r.movers(ctx, before, after, service); err != nil {
-		return nil, err
-	}
+	c.Movers = movers(c.Before.costs, c.After.costs)
 	c.Runs, err = r.runsShowing(ctx, c, service)
 	return c, err
 }
 
 func (r *Reader) comparedPeriod(ctx context.Context, within Range, service string) (p ComparedPeriod, err error) {
 	p.Period = bill.Period(within)
-	w := billableRuns(within, service)
-	err = r.conn.QueryRow(ctx, `SELECT toInt64(count()), sum(cost_usd), sum(retry_cost_usd), sum(unpriced_attempts) FROM runs FINAL`+w.String(), w.args...).
-		Scan(&p.Runs, &p.CostUSD, &p.RetryCostUSD, &p.Unpriced)
+	w := billableByBlock(service)
+	blocks, err := byBlock(ctx, r, within, `SELECT {block}, toInt64(count()), sum(cost_usd), sum(retry_cost_usd), sum(unpriced_attempts)
+		FROM runs FINAL`+w.String()+`GROUP BY block`, w.args, func(s *bill.Spend) []any { return []any{&s.Runs, &s.CostUSD, &s.RetryCostUSD, &s.Unpriced} })
 	if err != nil {
 		return p, err
 	}
-	p.Models, err = collect(ctx, r, `SELECT a.provider, a.name, toInt64(count()), sum(a.input_tokens), sum(a.output_tokens),
-			sum(a.cache_read_tokens), sum(a.cache_write_tokens), sum(a.cost_usd)
-		FROM runs FINAL ARRAY JOIN model_tries AS a`+w.String()+`AND a.useful GROUP BY a.provider, a.name ORDER BY a.provider, a.name`, w.args,
-		func(m *bill.ModelSpend) []any {
-			return []any{&m.Provider, &m.Model, &m.Calls, &m.Input, &m.Output, &m.CacheRead, &m.CacheWrite, &m.CostUSD}
+	for _, b := range blocks {
+		p.Runs, p.CostUSD, p.RetryCostUSD, p.Unpriced = p.Runs+b.Runs, p.CostUSD.Add(b.CostUSD), p.RetryCostUSD.Add(b.RetryCostUSD), p.Unpriced+b.Unpriced
+	}
+	p.costs, err = byBlock(ctx, r, within, `SELECT {block}, service, a.provider, a.name, sum(a.cost_usd), toInt64(countIf(a.useful)),
+			sumIf(a.input_tokens, a.useful), sumIf(a.output_tokens, a.useful), sumIf(a.cache_read_tokens, a.useful),
+			sumIf(a.cache_write_tokens, a.useful), sumIf(a.cost_usd, a.useful)
+		FROM runs FINAL ARRAY JOIN model_tries AS a`+w.String()+`GROUP BY block, service, a.provider, a.name`, w.args,
+		func(m *modelCost) []any {
+			return []any{&m.service, &m.Provider, &m.Model, &m.usd, &m.Calls, &m.Input, &m.Output, &m.CacheRead, &m.CacheWrite, &m.CostUSD}
 		})
+	p.Models = usefulSpend(p.costs)
 	if err != nil || service != "" || !p.Contains(p.WholeDays()) {
 		return p, err
 	}
@@ -96,16 +110,40 @@ func (r *Reader) comparedPeriod(ctx context.Context, within Range, service strin
 	return p, err
 }
 
-func (r *Reader) movers(ctx context.Context, before, after Range, service string) ([]Mover, error) {
-	side := func(within Range, columns string) (string, []any) {
-		w := billableRuns(within, service)
-		return `SELECT service, a.name AS model, ` + columns + ` FROM runs FINAL ARRAY JOIN model_tries AS a` + w.String() + `AND a.cost_usd > 0`, w.args
+func usefulSpend(costs []modelCost) []bill.ModelSpend {
+	var useful []bill.ModelSpend
+	for _, cost := range costs {
+		if cost.Calls > 0 {
+			useful = append(useful, cost.ModelSpend)
+		}
 	}
-	first, firstArgs := side(before, "a.cost_usd AS usd, false AS later")
-	second, secondArgs := side(after, "a.cost_usd, true")
-	return collect(ctx, r, `SELECT service, model, sumIf(usd, NOT later) AS was, sumIf(usd, later) AS now FROM (`+first+` UNION ALL `+second+`)
-		GROUP BY service, model HAVING was != now ORDER BY abs(now - was) DESC, service, model LIMIT ?`, slices.Concat(firstArgs, secondArgs, []any{billExamples}),
-		func(m *Mover) []any { return []any{&m.Service, &m.Model, &m.BeforeUSD, &m.AfterUSD} })
+	useful = addUp(useful, func(m *bill.ModelSpend) [2]string { return [2]string{m.Provider, m.Model} }, func(sum, m *bill.ModelSpend) {
+		sum.Calls, sum.Input, sum.Output = sum.Calls+m.Calls, sum.Input+m.Input, sum.Output+m.Output
+		sum.CacheRead, sum.CacheWrite, sum.CostUSD = sum.CacheRead+m.CacheRead, sum.CacheWrite+m.CacheWrite, sum.CostUSD.Add(m.CostUSD)
+	})
+	slices.SortFunc(useful, func(a, b bill.ModelSpend) int {
+		return cmp.Or(cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Model, b.Model))
+	})
+	return useful
+}
+
+func movers(before, after []modelCost) []Mover {
+	var all []Mover
+	for _, cost := range before {
+		all = append(all, Mover{Service: cost.service, Model: cost.Model, BeforeUSD: cost.usd})
+	}
+	for _, cost := range after {
+		all = append(all, Mover{Service: cost.service, Model: cost.Model, AfterUSD: cost.usd})
+	}
+	all = addUp(all, func(m *Mover) [2]string { return [2]string{m.Service, m.Model} }, func(sum, m *Mover) {
+		sum.BeforeUSD, sum.AfterUSD = run.AddUSD(sum.BeforeUSD, m.BeforeUSD), run.AddUSD(sum.AfterUSD, m.AfterUSD)
+	})
+	all = slices.DeleteFunc(all, func(m Mover) bool { return m.BeforeUSD.Equal(m.AfterUSD) })
+	slices.SortFunc(all, func(a, b Mover) int {
+		moved := func(m Mover) decimal.Decimal { return m.AfterUSD.Sub(m.BeforeUSD).Abs() }
+		return cmp.Or(moved(b).Cmp(moved(a)), cmp.Compare(a.Service, b.Service), cmp.Compare(a.Model, b.Model))
+	})
+	return all[:min(len(all), billExamples)]
 }
 
 func (r *Reader) runsShowing(ctx context.Context, c *Comparison, service string) ([]CostlyRun, error) {

@@ -30,13 +30,13 @@ func (s *billSides) around() Range {
 // longestRun is how long before a period a run can have started and still have attempts in it.
 const longestRun = 7 * day
 
-// attempts is SQL for the model attempts in a range, each with the provider and model that a
-// bill would name. They are of the runs that also meet a condition.
-func (s *billSides) attempts(within Range, condition string) (string, []any) {
-	w := billableRuns(Range{within.From.Add(-longestRun), within.To}, s.service)
-	w.add(condition)
+// runsOf is the range in which the runs with attempts in another started.
+func runsOf(attempts Range) Range { return Range{attempts.From.Add(-longestRun), attempts.To} }
+
+// attempts is SQL for the model attempts of some runs in a range, each with the provider and model that a bill would name.
+func attempts(w *where, within Range) (string, []any) {
 	w.within("a.start", within)
-	return `(SELECT id AS run_id, a.start AS at, a.response_id AS response_id, a.billed_provider AS provider, a.billed_model AS model,
+	return `(SELECT anchor, id AS run_id, a.start AS at, a.response_id AS response_id, a.billed_provider AS provider, a.billed_model AS model,
 			a.reported = 'logged' AS logged, a.reported = 'tapped' AS tapped, a.reported = 'broken' AS broken, a.reported = 'unreported' AS unreported,
 			a.unpriced AS unpriced, a.input_tokens AS input, a.output_tokens AS output,
 			a.cost_usd AS usd, a.estimate_low_usd AS low, a.estimate_high_usd AS high
@@ -49,6 +49,13 @@ func billableRuns(within Range, service string) *where {
 	w.add(`is_run AND drill = ''`)
 	w.within("start", within)
 	w.addIfSet("service = ?", service)
+	return w
+}
+
+// billableByBlock is billableRuns for byBlock.
+func billableByBlock(service string) *where {
+	w := billableRuns(Range{}, service)
+	w.add(inBlocks)
 	return w
 }
 
@@ -84,6 +91,10 @@ func (s *billSides) lines(within Range) (string, []any) {
 		slices.Concat(buckets.args, calls.args, []any{callIDs})
 }
 
+func (s *billSides) listsCalls() bool {
+	return slices.ContainsFunc(s.imports, func(i bill.Import) bool { return i.Grain != bill.Buckets })
+}
+
 // callIDs is SQL for the ids of the listed calls.
 func (s *billSides) callIDs() (string, []any) {
 	ids := []string{""}
@@ -102,7 +113,11 @@ func (s *billSides) callIDs() (string, []any) {
 // A response that a cache gave twice was billed once.
 func (s *billSides) joined() (string, []any) {
 	lines, lineArgs := s.lines(Range(s.period))
-	attempts, attemptArgs := s.attempts(s.around(), "true")
+	runs := billableRuns(runsOf(s.around()), s.service)
+	if !s.listsCalls() {
+		runs.add("false")
+	}
+	attempts, attemptArgs := attempts(runs, s.around())
 	calls, callArgs := s.callIDs()
 	return lines + ` AS line LEFT JOIN (SELECT * EXCEPT (provider, model) FROM ` + attempts + ` WHERE response_id IN ` + calls + `
 		ORDER BY logged DESC, tapped DESC, at LIMIT 1 BY response_id) AS attempt ON line.call_id = attempt.response_id`,
@@ -165,10 +180,13 @@ type loggedModel struct{ provider, model string }
 
 // logged returns the attempts that no listed call holds, and the spellings among them.
 func (r *Reader) logged(ctx context.Context, s *billSides) ([]bill.Logged, map[loggedModel]string, error) {
-	attempts, args := s.attempts(Range(s.period), "true")
-	calls, callArgs := s.callIDs()
-	logged, err := collect(ctx, r, `SELECT fromUnixTimestamp64Nano(`+s.slice("at")+`, 'UTC') AS slice, provider, model, `+billTallyColumns+`
-		FROM `+attempts+` WHERE response_id NOT IN `+calls+` GROUP BY slice, provider, model`, append(args, callArgs...),
+	from, args := attempts(billableByBlock(s.service), Range(s.period))
+	if s.listsCalls() {
+		calls, callArgs := s.callIDs()
+		from, args = from+` WHERE response_id NOT IN `+calls, append(args, callArgs...)
+	}
+	logged, err := byBlock(ctx, r, runsOf(Range(s.period)), `SELECT {block}, fromUnixTimestamp64Nano(`+s.slice("at")+`, 'UTC') AS slice,
+		provider, model, `+billTallyColumns+` FROM `+from+` GROUP BY block, slice, provider, model`, args,
 		func(l *bill.Logged) []any {
 			return append([]any{&l.At, &l.Provider, &l.Model}, billTallyFields(&l.Tally)...)
 		})
@@ -184,11 +202,6 @@ func (r *Reader) logged(ctx context.Context, s *billSides) ([]bill.Logged, map[l
 }
 
 func (r *Reader) telemetryBegan(ctx context.Context, service string) (time.Time, error) {
-	w := billableRuns(Range{}, service)
-	first, err := collect(ctx, r, `SELECT min(start) FROM runs FINAL`+w.String()+`HAVING count() > 0`, w.args,
-		func(t *time.Time) []any { return []any{t} })
-	if len(first) == 0 {
-		return time.Time{}, err
-	}
-	return first[0], nil
+	starts, _, err := r.extent(ctx, Range{}, billableByBlock(service))
+	return starts.From, err
 }

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -55,9 +56,10 @@ func (r *Reader) Bills(ctx context.Context, f BillFilter) (*Bills, error) {
 	if bills.Calls, err = r.billedCalls(ctx, bills.sides, f, billExamples); err != nil {
 		return nil, err
 	}
-	services := billableRuns(Range(bills.Period), "")
-	bills.Choices["service"], err = collect(ctx, r, `SELECT DISTINCT service FROM runs FINAL`+services.String()+`ORDER BY service LIMIT 200`,
-		services.args, func(name *string) []any { return []any{name} })
+	services, err := byBlock(ctx, r, Range(bills.Period), `SELECT DISTINCT {block}, service FROM runs FINAL`+billableByBlock("").String(),
+		nil, func(name *string) []any { return []any{name} })
+	const mostServices = 200
+	bills.Choices["service"] = firstNames(services, mostServices)
 	return bills, err
 }
 
@@ -192,13 +194,29 @@ func (r *Reader) gapRuns(ctx context.Context, bills *Bills, f BillFilter) ([]Gap
 			spellings = append(spellings, spelled.provider+"/"+spelled.model)
 		}
 	}
-	attempts, args := bills.sides.attempts(Range(bills.Period), "true")
-	runs := billableRuns(Range{bills.From.Add(-longestRun), bills.To}, f.Service)
+	slices.Sort(spellings)
+	from, args := attempts(billableByBlock(f.Service), Range(bills.Period))
+	type ranked struct {
+		GapRun
+		anchor   uint32
+		usd      decimal.Decimal
+		attempts uint64
+	}
 	// The order mixes observed and inferred dollars. No figure that is shown does.
-	found, err := collect(ctx, r, `SELECT run_id, `+billTallyColumns+` FROM `+attempts+`
-		WHERE concat(provider, '/', model) IN ? GROUP BY run_id HAVING countIf(tapped OR broken OR unreported) > 0
-		ORDER BY sumIf(usd, tapped) + sum(high) DESC, count() DESC, run_id LIMIT ?`, append(args, spellings, billExamples),
-		func(g *GapRun) []any { return append([]any{&g.ID}, billTallyFields(&g.Tally)...) })
+	leaders, err := byBlock(ctx, r, runsOf(Range(bills.Period)), `SELECT {block}, toUInt32(anchor), run_id,
+			sumIf(usd, tapped) + sum(high) AS gap, count() AS tries, `+billTallyColumns+` FROM `+from+`
+		WHERE concat(provider, '/', model) IN ? GROUP BY anchor, run_id HAVING countIf(tapped OR broken OR unreported) > 0
+		ORDER BY gap DESC, tries DESC, run_id LIMIT ? BY block`, append(args, spellings, billExamples),
+		func(g *ranked) []any {
+			return append([]any{&g.anchor, &g.ID, &g.usd, &g.attempts}, billTallyFields(&g.Tally)...)
+		})
+	slices.SortFunc(leaders, func(a, b ranked) int {
+		return cmp.Or(b.usd.Cmp(a.usd), cmp.Compare(b.attempts, a.attempts), cmp.Compare(a.ID, b.ID))
+	})
+	found, anchors := []GapRun{}, []uint32{}
+	for _, leader := range leaders[:min(len(leaders), billExamples)] {
+		found, anchors = append(found, leader.GapRun), append(anchors, leader.anchor)
+	}
 	if len(found) == 0 {
 		return found, err
 	}
@@ -207,7 +225,8 @@ func (r *Reader) gapRuns(ctx context.Context, bills *Bills, f BillFilter) ([]Gap
 		byID[found[i].ID] = &found[i]
 		found[i].Inferred.LowUSD, found[i].Inferred.HighUSD = found[i].LowUSD, found[i].HighUSD
 	}
-	runs.add("id IN ?", slices.Collect(maps.Keys(byID)))
+	runs := billableRuns(Range{}, "")
+	runs.add("toUInt32(anchor) IN ? AND id IN ?", anchors, slices.Collect(maps.Keys(byID)))
 	details, err := collect(ctx, r, `SELECT `+costlyRunColumns+` FROM runs FINAL`+runs.String(), runs.args, (*CostlyRun).fields)
 	for i := 0; i < len(details) && err == nil; i++ {
 		err = details[i].pickFinding("unlogged-call")

@@ -97,7 +97,10 @@ func (r *Reader) breakerEvents(ctx context.Context, during Range, service string
 		succeeded bool
 	}
 	w := aroundRange(during, service)
-	w.add("notEmpty(breaker_events.at)")
+	// Few runs have events, and they are found faster without FINAL.
+	some := aroundRange(during, service)
+	some.add("notEmpty(breaker_events.at)")
+	w.add("(anchor, id) IN (SELECT anchor, id FROM runs"+some.String()+")", some.args...)
 	rows, err := collect(ctx, r, `SELECT id, toBool(is_run AND outcome = 'succeeded'), service, instance,
 			e.target, e.at, e.service, e.instance, e.name, e.change, e.previous
 		FROM runs FINAL ARRAY JOIN breaker_events AS e`+w.String()+`ORDER BY e.at DESC LIMIT ?`,
@@ -162,12 +165,22 @@ func summariseBreaker(history *breaker.History, during Range, succeeded map[stri
 
 func (r *Reader) unguarded(ctx context.Context, during Range, service string) ([]Unguarded, error) {
 	w := &where{}
-	w.within("start", during)
+	w.add(inBlocks)
 	w.addIfSet("service = ?", service)
 	w.add("f.rule = ?", rule.MissingBreakerID)
-	return collect(ctx, r, `SELECT service, f.kind, f.name, toInt64(count()), sum(f.wasted_attempts), sum(f.wasted_time_ns), max(start)
-		FROM runs FINAL ARRAY JOIN findings AS f`+w.String()+`GROUP BY service, f.kind, f.name ORDER BY sum(f.wasted_attempts) DESC, f.name`,
+	rows, err := byBlock(ctx, r, during, `SELECT {block}, service, f.kind, f.name, toInt64(count()), sum(f.wasted_attempts), sum(f.wasted_time_ns), max(start)
+		FROM runs FINAL ARRAY JOIN findings AS f`+w.String()+`GROUP BY block, service, f.kind, f.name`,
 		w.args, func(u *Unguarded) []any {
 			return []any{&u.Service, (*string)(&u.Kind), &u.Target, &u.Runs, &u.Attempts, (*int64)(&u.WastedTime), &u.Last}
 		})
+	rows = addUp(rows, func(u *Unguarded) [3]string { return [3]string{u.Service, string(u.Kind), u.Target} }, func(sum, u *Unguarded) {
+		sum.Runs, sum.Attempts, sum.WastedTime = sum.Runs+u.Runs, sum.Attempts+u.Attempts, sum.WastedTime+u.WastedTime
+		if u.Last.After(sum.Last) {
+			sum.Last = u.Last
+		}
+	})
+	slices.SortFunc(rows, func(a, b Unguarded) int {
+		return cmp.Or(cmp.Compare(b.Attempts, a.Attempts), cmp.Compare(a.Target, b.Target), cmp.Compare(a.Service, b.Service))
+	})
+	return rows, err
 }

@@ -50,7 +50,16 @@ func (b Buckets) Range(i int) Range {
 
 func (b Buckets) seconds() int64 { return int64(b.Step / time.Second) }
 
-// index is SQL for the Int64 number of the bucket that holds a DateTime64 column.
-func (b Buckets) index(column string) string {
-	return fmt.Sprintf("intDiv(toUnixTimestamp64Second(%s) - (%d), %d)", column, b.Start.Unix(), b.seconds())
+// number is SQL for the Int64 number of the bucket that holds a DateTime64 column. It is the same for
+// buckets of the same step that start at other times, so that answers can be used again.
+func (b Buckets) number(column string) string {
+	return fmt.Sprintf("intDiv(toUnixTimestamp64Second(%s) + %d, %d)", column, b.shift(), b.seconds())
+}
+
+func (b Buckets) shift() int64 { return b.seconds() - b.Start.Unix()%b.seconds() }
+
+// index returns the position of the bucket with a number. It has none if it is outside these.
+func (b Buckets) index(number int64) (at int, ok bool) {
+	position := number - (b.Start.Unix()+b.shift())/b.seconds()
+	return int(position), position >= 0 && position < int64(b.Count)
 }

@@ -88,18 +88,15 @@ func (r *Reader) Findings(ctx context.Context, f FindingFilter, zone *time.Locat
 	}
 	runs := &where{}
 	runs.add("is_run")
-	runs.within("start", f.Range)
+	runs.add(inBlocks)
 	runs.addIfSet("service = ?", f.Service)
 	// Trends span all runs, so that a finding is seen to have stopped.
-	spans, err := collect(ctx, r, `SELECT min(start), max(start) FROM runs FINAL`+runs.String()+`HAVING count() > 0`,
-		runs.args, func(r *Range) []any { return []any{&r.From, &r.To} })
-	if err != nil || len(spans) == 0 {
+	starts, some, err := r.extent(ctx, f.Range, runs)
+	if err != nil || !some {
 		return Findings{Groups: []*FindingGroup{}}, err
 	}
-	found := Findings{Buckets: NewBuckets(spans[0].From, spans[0].To, zone)}
+	found := Findings{Buckets: NewBuckets(starts.From, starts.To, zone)}
 	runs.add("notEmpty(findings.rule)")
-	// A run that arrives between the two queries must not fall outside the buckets.
-	runs.within("start", Range{found.Buckets.Start, found.Buckets.Range(found.Buckets.Count).From})
 	if found.Groups, err = r.findingGroups(ctx, f, runs, found.Buckets); err != nil {
 		return Findings{}, fmt.Errorf("group findings: %w", err)
 	}
@@ -123,14 +120,14 @@ func (r *Reader) findingGroups(ctx context.Context, f FindingFilter, runs *where
 		last            time.Time
 		counts          map[int64]int64
 	}
-	rows, err := collect(ctx, r, `SELECT rule, service, target, grade, any(severity), toInt64(count()), toInt64(countIf(nth = 1)),
+	rows, err := byBlock(ctx, r, f.Range, `SELECT block, rule, service, target, grade, any(severity), toInt64(count()), toInt64(countIf(nth = 1)),
 			sum(usd), sum(lost), sum(tries), countIf(gaps AND (kind = 'model' AND tries > 0 OR usd > 0)) > 0, max(start), sumMap(map(bucket, toInt64(1)))
-		FROM (SELECT service, start, `+buckets.index("start")+` AS bucket, unpriced_attempts + usage_missing_attempts > 0 AS gaps,
+		FROM (SELECT {block}, service, start, `+buckets.number("start")+` AS bucket, unpriced_attempts + usage_missing_attempts > 0 AS gaps,
 				findings.rule AS rule, findings.name AS target, findings.kind AS kind, findings.grade AS grade, findings.severity AS severity,
 				findings.wasted_usd AS usd, findings.wasted_time_ns AS lost, findings.wasted_attempts AS tries,
 				arrayEnumerateUniq(rule, target, grade) AS nth
 			FROM runs FINAL`+runs.String()+`)
-		ARRAY JOIN rule, target, kind, grade, severity, usd, lost, tries, nth`+each.String()+`GROUP BY rule, service, target, grade`,
+		ARRAY JOIN rule, target, kind, grade, severity, usd, lost, tries, nth`+each.String()+`GROUP BY block, rule, service, target, grade`,
 		append(runs.args, each.args...), func(r *row) []any {
 			return []any{
 				&r.Rule, &r.Service, &r.Target, &r.grade, &r.severity, &r.Findings, &r.Runs,
@@ -147,17 +144,25 @@ func (r *Reader) findingGroups(ctx context.Context, f FindingFilter, runs *where
 		}
 		waste := &group.Observed
 		if run.Grade(row.grade) == run.GradeInferred {
-			// An estimate stands in for what was not reported, so it is no lower bound.
-			waste, row.UpperBound = &group.Inferred, row.USD.IsPositive()
-			row.Unpriced = row.Unpriced && !row.UpperBound
+			waste = &group.Inferred
 		}
-		row.Trend = waste.Trend
-		for bucket, count := range row.counts {
-			row.Trend[bucket] = count
+		waste.Findings, waste.Runs, waste.Attempts = waste.Findings+row.Findings, waste.Runs+row.Runs, waste.Attempts+row.Attempts
+		waste.USD, waste.Time, waste.Unpriced = run.AddUSD(waste.USD, row.USD), waste.Time+row.Time, waste.Unpriced || row.Unpriced
+		for number, count := range row.counts {
+			// A run that arrives between two queries can fall outside the buckets.
+			if at, ok := buckets.index(number); ok {
+				waste.Trend[at] += count
+			}
 		}
-		if *waste = row.Waste; row.last.After(group.Last) {
+		if row.last.After(group.Last) {
 			group.Last = row.last
 		}
+	}
+	for _, group := range groups {
+		// An estimate stands in for what was not reported, so it is no lower bound.
+		inferred := &group.Inferred
+		inferred.UpperBound = inferred.USD.IsPositive()
+		inferred.Unpriced = inferred.Unpriced && !inferred.UpperBound
 	}
 	return orEmpty(slices.Collect(maps.Values(groups))), err
 }

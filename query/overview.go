@@ -1,8 +1,10 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -24,25 +26,27 @@ type Trend struct {
 
 // Trend adds up the runs that meet f by the bucket of their start.
 func (r *Reader) Trend(ctx context.Context, f RunFilter, buckets Buckets) (Trend, error) {
-	w, err := f.where()
+	w, err := f.whereByBlock()
 	if err != nil {
 		return Trend{}, err
 	}
-	w.within("start", Range{buckets.Start, buckets.Range(buckets.Count).From})
 	type row struct {
-		index int64
+		number int64
 		Point
 	}
-	rows, err := collect(ctx, r, `SELECT `+buckets.index("start")+` AS bucket,
+	rows, err := byBlock(ctx, r, f.Range, `SELECT {block}, `+buckets.number("start")+` AS bucket,
 			sum(model_calls + tool_calls), sum(retries), sum(cost_usd), sum(retry_cost_usd)
-		FROM runs FINAL`+w.String()+`GROUP BY bucket`,
-		w.args, func(r *row) []any { return []any{&r.index, &r.Calls, &r.Retries, &r.CostUSD, &r.RetryCostUSD} })
+		FROM runs FINAL`+w.String()+`GROUP BY block, bucket`,
+		w.args, func(r *row) []any { return []any{&r.number, &r.Calls, &r.Retries, &r.CostUSD, &r.RetryCostUSD} })
 	if err != nil {
 		return Trend{}, fmt.Errorf("chart runs: %w", err)
 	}
 	trend := Trend{buckets, make([]Point, buckets.Count)}
 	for _, row := range rows {
-		trend.Points[row.index] = row.Point
+		if at, ok := buckets.index(row.number); ok {
+			p := &trend.Points[at]
+			*p = Point{p.Calls + row.Calls, p.Retries + row.Retries, run.AddUSD(p.CostUSD, row.CostUSD), run.AddUSD(p.RetryCostUSD, row.RetryCostUSD)}
+		}
 	}
 	return trend, nil
 }
@@ -61,16 +65,16 @@ type TargetTally struct {
 
 // Targets returns up to limit models and as many tools of the runs that meet f, most retried first.
 func (r *Reader) Targets(ctx context.Context, f RunFilter, limit int) ([]TargetTally, error) {
-	w, err := f.where()
+	w, err := f.whereByBlock()
 	if err != nil {
 		return nil, err
 	}
-	targets, err := collect(ctx, r, `SELECT t.kind, t.name, toInt64(sum(t.calls)) AS made, toInt64(sum(t.attempts)) - made AS repeated,
+	targets, err := byBlock(ctx, r, f.Range, `SELECT {block}, t.kind, t.name, toInt64(sum(t.calls)) AS made, toInt64(sum(t.attempts)) - made,
 			toInt64(sum(t.failed_calls)), toInt64(sum(t.unpriced)), toInt64(sum(t.usage_missing)),
 			sum(t.cost_usd), sum(t.retry_cost_usd), sum(t.time_lost_ns), max(t.blind)
 		FROM runs FINAL ARRAY JOIN targets AS t`+w.String()+`
-		GROUP BY t.kind, t.name ORDER BY repeated DESC, made DESC, t.name LIMIT ? BY t.kind`,
-		append(w.args, limit), func(t *TargetTally) []any {
+		GROUP BY block, t.kind, t.name`,
+		w.args, func(t *TargetTally) []any {
 			return []any{
 				(*string)(&t.Kind), &t.Name, &t.ToolCalls, &t.Retries, &t.FailedCalls, &t.UnpricedAttempts,
 				&t.UsageMissingAttempts, &t.CostUSD, &t.RetryCostUSD, (*int64)(&t.TimeLost), &t.Blind,
@@ -79,6 +83,18 @@ func (r *Reader) Targets(ctx context.Context, f RunFilter, limit int) ([]TargetT
 	if err != nil {
 		return nil, fmt.Errorf("add up targets: %w", err)
 	}
+	targets = addUp(targets, func(t *TargetTally) run.Target { return run.Target{Kind: t.Kind, Name: t.Name} }, func(sum, t *TargetTally) {
+		sum.Add(&t.Totals)
+		sum.FailedCalls, sum.TimeLost, sum.Blind = sum.FailedCalls+t.FailedCalls, sum.TimeLost+t.TimeLost, sum.Blind || t.Blind
+	})
+	slices.SortFunc(targets, func(a, b TargetTally) int {
+		return cmp.Or(cmp.Compare(b.Retries, a.Retries), cmp.Compare(b.ToolCalls, a.ToolCalls), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+	})
+	listed := map[run.TargetKind]int{}
+	targets = slices.DeleteFunc(targets, func(t TargetTally) bool {
+		listed[t.Kind]++
+		return listed[t.Kind] > limit
+	})
 	for i := range targets {
 		if t := &targets[i]; t.Kind == run.ModelTarget {
 			t.ModelCalls, t.ModelAttempts, t.ToolCalls = t.ToolCalls, t.ToolCalls+t.Retries, 0
@@ -96,15 +112,35 @@ type Names struct {
 
 // Names returns up to 500 each of the services, models and tools seen in a range.
 func (r *Reader) Names(ctx context.Context, during Range) (Names, error) {
-	w := &where{}
-	w.add("is_run")
-	w.within("start", during)
 	// Without FINAL a replaced audit may add a name that finds nothing, which is cheap and harmless.
-	rows, err := collect(ctx, r, `SELECT arraySort(groupUniqArrayIf(500)(toString(service), service != '')),
-			arraySort(groupUniqArrayArray(500)(models)), arraySort(groupUniqArrayArray(500)(tools))
-		FROM runs`+w.String(), w.args, func(n *Names) []any { return []any{&n.Services, &n.Models, &n.Tools} })
-	if err != nil || len(rows) == 0 {
-		return Names{}, err
+	blocks, err := byBlock(ctx, r, during, `SELECT {block}, groupUniqArrayIf(500)(toString(service), service != ''),
+			groupUniqArrayArray(500)(models), groupUniqArrayArray(500)(tools)
+		FROM runs WHERE is_run AND {blocks} GROUP BY block`, nil, func(n *Names) []any { return []any{&n.Services, &n.Models, &n.Tools} })
+	var all Names
+	for _, n := range blocks {
+		all = Names{append(all.Services, n.Services...), append(all.Models, n.Models...), append(all.Tools, n.Tools...)}
 	}
-	return rows[0], nil
+	const most = 500
+	return Names{firstNames(all.Services, most), firstNames(all.Models, most), firstNames(all.Tools, most)}, err
+}
+
+func firstNames(names []string, most int) []string {
+	slices.Sort(names)
+	names = slices.Compact(names)
+	return orEmpty(names[:min(len(names), most)])
+}
+
+// extent returns the first and the last start of the runs in a range that meet a condition, if any does.
+func (r *Reader) extent(ctx context.Context, during Range, runs *where) (starts Range, found bool, err error) {
+	blocks, err := byBlock(ctx, r, during, `SELECT {block}, min(start), max(start) FROM runs FINAL`+runs.String()+`GROUP BY block`,
+		runs.args, func(r *Range) []any { return []any{&r.From, &r.To} })
+	for i, b := range blocks {
+		if i == 0 || b.From.Before(starts.From) {
+			starts.From = b.From
+		}
+		if b.To.After(starts.To) {
+			starts.To = b.To
+		}
+	}
+	return starts, len(blocks) > 0, err
 }

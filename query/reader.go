@@ -21,7 +21,8 @@ func invalidf(format string, args ...any) error { return InvalidError(fmt.Sprint
 
 // Reader answers questions from ClickHouse.
 type Reader struct {
-	conn driver.Conn
+	conn    driver.Conn
+	answers answers
 }
 
 // New returns a Reader on a migrated database.

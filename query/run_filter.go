@@ -59,6 +59,23 @@ const (
 // where selects the filter's runs, and with them the traces that were set aside and those
 // that are no run but hold a breaker's trip.
 func (f RunFilter) where() (*where, error) {
+	w, err := f.whereAtAnyTime()
+	if err == nil {
+		w.within("start", f.Range)
+	}
+	return w, err
+}
+
+// whereByBlock is where for byBlock, which applies the range itself.
+func (f RunFilter) whereByBlock() (*where, error) {
+	w, err := f.whereAtAnyTime()
+	if err == nil {
+		w.add(inBlocks)
+	}
+	return w, err
+}
+
+func (f RunFilter) whereAtAnyTime() (*where, error) {
 	for _, err := range []error{oneOf("class", f.Class, run.Classes), oneOf("outcome", f.Outcome, Outcomes), oneOf("has", f.Has, Traits)} {
 		if err != nil {
 			return nil, err
@@ -66,7 +83,6 @@ func (f RunFilter) where() (*where, error) {
 	}
 	w := &where{}
 	w.add("is_run OR set_aside != '' OR breaker_trips > 0")
-	w.within("start", f.Range)
 	w.addIfSet("service = ?", f.Service)
 	w.addIfSet("has(models, ?)", f.Model)
 	w.addIfSet("has(tools, ?)", f.Tool)

@@ -62,27 +62,19 @@ func totalFields(t *run.Totals) []any {
 
 // Runs returns one page of the runs that meet f.
 func (r *Reader) Runs(ctx context.Context, f RunFilter, p Paging) (RunList, error) {
-	w, err := f.where()
+	p, err := p.checked()
 	if err != nil {
 		return RunList{}, err
 	}
-	if f.Has == setAside || f.Search != "" {
-		w.add("is_run OR set_aside != ''")
-	} else {
-		w.add("is_run")
+	keys, args, err := r.pageKeys(ctx, f, p)
+	if err != nil || keys == "" {
+		return RunList{Runs: []RunEntry{}}, err
 	}
-	if p, err = p.checked(); err != nil {
-		return RunList{}, err
-	}
-	if err := p.resume(w); err != nil {
-		return RunList{}, err
-	}
-	// The inner query sorts a few narrow columns; only the page's rows are read in full.
 	entries, err := collect(ctx, r, `SELECT `+strings.Join(totalColumns, ", ")+`, id, service, name, task, user, start, duration_ns,
 			outcome, drill, multiplication, logged_attempts, time_lost_ns, findings_json, blind, sampled, cut, set_aside, factors,
 			toString(`+sortKeys[p.Sort].value+`)
-		FROM runs FINAL WHERE (anchor, id) IN (SELECT anchor, id FROM runs FINAL`+w.String()+p.orderBy()+` LIMIT ?)`+p.orderBy(),
-		append(w.args, p.Limit+1), func(e *RunEntry) []any {
+		FROM runs FINAL WHERE (anchor, id) IN (`+keys+`)`+p.orderBy(),
+		args, func(e *RunEntry) []any {
 			return append(totalFields(&e.Totals), &e.ID, &e.Service, &e.Name, &e.Task, &e.User, &e.Start, &e.duration,
 				(*string)(&e.Outcome), &e.Drill, &e.Multiplication, &e.LoggedAttempts, (*int64)(&e.TimeLost), &e.findingsJSON,
 				&e.Blind, &e.Sampled, &e.Cut, &e.SetAside, &e.Factors, &e.sortKey)

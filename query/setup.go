@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// SetupRuns is how many of a service's latest runs say what it shows.
-	SetupRuns = 100
+	// setupRuns is how many of a service's latest runs say what it shows.
+	setupRuns = 100
 	// SetupServices bounds the services that are described: those that ran last.
 	SetupServices = 200
 	// settledAfter is how many runs in a row must show a signal that came and went before.
@@ -88,7 +88,7 @@ func (r *Reader) Setup(ctx context.Context, during Range) ([]ServiceSetup, error
 	latest, err := collect(ctx, r, `SELECT service, id, start, arrayDistinct(model_tries.response_id), visibility_json,
 			toBool(outcome = 'unfinished' AND toUnixTimestamp64Nano(start) + duration_ns > ?) FROM runs FINAL
 		WHERE (anchor, id) IN (SELECT anchor, id FROM runs FINAL`+runs.String()+`ORDER BY start DESC LIMIT ? BY service LIMIT ?)
-		ORDER BY start DESC, id`, slices.Concat([]any{time.Now().Add(-rootAwaited).UnixNano()}, runs.args, []any{SetupRuns, SetupRuns * SetupServices}),
+		ORDER BY start DESC, id`, slices.Concat([]any{time.Now().Add(-rootAwaited).UnixNano()}, runs.args, []any{setupRuns, setupRuns * SetupServices}),
 		func(s *sighting) []any {
 			return []any{&s.service, &s.id, &s.start, &s.responseIDs, &s.encoded, &s.underWay}
 		})

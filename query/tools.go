@@ -63,10 +63,10 @@ func (s toolSet) named(name string) *Tool {
 func (r *Reader) Tools(ctx context.Context, during Range, name string) ([]*Tool, error) {
 	runs := &where{}
 	runs.add("is_run AND notEmpty(tools)")
-	runs.within("start", during)
+	runs.add(inBlocks)
 	runs.addIfSet("has(tools, ?)", name)
 	tools := toolSet{}
-	if err := r.addToolFigures(ctx, tools, runs); err != nil {
+	if err := r.addToolFigures(ctx, tools, during, runs); err != nil {
 		return nil, fmt.Errorf("add up tools: %w", err)
 	}
 	if err := r.addToolCases(ctx, tools); err != nil {
@@ -91,31 +91,38 @@ func (r *Reader) Tools(ctx context.Context, during Range, name string) ([]*Tool,
 	})), nil
 }
 
-func (r *Reader) addToolFigures(ctx context.Context, tools toolSet, runs *where) error {
-	called, err := collect(ctx, r, `SELECT t.name, toInt64(sum(t.calls)), toInt64(sum(t.attempts)), toInt64(sum(t.failed_calls)),
-			max(t.blind), argMax(t.effect, start), max(t.writes)
-		FROM runs FINAL ARRAY JOIN targets AS t`+runs.String()+`AND t.kind = 'tool' GROUP BY t.name`,
-		runs.args, func(t *Tool) []any {
-			return []any{&t.Name, &t.Calls, &t.Attempts, &t.FailedCalls, &t.Blind, (*string)(&t.Effect), &t.Writes}
+func (r *Reader) addToolFigures(ctx context.Context, tools toolSet, during Range, runs *where) error {
+	type calls struct {
+		Tool
+		last time.Time
+	}
+	called, err := byBlock(ctx, r, during, `SELECT {block}, t.name, toInt64(sum(t.calls)), toInt64(sum(t.attempts)), toInt64(sum(t.failed_calls)),
+			max(t.blind), argMax(t.effect, start), max(t.writes), max(start)
+		FROM runs FINAL ARRAY JOIN targets AS t`+runs.String()+`AND t.kind = 'tool' GROUP BY block, t.name`,
+		runs.args, func(t *calls) []any {
+			return []any{&t.Name, &t.Calls, &t.Attempts, &t.FailedCalls, &t.Blind, (*string)(&t.Effect), &t.Writes, &t.last}
 		})
 	if err != nil {
 		return err
 	}
-	for _, tool := range called {
-		tool.Failures, tool.Effect = map[string]int64{}, cmp.Or(tool.Effect, run.Undeclared)
-		tools[tool.Name] = &tool
+	slices.SortFunc(called, func(a, b calls) int { return a.last.Compare(b.last) })
+	for _, c := range called {
+		t := tools.named(c.Name)
+		t.Calls, t.Attempts, t.FailedCalls = t.Calls+c.Calls, t.Attempts+c.Attempts, t.FailedCalls+c.FailedCalls
+		t.Blind, t.Writes, t.Effect = t.Blind || c.Blind, t.Writes || c.Writes, cmp.Or(c.Effect, run.Undeclared)
 	}
 	type failures struct {
 		tool, class string
 		count       int64
 	}
 	// Those that were only ever rejected, by a breaker or for their arguments, come with no class.
-	failing, err := collect(ctx, r, `SELECT f.name, f.class, toInt64(count()) FROM runs FINAL ARRAY JOIN tool_failures AS f`+runs.String()+`GROUP BY f.name, f.class
-		UNION ALL SELECT DISTINCT arrayJoin(tools), '', toInt64(0) FROM runs FINAL`+runs.String()+`AND hasAny(classes, ['outage', 'model_error'])`,
+	failing, err := byBlock(ctx, r, during, `SELECT {block}, f.name, f.class, toInt64(count())
+		FROM runs FINAL ARRAY JOIN tool_failures AS f`+runs.String()+`GROUP BY block, f.name, f.class
+		UNION ALL SELECT DISTINCT {block}, arrayJoin(tools), '', toInt64(0) FROM runs FINAL`+runs.String()+`AND hasAny(classes, ['outage', 'model_error'])`,
 		slices.Concat(runs.args, runs.args), func(f *failures) []any { return []any{&f.tool, &f.class, &f.count} })
 	for _, f := range failing {
 		if tool := tools.named(f.tool); f.count > 0 {
-			tool.Failures[f.class] = f.count
+			tool.Failures[f.class] += f.count
 		}
 	}
 	return err

@@ -1,8 +1,10 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,15 +74,19 @@ func tallyFields(t *Tally) []any {
 
 // Totals adds up the runs that meet f.
 func (r *Reader) Totals(ctx context.Context, f RunFilter) (Totals, error) {
-	w, err := f.where()
+	w, err := f.whereByBlock()
 	if err != nil {
 		return Totals{}, err
 	}
-	services, err := collect(ctx, r, `SELECT `+tallySQL+`, service FROM runs FINAL`+w.String()+`GROUP BY service ORDER BY sum(retries) DESC, service`,
+	services, err := byBlock(ctx, r, f.Range, `SELECT {block}, `+tallySQL+`, service FROM runs FINAL`+w.String()+`GROUP BY block, service`,
 		w.args, func(s *ServiceTally) []any { return append(tallyFields(&s.Tally), &s.Service) })
 	if err != nil {
 		return Totals{}, fmt.Errorf("add up runs: %w", err)
 	}
+	services = addUp(services, func(s *ServiceTally) string { return s.Service }, func(sum, s *ServiceTally) { sum.add(&s.Tally) })
+	slices.SortFunc(services, func(a, b ServiceTally) int {
+		return cmp.Or(cmp.Compare(b.Retries, a.Retries), cmp.Compare(a.Service, b.Service))
+	})
 	totals := Totals{Services: services}
 	for i := range services {
 		totals.add(&services[i].Tally)

@@ -49,6 +49,13 @@ type server struct {
 	gate
 }
 
+func readTogether(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		c.SetRequest(c.Request().WithContext(query.Together(c.Request().Context())))
+		return next(c)
+	}
+}
+
 // New returns the handler of every page and API route.
 func New(config Config) http.Handler {
 	config.Log = cmp.Or(config.Log, slog.Default())
@@ -58,7 +65,7 @@ func New(config Config) http.Handler {
 	e.Pre(s.stripBase)
 	e.Use(
 		middleware.RecoverWithConfig(middleware.RecoverConfig{DisableStackAll: true, LogErrorFunc: panicError}),
-		secureHeaders, noStore, s.withView, s.refuseForeignHost, s.refuseCrossSite(), s.authorize, limitBody, withTime,
+		secureHeaders, noStore, s.withView, s.refuseForeignHost, s.refuseCrossSite(), s.authorize, limitBody, withTime, readTogether,
 	)
 	s.route(e)
 	return e

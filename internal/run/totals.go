@@ -53,16 +53,16 @@ func (t *Totals) Add(other *Totals) {
 	t.Retries += other.Retries
 	t.InputTokens += other.InputTokens
 	t.OutputTokens += other.OutputTokens
-	t.CostUSD = t.CostUSD.Add(other.CostUSD)
-	t.RetryCostUSD = t.RetryCostUSD.Add(other.RetryCostUSD)
+	t.CostUSD = AddUSD(t.CostUSD, other.CostUSD)
+	t.RetryCostUSD = AddUSD(t.RetryCostUSD, other.RetryCostUSD)
 	t.UnpricedAttempts += other.UnpricedAttempts
 	t.UsageMissingAttempts += other.UsageMissingAttempts
 	t.UnknownWrites += other.UnknownWrites
 	t.BreakerTrips += other.BreakerTrips
 	t.UnloggedCalls += other.UnloggedCalls
 	t.Inferred.UnloggedCalls += other.Inferred.UnloggedCalls
-	t.Inferred.UnloggedCostLowUSD = t.Inferred.UnloggedCostLowUSD.Add(other.Inferred.UnloggedCostLowUSD)
-	t.Inferred.UnloggedCostHighUSD = t.Inferred.UnloggedCostHighUSD.Add(other.Inferred.UnloggedCostHighUSD)
+	t.Inferred.UnloggedCostLowUSD = AddUSD(t.Inferred.UnloggedCostLowUSD, other.Inferred.UnloggedCostLowUSD)
+	t.Inferred.UnloggedCostHighUSD = AddUSD(t.Inferred.UnloggedCostHighUSD, other.Inferred.UnloggedCostHighUSD)
 	t.Inferred.SuspectedRetries += other.Inferred.SuspectedRetries
 }
 

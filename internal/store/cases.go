@@ -124,6 +124,7 @@ func (s *Store) insertCases(ctx context.Context, rows []caseRow) error {
 		ColumnOf("deduplicated", rows, func(r *caseRow) bool { return r.Deduplicated }),
 		ColumnOf("reference", rows, func(r *caseRow) string { return r.Reference }),
 		ColumnOf("outcome", rows, func(r *caseRow) string { return string(r.Outcome) }),
+		ColumnOf("task", rows, func(r *caseRow) string { return r.Task }),
 		ColumnOf("drill", rows, func(r *caseRow) string { return r.Drill }),
 	)
 }

@@ -86,7 +86,7 @@ func (s *Store) TasksWithUnknownWrites(ctx context.Context, tasks []string) (fou
 	}
 	if err == nil {
 		err = s.Conn.QueryRow(clickhouse.Context(ctx, clickhouse.WithExternalTable(table)),
-			`SELECT groupUniqArray(task) FROM runs WHERE unknown_writes > 0 AND task IN tasks`).Scan(&found)
+			`SELECT groupUniqArray(task) FROM cases WHERE kind = 'unknown_write' AND task IN tasks`).Scan(&found)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("find tasks with unknown writes: %w", err)

@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/json"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -49,7 +50,9 @@ func visibilityColumn(rows []Row) Column {
 }
 
 func identityColumns(rows []Row) []Column {
+	stamp := rand.Uint64()
 	return []Column{
+		ColumnOf("stamp", rows, func(*Row) uint64 { return stamp }),
 		ColumnOf("anchor", rows, func(r *Row) int64 { return int64(r.Anchor) }),
 		ColumnOf("id", rows, func(r *Row) string { return r.Run.ID }),
 		ColumnOf("version", rows, func(r *Row) uint64 { return r.Version }),

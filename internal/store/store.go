@@ -77,6 +77,10 @@ func parseDSN(dsn string) (options *clickhouse.Options, cluster string, err erro
 	if _, set := options.Settings[diskReserve]; !set {
 		options.Settings[diskReserve] = 32 << 20
 	}
+	// Compiling a query takes longer than any of ours gains by it.
+	for _, compiler := range []string{"compile_expressions", "compile_aggregate_expressions", "compile_sort_description"} {
+		options.Settings[compiler] = 0
+	}
 	// A skip index must never hide the newest version of a run from FINAL.
 	options.Settings["use_skip_indexes_if_final"] = 1
 	options.Settings["use_skip_indexes_if_final_exact_mode"] = 1

@@ -21,7 +21,8 @@ ENGINE = MergeTree
 PARTITION BY toDate(arrived)
 ORDER BY (touch, trace)
 SETTINGS index_granularity = 128,
-    min_parts_to_merge_at_once = 24, min_age_to_force_merge_seconds = 86400, min_age_to_force_merge_on_partition_only = 1,
+    min_parts_to_merge_at_once = 24, merge_selector_base = 20,
+    min_age_to_force_merge_seconds = 86400, min_age_to_force_merge_on_partition_only = 1,
     ttl_only_drop_parts = 1, materialize_ttl_recalculate_only = 1;
 
 -- A touch asks for an audit of some traces. Each new state is a row with a higher step.

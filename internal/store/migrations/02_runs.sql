@@ -13,6 +13,8 @@ CREATE TABLE IF NOT EXISTS runs
     version UInt64,
     arrived DateTime('UTC'),
     audited DateTime('UTC') DEFAULT now(),
+    -- Random, and shared by rows that were written together. Its sum shows whether some rows have changed.
+    stamp   UInt64,
     -- The time of the run's first audit.
     found   DateTime64(9, 'UTC') CODEC(Delta, LZ4),
     -- The run first came from a file, so it never alerts.
@@ -168,14 +170,17 @@ CREATE TABLE IF NOT EXISTS runs
     INDEX by_audited audited TYPE minmax GRANULARITY 1,
     INDEX by_id id TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_task task TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX by_response_id model_tries.response_id TYPE bloom_filter(0.001) GRANULARITY 1
+    INDEX by_response_id model_tries.response_id TYPE bloom_filter(0.001) GRANULARITY 1,
+
+    -- It counts every version of a run, so it shows what has changed and is no total of runs.
+    PROJECTION hours (SELECT toStartOfHour(anchor), count(), sum(stamp), min(start), max(start) GROUP BY toStartOfHour(anchor))
 )
 ENGINE = ReplacingMergeTree(version)
 PARTITION BY toYYYYMM(anchor)
 ORDER BY (anchor, id)
 -- Merging row by row is slow with so many arrays, so all but small parts are merged column by column.
-SETTINGS index_granularity = 2048, vertical_merge_algorithm_min_rows_to_activate = 4096, merge_selector_base = 8,
-    materialize_ttl_recalculate_only = 1;
+SETTINGS index_granularity = 1024, vertical_merge_algorithm_min_rows_to_activate = 4096, merge_selector_base = 8,
+    deduplicate_merge_projection_mode = 'rebuild', materialize_ttl_recalculate_only = 1;
 
 -- Every change to what audits depend on is a row, so the number of rows is the revision.
 -- All processes audit with the newest config, whichever of them was given the file.

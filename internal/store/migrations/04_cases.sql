@@ -24,6 +24,7 @@ CREATE TABLE IF NOT EXISTS cases
     reference    String,
     outcome      LowCardinality(String),
     drill        LowCardinality(String),
+    task         String,
 
     INDEX by_id id TYPE bloom_filter(0.001) GRANULARITY 1
 )
