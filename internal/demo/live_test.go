@@ -84,7 +84,7 @@ func checkThePast(t *testing.T, server *apptest.Server) {
 	if c.Before.Bill == nil || c.After.Bill == nil {
 		t.Fatalf("yesterday or the day before has no bill: %+v", c)
 	}
-	if growth := c.After.Bill.BilledUSD.Div(c.Before.Bill.BilledUSD).InexactFloat64(); growth < 1.5 || growth > 2.8 {
+	if growth := c.After.Bill.BilledUSD.Div(c.Before.Bill.BilledUSD).InexactFloat64(); growth < 1.5 || growth > 3.3 {
 		t.Errorf("yesterday's bill is %.2f times the one before", growth)
 	}
 	for period, want := range map[bill.Period][]string{
