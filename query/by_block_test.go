@@ -46,33 +46,38 @@ func TestRememberedAnswersFollowEveryChange(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, during := range ranges {
-			var want run.Summary
-			var worst *run.Run
-			for _, row := range current {
-				if start := row.Run.Start; !start.Before(during.From) && (during.To.IsZero() || start.Before(during.To)) {
-					want.Runs++
-					want.Add(&row.Run.Totals)
-					if worst == nil || row.Run.Retries > worst.Retries || row.Run.Retries == worst.Retries && start.After(worst.Start) {
-						worst = row.Run
-					}
-				}
-			}
-			f, ctx := query.RunFilter{Range: during}, query.Together(t.Context())
-			totals, totalsErr := r.Totals(ctx, f)
-			list, listErr := r.Runs(ctx, f, query.Paging{Sort: "retries", Limit: 1})
-			trend, trendErr := r.Trend(ctx, f, query.NewBuckets(totals.First, totals.Last, time.FixedZone("", 19800)))
-			targets, err := r.Targets(ctx, f, 1)
-			if err := errors.Join(totalsErr, listErr, trendErr, err); err != nil {
-				t.Fatal(err)
-			}
-			var charted int64
-			for _, point := range trend.Points {
-				charted += point.Retries
-			}
-			if diff := cmp.Diff(want, totals.Summary, cmpopts.EquateEmpty()); diff != "" ||
-				list.Runs[0].ID != worst.ID || charted != want.Retries || !targets[0].CostUSD.Equal(want.CostUSD) {
-				t.Fatalf("step %d, %v: worst %s, want %s; %d retries charted, $%s by target\n%s", step, during, list.Runs[0].ID, worst.ID, charted, targets[0].CostUSD, diff)
+			expectRuns(t, r, during, current)
+		}
+	}
+}
+
+func expectRuns(t *testing.T, r *query.Reader, during query.Range, current map[int]store.Row) {
+	t.Helper()
+	var want run.Summary
+	var worst *run.Run
+	for _, row := range current {
+		if start := row.Run.Start; !start.Before(during.From) && (during.To.IsZero() || start.Before(during.To)) {
+			want.Runs++
+			want.Add(&row.Run.Totals)
+			if worst == nil || row.Run.Retries > worst.Retries || row.Run.Retries == worst.Retries && start.After(worst.Start) {
+				worst = row.Run
 			}
 		}
+	}
+	f, ctx := query.RunFilter{Range: during}, query.Together(t.Context())
+	totals, totalsErr := r.Totals(ctx, f)
+	list, listErr := r.Runs(ctx, f, query.Paging{Sort: "retries", Limit: 1})
+	trend, trendErr := r.Trend(ctx, f, query.NewBuckets(totals.First, totals.Last, time.FixedZone("", 19800)))
+	targets, err := r.Targets(ctx, f, 1)
+	if err := errors.Join(totalsErr, listErr, trendErr, err); err != nil {
+		t.Fatal(err)
+	}
+	var charted int64
+	for _, point := range trend.Points {
+		charted += point.Retries
+	}
+	if diff := cmp.Diff(want, totals.Summary, cmpopts.EquateEmpty()); diff != "" ||
+		list.Runs[0].ID != worst.ID || charted != want.Retries || !targets[0].CostUSD.Equal(want.CostUSD) {
+		t.Fatalf("%v: worst %s, want %s; %d retries charted, $%s by target\n%s", during, list.Runs[0].ID, worst.ID, charted, targets[0].CostUSD, diff)
 	}
 }

@@ -160,7 +160,7 @@ func (s *stream) writeTime(t time.Time) {
 	const longestGap = 1 << 32
 	t = t.UTC().Round(0)
 	for position := range s.recent {
-		if s.recent[position] == t { //nolint:staticcheck,revive // Both are in UTC, with no monotonic reading.
+		if s.recent[position] == t { //nolint:staticcheck // Both are in UTC, with no monotonic reading.
 			s.shape.add(int64(position))
 			return
 		}

@@ -76,7 +76,7 @@ func (o *Opener) unpack(p *Parcel) {
 	var end int64
 	for range p.Records {
 		kept := o.trace.Records
-		o.trace.Records = append(kept, evidence.Record{Trace: p.Trace})
+		o.trace.Records = append(o.trace.Records, evidence.Record{Trace: p.Trace})
 		r := &o.trace.Records[len(kept)]
 		r.ID, r.Parent = o.readID(&numbers), o.readID(&numbers)
 		r.Start = end + numbers.signed()

@@ -50,7 +50,8 @@ func (s *Store) insertBlocks(ctx context.Context, table string, blocks iter.Seq2
 	for columns, unfit := range blocks {
 		if unfit != nil {
 			return fmt.Errorf("%w in %s: %w", ErrUnstorable, table, unfit)
-		} else if batch == nil {
+		}
+		if batch == nil {
 			names := valuesOf(columns, func(c *Column) string { return "`" + c.Name + "`" })
 			batch, err = s.Conn.PrepareBatch(ctx, "INSERT INTO "+table+" ("+strings.Join(names, ", ")+")")
 		} else {
