@@ -64,7 +64,7 @@ func (b *bench) trickle(ctx context.Context) error {
 // longRun sends one trace in small exports, at three sizes, while short runs arrive beside it.
 // The last size is past the most that one audit reads.
 func (b *bench) longRun(ctx context.Context) error {
-	table("spans in the run | wall s | load average | CPU-s | server MB | marked cut | other runs visible after, median ms | slowest ms")
+	table("spans in the run | wall s | load average | server CPU-s | engine CPU-s | server MB | marked cut | other runs | visible after, median ms | slowest ms")
 	for _, spans := range []int{24_000, 96_000, 120_000} {
 		if err := with(ctx, b.retrylens, func(s *side) error { return s.loadLongRun(ctx, spans) }); err != nil {
 			return err
@@ -101,7 +101,7 @@ func (s *side) loadLongRun(ctx context.Context, spans int) error {
 		CutRuns int `json:"cut_runs"`
 	}
 	err = json.Unmarshal(body, &gaps)
-	row("%d | %.1f | %.1f | %.1f | %.0f | %t | %.0f | %.0f", s.sent.Spans, c.wall, loadAverage(), c.server+c.engine,
-		s.server.peakMB(), gaps.CutRuns > 0, waits.quantile(0.5), waits.quantile(1))
+	row("%d | %.1f | %.1f | %.1f | %.1f | %.0f | %t | %d | %.0f | %.0f", s.sent.Spans, c.wall, loadAverage(), c.server, c.engine,
+		s.server.peakMB(), gaps.CutRuns > 0, shortRuns.Runs, waits.quantile(0.5), waits.quantile(1))
 	return err
 }

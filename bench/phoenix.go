@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"path/filepath"
+	"time"
 )
 
 // phoenix compares with Arize Phoenix on its default SQLite, on a load that it can take.
@@ -16,7 +17,7 @@ func (b *bench) phoenix(ctx context.Context) error {
 		fmt.Println("\nNot measured: give --phoenix.")
 		return nil
 	}
-	w := flood(b.Spans/50, day)
+	w := flood(b.Spans/200, day)
 	w.connections = 4
 	return compare(ctx, w, b.retrylens, b.startPhoenix)
 }
@@ -27,10 +28,19 @@ func (b *bench) startPhoenix(ctx context.Context, s *side) error {
 	if err != nil {
 		return err
 	}
-	return s.launch(ctx, []string{
+	err = s.launch(ctx, []string{
 		"PHOENIX_HOST=" + host, "PHOENIX_PORT=" + port, "PHOENIX_GRPC_PORT=0", "PHOENIX_WORKING_DIR=" + s.dir,
 		"PHOENIX_TELEMETRY_ENABLED=false", "PHOENIX_ALLOW_EXTERNAL_RESOURCES=false", "PHOENIX_DISABLE_AGENT_ASSISTANT=true",
 	}, b.Phoenix, "serve")
+	if err != nil {
+		return err
+	}
+	// It goes on setting itself up after it listens.
+	return until(ctx, func() (bool, error) {
+		before := s.server.cpu()
+		time.Sleep(2 * time.Second)
+		return s.server.cpu()-before < 0.2, nil
+	})
 }
 
 // awaitPhoenix waits for the spans to be stored, since Phoenix answers an export once it is queued.
