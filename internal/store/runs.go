@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -48,6 +50,13 @@ func (s *Store) WriteRuns(ctx context.Context, rows []Row) error {
 	if err := s.writeCases(ctx, rows); err != nil {
 		return err
 	}
+	// Rows that come in the table's order spare ClickHouse copying every column.
+	rows = slices.SortedStableFunc(slices.Values(rows), func(a, b Row) int {
+		if a.Anchor != b.Anchor {
+			return cmp.Compare(a.Anchor, b.Anchor)
+		}
+		return strings.Compare(a.Run.ID, b.Run.ID)
+	})
 	// Each column is a walk over the runs, so a block is few enough of them to stay in the processor's cache.
 	const blockRows = 400
 	return s.insertBlocks(ctx, "runs", func(yield func([]Column, error) bool) {
