@@ -42,15 +42,15 @@ func (s *Store) WriteAlerts(ctx context.Context, alerts []alert.Alert) error {
 	}
 	type row = alert.Alert
 	return s.Insert(ctx, "alerts",
-		ColumnOf("id", alerts, func(a *row) string { return a.ID }),
-		ColumnOf("step", alerts, func(a *row) uint8 { return uint8(a.Step) }),
-		ColumnOf("untold", alerts, func(a *row) bool { return a.Step != alert.Told && a.Step != alert.ResolvedTold }),
-		ColumnOf("firing", alerts, func(a *row) bool { return a.Lasting && a.Resolved.IsZero() }),
-		ColumnOf("trigger", alerts, func(a *row) string { return a.TriggerID }),
-		ColumnOf("case_id", alerts, func(a *row) string { return a.CaseID }),
-		ColumnOf("raised", alerts, func(a *row) time.Time { return a.Raised }),
-		ColumnOf("grouped", alerts, func(a *row) string { return a.Group }),
-		ColumnOf("body", alerts, func(a *row) []byte { return plainJSON(a) }),
+		columnOf("id", alerts, func(a *row) string { return a.ID }),
+		columnOf("step", alerts, func(a *row) uint8 { return uint8(a.Step) }),
+		columnOf("untold", alerts, func(a *row) bool { return a.Step != alert.Told && a.Step != alert.ResolvedTold }),
+		columnOf("firing", alerts, func(a *row) bool { return a.Lasting && a.Resolved.IsZero() }),
+		columnOf("trigger", alerts, func(a *row) string { return a.TriggerID }),
+		columnOf("case_id", alerts, func(a *row) string { return a.CaseID }),
+		columnOf("raised", alerts, func(a *row) time.Time { return a.Raised }),
+		columnOf("grouped", alerts, func(a *row) string { return a.Group }),
+		columnOf("body", alerts, func(a *row) []byte { return plainJSON(a) }),
 	)
 }
 
@@ -62,13 +62,13 @@ func (s *Store) WriteMessages(ctx context.Context, messages ...alert.Message) er
 	}
 	type row = alert.Message
 	return s.Insert(ctx, "messages",
-		ColumnOf("id", messages, func(m *row) string { return m.ID }),
+		columnOf("id", messages, func(m *row) string { return m.ID }),
 		// A try is written when it starts and when it ends. Of equal versions the later insert wins.
-		ColumnOf("version", messages, func(m *row) uint32 { return uint32(len(m.Tries)) }),
-		ColumnOf("pending", messages, func(m *row) bool { return m.State == alert.Pending }),
-		ColumnOf("paced", messages, func(m *row) bool { return m.Notice.Status == alert.Firing && m.Notice.Alerts[0].Event != alert.Test }),
-		ColumnOf("trigger", messages, func(m *row) string { return m.TriggerID }),
-		ColumnOf("created", messages, func(m *row) time.Time { return m.Created }),
-		ColumnOf("body", messages, func(m *row) []byte { return plainJSON(m) }),
+		columnOf("version", messages, func(m *row) uint32 { return uint32(len(m.Tries)) }),
+		columnOf("pending", messages, func(m *row) bool { return m.State == alert.Pending }),
+		columnOf("paced", messages, func(m *row) bool { return m.Notice.Status == alert.Firing && m.Notice.Alerts[0].Event != alert.Test }),
+		columnOf("trigger", messages, func(m *row) string { return m.TriggerID }),
+		columnOf("created", messages, func(m *row) time.Time { return m.Created }),
+		columnOf("body", messages, func(m *row) []byte { return plainJSON(m) }),
 	)
 }

@@ -87,13 +87,13 @@ func (s *Store) offer(ctx context.Context, claims []claim, decision cases.Decisi
 	token := rand.Uint64()
 	ids := valuesOf(claims, func(c *claim) string { return c.ID })
 	err := s.Insert(ctx, "case_decisions", Column{"case_id", ids},
-		ColumnOf("number", claims, func(c *claim) uint32 { return c.number }),
-		ColumnOf("token", claims, func(*claim) uint64 { return token }),
-		ColumnOf("state", claims, func(*claim) string { return string(decision.State) }),
-		ColumnOf("note", claims, func(*claim) string { return decision.Note }),
-		ColumnOf("author", claims, func(*claim) string { return decision.By }),
-		ColumnOf("seen_automatic", claims, func(c *claim) string { return c.automatic }),
-		ColumnOf("seen_at_most", claims, func(c *claim) uint32 { return c.atMost }),
+		columnOf("number", claims, func(c *claim) uint32 { return c.number }),
+		columnOf("token", claims, func(*claim) uint64 { return token }),
+		columnOf("state", claims, func(*claim) string { return string(decision.State) }),
+		columnOf("note", claims, func(*claim) string { return decision.Note }),
+		columnOf("author", claims, func(*claim) string { return decision.By }),
+		columnOf("seen_automatic", claims, func(c *claim) string { return c.automatic }),
+		columnOf("seen_at_most", claims, func(c *claim) uint32 { return c.atMost }),
 	)
 	if err != nil {
 		return nil, err

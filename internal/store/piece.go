@@ -36,12 +36,12 @@ func (s *Store) WritePieces(ctx context.Context, pieces []Piece) error {
 		return nil
 	}
 	return s.Insert(ctx, "pieces",
-		ColumnOf("trace", pieces, func(p *Piece) []byte { return p.Trace[:] }),
-		ColumnOf("touch", pieces, func(p *Piece) uint64 { return p.Touch }),
-		ColumnOf("arrived", pieces, func(p *Piece) int64 { return p.Arrived.Unix() }),
-		ColumnOf("anchor", pieces, func(p *Piece) uint32 { return p.Anchor }),
-		ColumnOf("records", pieces, func(p *Piece) uint32 { return p.Records }),
-		ColumnOf("bytes", pieces, func(p *Piece) uint32 { return p.Bytes }),
+		columnOf("trace", pieces, func(p *Piece) []byte { return p.Trace[:] }),
+		columnOf("touch", pieces, func(p *Piece) uint64 { return p.Touch }),
+		columnOf("arrived", pieces, func(p *Piece) int64 { return p.Arrived.Unix() }),
+		columnOf("anchor", pieces, func(p *Piece) uint32 { return p.Anchor }),
+		columnOf("records", pieces, func(p *Piece) uint32 { return p.Records }),
+		columnOf("bytes", pieces, func(p *Piece) uint32 { return p.Bytes }),
 	)
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
@@ -48,7 +49,9 @@ func (s *Store) declared(ctx context.Context, condition string) (run.ToolTable, 
 // which it counts. The zero Tool removes the declaration.
 func (s *Store) Declare(ctx context.Context, name string, tool run.Tool, by string) (int, error) {
 	// A client that leaves must not leave a declaration behind whose runs were never touched.
-	ctx = context.WithoutCancel(ctx)
+	const patience = 5 * time.Minute
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
 	inConfig, err := s.ConfigTools(ctx)
 	if err != nil {
 		return 0, err
@@ -105,10 +108,10 @@ func (s *Store) appendDeclarations(ctx context.Context, rows []declarationRow, i
 		return nil
 	}
 	return s.Insert(ctx, "tool_declarations",
-		ColumnOf("tool", rows, func(r *declarationRow) string { return r.name }),
-		ColumnOf("in_config", rows, func(*declarationRow) bool { return inConfig }),
-		ColumnOf("author", rows, func(*declarationRow) string { return by }),
-		ColumnOf("declaration", rows, func(r *declarationRow) []byte {
+		columnOf("tool", rows, func(r *declarationRow) string { return r.name }),
+		columnOf("in_config", rows, func(*declarationRow) bool { return inConfig }),
+		columnOf("author", rows, func(*declarationRow) string { return by }),
+		columnOf("declaration", rows, func(r *declarationRow) []byte {
 			if r.tool == nil {
 				return []byte{}
 			}

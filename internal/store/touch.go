@@ -50,11 +50,11 @@ func NewTouch(cause Cause, due time.Time, traces []evidence.TraceID) Touch {
 // WriteTouches stores new touches, or a higher Tries of stored ones.
 func (s *Store) WriteTouches(ctx context.Context, touches ...Touch) error {
 	return s.Insert(ctx, "touches",
-		ColumnOf("id", touches, func(t *Touch) uint64 { return t.ID }),
-		ColumnOf("step", touches, func(t *Touch) uint8 { return t.Tries }),
-		ColumnOf("cause", touches, func(t *Touch) uint8 { return uint8(t.Cause) }),
-		ColumnOf("arrived", touches, func(t *Touch) time.Time { return t.arrived }),
-		ColumnOf("due", touches, func(t *Touch) time.Time { return t.Due }),
+		columnOf("id", touches, func(t *Touch) uint64 { return t.ID }),
+		columnOf("step", touches, func(t *Touch) uint8 { return t.Tries }),
+		columnOf("cause", touches, func(t *Touch) uint8 { return uint8(t.Cause) }),
+		columnOf("arrived", touches, func(t *Touch) time.Time { return t.arrived }),
+		columnOf("due", touches, func(t *Touch) time.Time { return t.Due }),
 		pieceColumn("traces", touches, func(p *Piece) string { return string(p.Trace[:]) }),
 		pieceColumn("anchors", touches, func(p *Piece) uint32 { return p.Anchor }),
 		pieceColumn("records", touches, func(p *Piece) uint32 { return p.Records }),
@@ -63,16 +63,16 @@ func (s *Store) WriteTouches(ctx context.Context, touches ...Touch) error {
 }
 
 func pieceColumn[V any](name string, touches []Touch, value func(*Piece) V) Column {
-	return ColumnOf(name, touches, func(t *Touch) []V { return valuesOf(t.Pieces, value) })
+	return columnOf(name, touches, func(t *Touch) []V { return valuesOf(t.Pieces, value) })
 }
 
 // FinishTouches marks exactly these touches as done.
 func (s *Store) FinishTouches(ctx context.Context, touches []Touch) error {
 	now := time.Now()
 	return s.Insert(ctx, "touches",
-		ColumnOf("id", touches, func(t *Touch) uint64 { return t.ID }),
-		ColumnOf("step", touches, func(*Touch) uint8 { return doneStep }),
-		ColumnOf("due", touches, func(*Touch) time.Time { return now }),
+		columnOf("id", touches, func(t *Touch) uint64 { return t.ID }),
+		columnOf("step", touches, func(*Touch) uint8 { return doneStep }),
+		columnOf("due", touches, func(*Touch) time.Time { return now }),
 	)
 }
 
