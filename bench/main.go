@@ -16,7 +16,7 @@ import (
 )
 
 type bench struct {
-	Scenarios []string `arg:"" default:"ingest,prompts,trickle,long,phoenix,pages" enum:"ingest,prompts,trickle,long,phoenix,pages" help:"Any of ${enum}."`
+	Scenarios []string `arg:"" optional:"" enum:"ingest,prompts,trickle,long,phoenix,pages" help:"Any of ${enum}. Without one, all."`
 	Spans     int      `default:"1000000" help:"Spans of the ingest scenario. The other loads are in proportion."`
 	Retrylens string   `required:"" type:"existingfile" help:"The retrylens binary."`
 	Collector string   `type:"existingfile" help:"The collector binary. Without it, only retrylens is measured."`
@@ -35,6 +35,9 @@ func (b *bench) run() error {
 	defer stop()
 	scenarios := map[string]func(context.Context) error{
 		"ingest": b.ingest, "prompts": b.prompts, "trickle": b.trickle, "long": b.longRun, "phoenix": b.phoenix, "pages": b.pages,
+	}
+	if len(b.Scenarios) == 0 {
+		b.Scenarios = []string{"ingest", "prompts", "trickle", "long", "phoenix", "pages"}
 	}
 	for _, name := range b.Scenarios {
 		fmt.Printf("\n## %s\n", name)
