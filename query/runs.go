@@ -60,25 +60,25 @@ func totalFields(t *run.Totals) []any {
 	}
 }
 
+// entryColumns selects what RunEntry.fields scans.
+func entryColumns(p Paging) string {
+	return strings.Join(totalColumns, ", ") + `, id, service, name, task, user, start, duration_ns, outcome, drill, multiplication,
+		logged_attempts, time_lost_ns, findings_json, blind, sampled, cut, set_aside, factors, toString(` + sortKeys[p.Sort].value + `)`
+}
+
+func (e *RunEntry) fields() []any {
+	return append(totalFields(&e.Totals), &e.ID, &e.Service, &e.Name, &e.Task, &e.User, &e.Start, &e.duration,
+		(*string)(&e.Outcome), &e.Drill, &e.Multiplication, &e.LoggedAttempts, (*int64)(&e.TimeLost), &e.findingsJSON,
+		&e.Blind, &e.Sampled, &e.Cut, &e.SetAside, &e.Factors, &e.sortKey)
+}
+
 // Runs returns one page of the runs that meet f.
 func (r *Reader) Runs(ctx context.Context, f RunFilter, p Paging) (RunList, error) {
 	p, err := p.checked()
 	if err != nil {
 		return RunList{}, err
 	}
-	keys, args, err := r.pageKeys(ctx, f, p)
-	if err != nil || keys == "" {
-		return RunList{Runs: []RunEntry{}}, err
-	}
-	entries, err := collect(ctx, r, `SELECT `+strings.Join(totalColumns, ", ")+`, id, service, name, task, user, start, duration_ns,
-			outcome, drill, multiplication, logged_attempts, time_lost_ns, findings_json, blind, sampled, cut, set_aside, factors,
-			toString(`+sortKeys[p.Sort].value+`)
-		FROM runs FINAL WHERE (anchor, id) IN (`+keys+`)`+p.orderBy(),
-		args, func(e *RunEntry) []any {
-			return append(totalFields(&e.Totals), &e.ID, &e.Service, &e.Name, &e.Task, &e.User, &e.Start, &e.duration,
-				(*string)(&e.Outcome), &e.Drill, &e.Multiplication, &e.LoggedAttempts, (*int64)(&e.TimeLost), &e.findingsJSON,
-				&e.Blind, &e.Sampled, &e.Cut, &e.SetAside, &e.Factors, &e.sortKey)
-		})
+	entries, err := r.pageOfRuns(ctx, f, p)
 	if err != nil {
 		return RunList{}, fmt.Errorf("list runs: %w", err)
 	}
