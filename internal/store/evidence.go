@@ -39,12 +39,20 @@ func (s *Store) ReadParcels(ctx context.Context, pieces []Piece) (map[PieceKey][
 	if err != nil {
 		return nil, err
 	}
+	shared := map[string]string{}
 	err = s.eachRow(ctx, func(rows driver.Rows) error {
 		var p parcel.Parcel
 		var touch uint64
 		var trace []byte
 		if err := rows.Scan(&touch, &trace, &p.Arrived, &p.Records, &p.Start, &p.Shared, &p.Texts, &p.Numbers); err != nil {
 			return err
+		}
+		// The driver copies a shared text for each row, and a resource can be far larger than its parcel.
+		for i, text := range p.Shared {
+			if shared[text] == "" {
+				shared[text] = text
+			}
+			p.Shared[i] = shared[text]
 		}
 		p.Trace = evidence.TraceID(trace)
 		found[PieceKey{touch, p.Trace}] = append(found[PieceKey{touch, p.Trace}], p)
