@@ -72,7 +72,7 @@ func (u *upload) readAll(l *lease) ([]byte, *refusal) {
 		return nil, unreadable(err)
 	}
 	defer reader.Close()
-	const firstRead, growth = 64 << 10, 8
+	const firstRead, growth = 32 << 10, 8
 	var body []byte
 	for {
 		if len(body) == cap(body) {
