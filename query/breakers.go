@@ -91,6 +91,12 @@ func aroundRange(during Range, service string) *where {
 	return w
 }
 
+func withBreakerEvents(during Range, service string) *where {
+	w := aroundRange(during, service)
+	w.add("notEmpty(breaker_events.at)")
+	return w
+}
+
 func (r *Reader) breakerEvents(ctx context.Context, during Range, service string) ([]breaker.Sign, map[string]bool, error) {
 	type row struct {
 		breaker.Sign
@@ -98,8 +104,7 @@ func (r *Reader) breakerEvents(ctx context.Context, during Range, service string
 	}
 	w := aroundRange(during, service)
 	// Few runs have events, and they are found faster without FINAL.
-	some := aroundRange(during, service)
-	some.add("notEmpty(breaker_events.at)")
+	some := withBreakerEvents(during, service)
 	w.add("(anchor, id) IN (SELECT anchor, id FROM runs"+some.String()+")", some.args...)
 	rows, err := collect(ctx, r, `SELECT id, toBool(is_run AND outcome = 'succeeded'), service, instance,
 			e.target, e.at, e.service, e.instance, e.name, e.change, e.previous
@@ -119,8 +124,7 @@ func (r *Reader) breakerEvents(ctx context.Context, during Range, service string
 // breakerProbes returns the first success and the first failure of a target after each of its
 // breaker's events. Later attempts change no state.
 func (r *Reader) breakerProbes(ctx context.Context, during Range, service string) ([]breaker.Sign, error) {
-	w, events := aroundRange(during, service), aroundRange(during, service)
-	events.add("notEmpty(breaker_events.at)")
+	w, events := aroundRange(during, service), withBreakerEvents(during, service)
 	w.add("(service, a_name) IN (SELECT service, target FROM events)")
 	return collect(ctx, r, `WITH events AS (
 			SELECT service, instance, e.target AS target, e.at AS at FROM runs FINAL ARRAY JOIN breaker_events AS e`+events.String()+`)
