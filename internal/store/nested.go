@@ -95,21 +95,20 @@ func (n nested[E]) labels(name string, value func(*E) string) Column {
 const moneyType = "Decimal(38, 18)"
 
 func (n nested[E]) money(name string, value func(*E) decimal.Decimal) Column {
-	return n.whole(name, moneyType, func(into *proto.Buffer) (err error) {
-		for i := 0; i < len(n.elements) && err == nil; i++ {
-			err = putMoney(into, value(n.elements[i]))
-		}
-		return err
-	})
+	return n.whole(name, moneyType, putAmounts(len(n.elements), func(i int) decimal.Decimal { return value(n.elements[i]) }))
 }
 
 func moneyOf[R any](name string, rows []R, value func(*R) decimal.Decimal) Column {
-	return Column{name, wired{len(rows), moneyType, func(into *proto.Buffer) (err error) {
-		for i := 0; i < len(rows) && err == nil; i++ {
-			err = putMoney(into, value(&rows[i]))
+	return Column{name, wired{len(rows), moneyType, putAmounts(len(rows), func(i int) decimal.Decimal { return value(&rows[i]) })}}
+}
+
+func putAmounts(count int, amount func(i int) decimal.Decimal) func(*proto.Buffer) error {
+	return func(into *proto.Buffer) (err error) {
+		for i := 0; i < count && err == nil; i++ {
+			err = putMoney(into, amount(i))
 		}
 		return err
-	}}}
+	}
 }
 
 // putMoney writes an amount as a 128-bit count of 10^-18 dollars, dropping any smaller part.
