@@ -50,7 +50,7 @@ linters:
       - std-error-handling
     rules:
       # Its use of unsafe is explained in write.go.
-      - path: internal/compact/
+      - path: internal/store/compact/
         text: G103
       # Tests talk to their own servers, with made-up credentials.
       - path: _test\.go

@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/retrylens/retrylens/internal/engine"
 	"github.com/retrylens/retrylens/internal/store"
+	"github.com/retrylens/retrylens/internal/store/engine"
 )
 
 //go:embed peer.yaml

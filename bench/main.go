@@ -12,7 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/retrylens/retrylens/internal/engine"
+	"github.com/retrylens/retrylens/internal/store/engine"
 )
 
 type bench struct {

@@ -6,11 +6,11 @@ import (
 	"testing"
 
 	"github.com/retrylens/retrylens/internal/audit"
-	"github.com/retrylens/retrylens/internal/compact"
-	"github.com/retrylens/retrylens/internal/otlp"
-	"github.com/retrylens/retrylens/internal/parcel"
-	"github.com/retrylens/retrylens/internal/price"
+	"github.com/retrylens/retrylens/internal/audit/price"
+	"github.com/retrylens/retrylens/internal/intake/otlp"
+	"github.com/retrylens/retrylens/internal/intake/parcel"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/store/compact"
 )
 
 // BenchmarkStages times each step that a span takes within the server, with no network or database.

@@ -27,11 +27,11 @@ import (
 	"github.com/retrylens/retrylens/internal/app"
 	"github.com/retrylens/retrylens/internal/app/apptest"
 	"github.com/retrylens/retrylens/internal/audit"
+	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/demo/agent"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/price"
 	"github.com/retrylens/retrylens/internal/run"
-	"github.com/retrylens/retrylens/internal/scripted"
 )
 
 func withTap(options app.TapOptions) func(*app.Options) {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/retrylens/retrylens/guard"
 	"github.com/retrylens/retrylens/internal/audit"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/scripted"
-	"github.com/retrylens/retrylens/internal/scrub"
+	"github.com/retrylens/retrylens/internal/intake/scrub"
 )
 
 func (s *shop) records() []evidence.Record {

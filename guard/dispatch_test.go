@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/retrylens/retrylens/guard"
-	"github.com/retrylens/retrylens/internal/scripted"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 )
 
 func TestModelsRepeatsAreNotSentAndSpendTheBudget(t *testing.T) {

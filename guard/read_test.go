@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/guard"
-	"github.com/retrylens/retrylens/internal/scripted"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 )
 
 func TestEachClassGetsItsReaction(t *testing.T) {

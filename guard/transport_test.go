@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/guard"
-	"github.com/retrylens/retrylens/internal/scripted"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 )
 
 // request reads the whole answer, a while after its headers came.

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/retrylens/retrylens/guard"
-	"github.com/retrylens/retrylens/internal/scripted"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 )
 
 func TestUnknownOutcomeTakesTheSafeSteps(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/otlp"
+	"github.com/retrylens/retrylens/internal/intake/otlp"
 )
 
 const (

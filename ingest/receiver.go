@@ -12,8 +12,8 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/retrylens/retrylens/internal/access"
-	"github.com/retrylens/retrylens/internal/otlp"
-	"github.com/retrylens/retrylens/internal/parcel"
+	"github.com/retrylens/retrylens/internal/intake/otlp"
+	"github.com/retrylens/retrylens/internal/intake/parcel"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-const snippets = "../internal/snippet"
+const snippets = "../internal/capture/snippet"
 
 // quiet turns off all that the libraries would send beyond this machine.
 var quiet = []string{

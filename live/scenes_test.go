@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 	"github.com/retrylens/retrylens/internal/run"
-	"github.com/retrylens/retrylens/internal/scripted"
 )
 
 // Nothing that is stored may hold one of these words.

@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 
-	"github.com/retrylens/retrylens/internal/scripted"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 )
 
 // A stage is the servers around one agent. Each scene gets a new provider and backend.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/bill"
-	"github.com/retrylens/retrylens/internal/price"
 	"github.com/retrylens/retrylens/internal/run"
 )
 

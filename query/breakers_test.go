@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/across"
 	"github.com/retrylens/retrylens/internal/audit/audittest"
+	"github.com/retrylens/retrylens/internal/audit/crossrun"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/query"
@@ -28,7 +28,7 @@ func TestBreakersAreFollowedAcrossRuns(t *testing.T) {
 		}
 		runs = append(runs, root.Audit(nil))
 	}
-	across.Amend(runs)
+	crossrun.Amend(runs)
 	reader, _ := stored(t, runs...)
 
 	for during, want := range map[query.Range]string{

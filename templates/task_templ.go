@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"github.com/retrylens/retrylens/internal/audit/rule"
 	"github.com/retrylens/retrylens/internal/format"
-	"github.com/retrylens/retrylens/internal/rule"
 	"github.com/retrylens/retrylens/query"
 )
 

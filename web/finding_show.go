@@ -6,7 +6,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/retrylens/retrylens/internal/rule"
+	"github.com/retrylens/retrylens/internal/audit/rule"
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"
 )

@@ -14,9 +14,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/retrylens/retrylens/internal/engine/enginetest"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
+	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 	"github.com/retrylens/retrylens/internal/store/storetest"
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"

@@ -6,16 +6,15 @@ import (
 	"os"
 	"slices"
 
-	"github.com/retrylens/retrylens/internal/across"
 	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/audit"
+	"github.com/retrylens/retrylens/internal/audit/crossrun"
+	"github.com/retrylens/retrylens/internal/audit/price"
+	"github.com/retrylens/retrylens/internal/audit/rule"
 	"github.com/retrylens/retrylens/internal/config"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/format"
-	"github.com/retrylens/retrylens/internal/gate"
-	"github.com/retrylens/retrylens/internal/price"
 	"github.com/retrylens/retrylens/internal/report"
-	"github.com/retrylens/retrylens/internal/rule"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -34,7 +33,7 @@ func (c *auditCommand) Run(ctx context.Context) error {
 		return badInput{err}
 	}
 	budgets := alert.Budgets(declared.Triggers)
-	checks, err := gate.New(c.MaxRetries, c.FailOn, budgets)
+	checks, err := report.NewGate(c.MaxRetries, c.FailOn, budgets)
 	if err != nil {
 		return badInput{err}
 	}
@@ -52,7 +51,7 @@ func (c *auditCommand) Run(ctx context.Context) error {
 		return err
 	}
 	traces := audit.All(all, audit.Settings{Prices: price.New(declared.Prices), Tools: declared.Tools})
-	across.Amend(traces)
+	crossrun.Amend(traces)
 	for i := range budgets {
 		rule.ApplyBudget(&budgets[i], traces, nil)
 	}

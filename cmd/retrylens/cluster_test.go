@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/retrylens/retrylens/internal/engine/enginetest"
-	"github.com/retrylens/retrylens/internal/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/intake/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )
 
 // replicasOn starts two servers on a database, and waits until they know of each other.

@@ -14,10 +14,10 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
-	"github.com/retrylens/retrylens/internal/engine"
-	"github.com/retrylens/retrylens/internal/engine/enginetest"
-	"github.com/retrylens/retrylens/internal/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/intake/otlp/otlptest"
 	"github.com/retrylens/retrylens/internal/store"
+	"github.com/retrylens/retrylens/internal/store/engine"
+	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )
 
 func install(t *testing.T) *installation { return &installation{t: t, dir: t.TempDir()} }

@@ -15,8 +15,8 @@ import (
 	"github.com/posener/complete"
 	"github.com/willabides/kongplete"
 
-	"github.com/retrylens/retrylens/internal/engine"
 	"github.com/retrylens/retrylens/internal/report"
+	"github.com/retrylens/retrylens/internal/store/engine"
 )
 
 type commands struct {

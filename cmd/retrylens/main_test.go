@@ -9,8 +9,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/retrylens/retrylens/internal/engine"
-	"github.com/retrylens/retrylens/internal/engine/enginetest"
+	"github.com/retrylens/retrylens/internal/store/engine"
+	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )
 
 type withEngine struct{ m *testing.M }

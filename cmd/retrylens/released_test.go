@@ -19,8 +19,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/retrylens/retrylens/internal/engine/enginetest"
-	"github.com/retrylens/retrylens/internal/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/intake/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )
 
 // Each folder here holds a data folder and a backup as a release wrote them, and what its API answered.

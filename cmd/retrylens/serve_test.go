@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/engine/enginetest"
-	"github.com/retrylens/retrylens/internal/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/intake/otlp/otlptest"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )
 
 // installation runs real retrylens processes on one data folder.

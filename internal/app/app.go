@@ -14,9 +14,9 @@ import (
 	"github.com/retrylens/retrylens/ingest"
 	"github.com/retrylens/retrylens/internal/alert/notifier"
 	"github.com/retrylens/retrylens/internal/auditor"
+	"github.com/retrylens/retrylens/internal/auditor/replica"
 	"github.com/retrylens/retrylens/internal/bill/admin"
 	"github.com/retrylens/retrylens/internal/config"
-	"github.com/retrylens/retrylens/internal/replica"
 	"github.com/retrylens/retrylens/internal/store"
 )
 

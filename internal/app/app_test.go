@@ -13,14 +13,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/retrylens/retrylens/ingest"
-	"github.com/retrylens/retrylens/internal/across"
 	"github.com/retrylens/retrylens/internal/app/apptest"
 	"github.com/retrylens/retrylens/internal/audit"
-	"github.com/retrylens/retrylens/internal/engine/enginetest"
+	"github.com/retrylens/retrylens/internal/audit/crossrun"
+	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/price"
 	"github.com/retrylens/retrylens/internal/report"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )
 
 func TestMain(m *testing.M) { os.Exit(enginetest.Run(m)) }
@@ -51,7 +51,7 @@ func offline(t *testing.T, files ...string) *report.Report {
 		}
 	}
 	traces := audit.All(all, audit.Settings{Prices: price.New(nil)})
-	across.Amend(traces)
+	crossrun.Amend(traces)
 	return report.New(traces)
 }
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/retrylens/retrylens/internal/engine"
 	"github.com/retrylens/retrylens/internal/store"
+	"github.com/retrylens/retrylens/internal/store/engine"
 )
 
 // addressFile tells other commands how to reach the engine of a running serve. It counts only

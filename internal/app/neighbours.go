@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/retrylens/retrylens/internal/auditor"
-	"github.com/retrylens/retrylens/internal/neighbour"
+	"github.com/retrylens/retrylens/internal/auditor/neighbour"
 	"github.com/retrylens/retrylens/internal/store"
 )
 

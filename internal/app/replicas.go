@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/retrylens/retrylens/internal/auditor"
-	"github.com/retrylens/retrylens/internal/neighbour"
-	"github.com/retrylens/retrylens/internal/replica"
+	"github.com/retrylens/retrylens/internal/auditor/neighbour"
+	"github.com/retrylens/retrylens/internal/auditor/replica"
 	"github.com/retrylens/retrylens/internal/store"
 )
 

@@ -7,9 +7,9 @@ import (
 	"reflect"
 
 	"github.com/retrylens/retrylens/internal/audit"
+	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/auditor"
 	"github.com/retrylens/retrylens/internal/config"
-	"github.com/retrylens/retrylens/internal/price"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
 )

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/retrylens/retrylens/internal/dialect"
+	"github.com/retrylens/retrylens/internal/audit/dialect"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
 )

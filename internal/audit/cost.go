@@ -6,7 +6,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/retrylens/retrylens/internal/failure"
+	"github.com/retrylens/retrylens/internal/audit/failure"
 	"github.com/retrylens/retrylens/internal/run"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/dialect"
+	"github.com/retrylens/retrylens/internal/audit/dialect"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
 )

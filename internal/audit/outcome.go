@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/retrylens/retrylens/internal/dialect"
-	"github.com/retrylens/retrylens/internal/failure"
+	"github.com/retrylens/retrylens/internal/audit/dialect"
+	"github.com/retrylens/retrylens/internal/audit/failure"
 	"github.com/retrylens/retrylens/internal/run"
 )
 

@@ -13,9 +13,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/retrylens/retrylens/ingest"
-	"github.com/retrylens/retrylens/internal/across"
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/audit/audittest"
+	"github.com/retrylens/retrylens/internal/audit/crossrun"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
 )
@@ -57,7 +57,7 @@ func recordings(t *testing.T) (all []recording) {
 
 func auditAll(records []evidence.Record) []*run.Run {
 	runs := audit.All(records, audit.Settings{Prices: audittest.Prices{}})
-	across.Amend(runs)
+	crossrun.Amend(runs)
 	return runs
 }
 

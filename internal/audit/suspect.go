@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/dialect"
-	"github.com/retrylens/retrylens/internal/failure"
+	"github.com/retrylens/retrylens/internal/audit/dialect"
+	"github.com/retrylens/retrylens/internal/audit/failure"
 	"github.com/retrylens/retrylens/internal/run"
 )
 

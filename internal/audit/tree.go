@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/retrylens/retrylens/internal/dialect"
+	"github.com/retrylens/retrylens/internal/audit/dialect"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
 )

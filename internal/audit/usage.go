@@ -3,8 +3,8 @@ package audit
 import (
 	"cmp"
 
+	"github.com/retrylens/retrylens/internal/audit/failure"
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/failure"
 	"github.com/retrylens/retrylens/internal/run"
 )
 

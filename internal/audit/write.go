@@ -10,9 +10,9 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
 
-	"github.com/retrylens/retrylens/internal/dialect"
+	"github.com/retrylens/retrylens/internal/audit/dialect"
+	"github.com/retrylens/retrylens/internal/audit/failure"
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/failure"
 	"github.com/retrylens/retrylens/internal/run"
 )
 

@@ -17,13 +17,13 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/retrylens/retrylens/internal/audit"
-	"github.com/retrylens/retrylens/internal/engine/enginetest"
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/otlp"
-	"github.com/retrylens/retrylens/internal/otlp/otlptest"
-	"github.com/retrylens/retrylens/internal/parcel"
+	"github.com/retrylens/retrylens/internal/intake/otlp"
+	"github.com/retrylens/retrylens/internal/intake/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/intake/parcel"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
+	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )
 
 func TestMain(m *testing.M) { os.Exit(enginetest.Run(m)) }

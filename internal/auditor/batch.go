@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/parcel"
+	"github.com/retrylens/retrylens/internal/intake/parcel"
+	"github.com/retrylens/retrylens/internal/intake/scrub"
 	"github.com/retrylens/retrylens/internal/run"
-	"github.com/retrylens/retrylens/internal/scrub"
 	"github.com/retrylens/retrylens/internal/store"
 )
 

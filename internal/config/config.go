@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/retrylens/retrylens/internal/alert"
-	"github.com/retrylens/retrylens/internal/price"
+	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/run"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/shopspring/decimal"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/retrylens/retrylens/internal/price"
+	"github.com/retrylens/retrylens/internal/audit/price"
 )
 
 func prices(into *[]price.Override) reader {

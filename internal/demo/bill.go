@@ -10,11 +10,11 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/bill/export"
 	"github.com/retrylens/retrylens/internal/bill/sheet"
 	"github.com/retrylens/retrylens/internal/demo/agent"
-	"github.com/retrylens/retrylens/internal/price"
 	"github.com/retrylens/retrylens/internal/run"
 )
 

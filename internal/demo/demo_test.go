@@ -13,12 +13,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/retrylens/retrylens/internal/across"
 	"github.com/retrylens/retrylens/internal/audit"
-	"github.com/retrylens/retrylens/internal/otlp"
-	"github.com/retrylens/retrylens/internal/rule"
+	"github.com/retrylens/retrylens/internal/audit/crossrun"
+	"github.com/retrylens/retrylens/internal/audit/rule"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
+	"github.com/retrylens/retrylens/internal/intake/otlp"
 	"github.com/retrylens/retrylens/internal/run"
-	"github.com/retrylens/retrylens/internal/scripted"
 )
 
 // played is a scene's ledgers beside the audit of its telemetry.
@@ -69,7 +69,7 @@ func playAll(t *testing.T) (all map[string]*played, trips int64) {
 		}
 
 		runs := audit.All(received.export.Records, audit.Settings{Tools: ToolTable})
-		across.Amend(runs)
+		crossrun.Amend(runs)
 		for _, r := range runs {
 			trips += r.BreakerTrips
 		}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/guard"
-	"github.com/retrylens/retrylens/internal/scripted"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 )
 
 var briskPolicy = guard.Policy{FirstWait: 200 * time.Millisecond, BreakAfter: 3, BreakFor: 2 * time.Second}

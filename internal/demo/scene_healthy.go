@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/demo/agent"
-	"github.com/retrylens/retrylens/internal/scripted"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 )
 
 // healthyScenes deserve no finding, although some look like retries and some retry rightly.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/retrylens/retrylens/internal/scripted"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 )
 
 // incidentScenes are how two services ran all of yesterday. Together they double its bill.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/demo/agent"
-	"github.com/retrylens/retrylens/internal/scripted"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 )
 
 // nestingScenes show retry layers multiplying.

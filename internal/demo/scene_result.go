@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/retrylens/retrylens/internal/demo/agent"
-	"github.com/retrylens/retrylens/internal/scripted"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 )
 
 // resultScenes end green, and went wrong in what the model was given or did with it.

@@ -5,7 +5,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/scripted"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 )
 
 // tapScenes show what only the wire can prove.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/demo/agent"
-	"github.com/retrylens/retrylens/internal/scripted"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 )
 
 // waitingScenes show one layer that retries at the wrong time, or what no retry can fix.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/demo/agent"
-	"github.com/retrylens/retrylens/internal/scripted"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 )
 
 var retryThrice = agent.Retry{Tries: 3, Wait: 200 * time.Millisecond}

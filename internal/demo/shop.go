@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/retrylens/retrylens/internal/demo/agent"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 	"github.com/retrylens/retrylens/internal/run"
-	"github.com/retrylens/retrylens/internal/scripted"
 )
 
 // The demo is an online shop with five agents.

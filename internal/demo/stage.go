@@ -13,7 +13,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/retrylens/retrylens/internal/demo/agent"
-	"github.com/retrylens/retrylens/internal/scripted"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 )
 
 // stage is one playing of a scene.

@@ -1,11 +1,10 @@
-// Package report presents an offline audit, for people and as JSON.
+// Package report presents an offline audit, for people and as JSON, and decides whether it fails a build.
 package report
 
 import (
 	"encoding/json"
 	"io"
 
-	"github.com/retrylens/retrylens/internal/gate"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -14,7 +13,7 @@ type Report struct {
 	Totals run.Summary `json:"totals"`
 	Runs   []*run.Run  `json:"runs"`
 	// Breaches is nil unless a gate was asked for.
-	Breaches []gate.Breach `json:"breaches,omitzero"`
+	Breaches []Breach `json:"breaches,omitzero"`
 }
 
 // New sums audited traces. One that is no run is not listed, but its breaker trips count.

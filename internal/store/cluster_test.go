@@ -8,7 +8,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"github.com/retrylens/retrylens/internal/engine/enginetest"
+	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )
 
 // The test engine cannot replicate, so this is as far as replicated tables are tested.

@@ -1,8 +1,8 @@
 package store
 
 import (
-	"github.com/retrylens/retrylens/internal/compact"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/store/compact"
 )
 
 var (

@@ -10,7 +10,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/scrub"
+	"github.com/retrylens/retrylens/internal/intake/scrub"
 )
 
 const (

@@ -15,9 +15,9 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/retrylens/retrylens/internal/audit/wire"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/tap/drill"
-	"github.com/retrylens/retrylens/internal/tap/wire"
 )
 
 const (

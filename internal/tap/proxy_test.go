@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/scripted"
 )
 
 const answer = `{"id":"chatcmpl-1","model":"gpt-4.1-2025-04-14","choices":[{"message":{"content":"On its way."}}],"usage":{"prompt_tokens":100,"completion_tokens":20}}`

@@ -10,9 +10,9 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/retrylens/retrylens/internal/audit/wire"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
-	"github.com/retrylens/retrylens/internal/tap/wire"
 )
 
 // An outcome is how a request ended for the client. It has no errorType if it succeeded.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/retrylens/retrylens/internal/audit/wire"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/tap/drill"
-	"github.com/retrylens/retrylens/internal/tap/wire"
 )
 
 var upstreamName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)

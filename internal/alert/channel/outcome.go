@@ -15,7 +15,7 @@ import (
 	"github.com/wneessen/go-mail/smtp"
 
 	"github.com/retrylens/retrylens/internal/alert"
-	"github.com/retrylens/retrylens/internal/dialect"
+	"github.com/retrylens/retrylens/internal/audit/dialect"
 )
 
 func outcomeOfAnswer(answer *http.Response) Outcome {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/retrylens/retrylens/ingest"
 	"github.com/retrylens/retrylens/internal/app"
-	"github.com/retrylens/retrylens/internal/engine/enginetest"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/store"
+	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )
 
 // Server is a running retrylens. It stops when the test ends.

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/bill/sheet"
-	"github.com/retrylens/retrylens/internal/price"
 )
 
 var generationTime = regexp.MustCompile(`^gen-(\d{10})-`)

@@ -163,7 +163,7 @@ CREATE TABLE IF NOT EXISTS runs
     -- The API's JSON of the findings, and of what the evidence can show.
     findings_json   String CODEC(ZSTD(1)),
     visibility_json LowCardinality(String) CODEC(ZSTD(1)),
-    -- The whole run, as internal/compact writes it.
+    -- The whole run, as internal/store/compact writes it.
     detail String CODEC(ZSTD(1)),
 
     INDEX by_start start TYPE minmax GRANULARITY 1,

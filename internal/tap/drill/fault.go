@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/tap/wire"
+	"github.com/retrylens/retrylens/internal/audit/wire"
 )
 
 // The steps that are not a status.

@@ -13,9 +13,9 @@ import (
 
 	"github.com/retrylens/retrylens/internal/app/apptest"
 	"github.com/retrylens/retrylens/internal/demo/agent"
+	"github.com/retrylens/retrylens/internal/demo/scripted"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
-	"github.com/retrylens/retrylens/internal/scripted"
 	"github.com/retrylens/retrylens/internal/tap"
 	"github.com/retrylens/retrylens/internal/tap/join"
 )

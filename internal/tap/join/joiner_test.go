@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/audit"
-	"github.com/retrylens/retrylens/internal/engine/enginetest"
+	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/price"
 	"github.com/retrylens/retrylens/internal/store"
+	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )
 
 func TestMain(m *testing.M) { os.Exit(enginetest.Run(m)) }
