@@ -118,8 +118,14 @@ func (p *place) checkLayout(stored string) error {
 		"correct ?cluster= in the address, or move the data with backup and restore", cmp.Or(stored, single), cmp.Or(p.layout(), single))
 }
 
-// distribute turns each table of a migration into a local one with a Distributed one over it.
+// distribute rewrites a migration for one node. Each table becomes a local one with a Distributed one over it.
 func (p *place) distribute(migration string) string {
+	// A Distributed table holds no rows and takes few kinds of ALTER, so it is made anew from the altered one.
+	migration = alterTable.ReplaceAllStringFunc(migration, func(statement string) string {
+		parts := alterTable.FindStringSubmatch(statement)
+		name, changes := parts[1], parts[2]
+		return "ALTER TABLE " + name + localSuffix + changes + ";\nCREATE OR REPLACE TABLE " + p.distributed(name)
+	})
 	return createTable.ReplaceAllStringFunc(migration, func(statement string) string {
 		parts := createTable.FindStringSubmatch(statement)
 		name, columns, engine, arguments, rest := parts[1], parts[2], parts[3], parts[4], parts[5]
@@ -128,11 +134,16 @@ func (p *place) distribute(migration string) string {
 			keeper := fmt.Sprintf("'/retrylens/%s/%s/%d/%s', '%s'", p.cluster, p.database, p.shard, name, p.replica)
 			arguments = strings.TrimSuffix(keeper+", "+arguments, ", ")
 		}
-		local := name + localSuffix
-		return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s%s\nENGINE = %s(%s)%s;\n", local, columns, engine, arguments, rest) +
-			fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS %s\nENGINE = Distributed('%s', '%s', '%s', %s) COMMENT '%s';\n",
-				name, local, p.cluster, p.database, local, cmp.Or(shardKeys[name], "toUInt8(0)"), p.layout())
+		return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s%s\nENGINE = %s(%s)%s;\n", name+localSuffix, columns, engine, arguments, rest) +
+			"CREATE TABLE IF NOT EXISTS " + p.distributed(name)
 	})
+}
+
+// distributed defines the table over all shards' local ones, from its name to the statement's end.
+func (p *place) distributed(name string) string {
+	local := name + localSuffix
+	return fmt.Sprintf("%s AS %s\nENGINE = Distributed('%s', '%s', '%s', %s) COMMENT '%s';\n",
+		name, local, p.cluster, p.database, local, cmp.Or(shardKeys[name], "toUInt8(0)"), p.layout())
 }
 
 // rewrittenFS changes the text of SQL files as they are opened.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/pressly/goose/v3"
@@ -21,6 +22,9 @@ var ErrNewerData = errors.New("the database was written by a newer retrylens; up
 
 // createTable matches a table's statement: its name, columns, engine, the engine's arguments and the rest.
 var createTable = regexp.MustCompile(`(?s)CREATE TABLE IF NOT EXISTS (\w+)(.*?)\nENGINE = (\w*MergeTree)(?:\((.*?)\))?(.*?);\n`)
+
+// alterTable matches a change to a table: its name and the rest.
+var alterTable = regexp.MustCompile(`(?ms)^ALTER TABLE (\w+)(.*?);\n`)
 
 // schema is what the migrations of this version create.
 type schema struct {
@@ -69,26 +73,54 @@ func eachNode(nodes []node, use func(*node, *sql.DB) error) error {
 	return nil
 }
 
-// migrate changes no node unless all of them pass the checks. Every statement can be repeated,
-// so the next start finishes a migration that was interrupted.
-func migrate(ctx context.Context, nodes []node) error {
+// migrate applies the files of a folder named migrations. It changes no node unless all of them pass
+// the checks. Every statement can be repeated, so the next start finishes a migration that was interrupted.
+func migrate(ctx context.Context, nodes []node, files fs.FS) error {
 	if err := eachNode(nodes, func(n *node, db *sql.DB) error { return n.check(ctx, db) }); err != nil {
 		return err
 	}
+	var due []int64
+	err := eachMigrator(nodes, files, func(migrator *goose.Provider) error {
+		states, err := migrator.Status(ctx)
+		for _, state := range states {
+			if state.State == goose.StatePending {
+				due = append(due, state.Source.Version)
+			}
+		}
+		return err
+	})
+	// The nodes go in step, since Keeper refuses a replica that creates a table as it was before an ALTER.
+	slices.Sort(due)
+	for _, version := range slices.Compact(due) {
+		if err != nil {
+			break
+		}
+		err = eachMigrator(nodes, files, func(migrator *goose.Provider) error {
+			_, err := migrator.ApplyVersion(ctx, version, true)
+			if errors.Is(err, goose.ErrAlreadyApplied) {
+				return nil
+			}
+			return err
+		})
+	}
+	return err
+}
+
+func eachMigrator(nodes []node, files fs.FS, use func(*goose.Provider) error) error {
 	return eachNode(nodes, func(n *node, db *sql.DB) error {
-		files, err := fs.Sub(migrations, "migrations")
+		folder, err := fs.Sub(files, "migrations")
 		if err != nil {
 			return err
 		}
 		if n.place != nil {
-			files = rewrittenFS{files, n.place.distribute}
+			folder = rewrittenFS{folder, n.place.distribute}
 		}
-		provider, err := goose.NewProvider(goose.DialectClickHouse, db, files,
+		migrator, err := goose.NewProvider(goose.DialectClickHouse, db, folder,
 			goose.WithTableName("migrations"), goose.WithAllowOutofOrder(true))
-		if err == nil {
-			_, err = provider.Up(ctx)
+		if err != nil {
+			return err
 		}
-		return err
+		return use(migrator)
 	})
 }
 

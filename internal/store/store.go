@@ -42,7 +42,7 @@ func Open(ctx context.Context, dsn string) (*Store, error) {
 		s.nodes, err = s.clusterNodes(ctx, s.nodes[0].options, cluster)
 	}
 	if err == nil {
-		err = migrate(ctx, s.nodes)
+		err = migrate(ctx, s.nodes, migrations)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
