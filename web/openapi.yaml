@@ -869,6 +869,7 @@ components:
         billing: {$ref: '#/components/schemas/Billing'}
         estimate: {$ref: '#/components/schemas/Estimate'}
         span_ids: {type: array, items: {type: string}, description: '`span_ids` name the evidence: spans, log records and tap records.'}
+        refused: {$ref: '#/components/schemas/Refusal'}
     BillCause:
       type: string
       description: 'Known values: runs, calls_per_run, model_mix, tokens_per_call, cache_misses, prices, retries.'
@@ -1139,6 +1140,12 @@ components:
         cost_usd: {$ref: '#/components/schemas/Decimal'}
         retry_cost_usd: {$ref: '#/components/schemas/Decimal'}
         time_lost_ns: {type: integer, description: '`time_lost_ns` runs from the first attempt''s start to the last one''s.'}
+        prompt_hash: {type: string, description: '`prompt_hash` is the fingerprint of a model call''s first prompt.'}
+        pass: {type: integer, description: '`pass` is the position in the run''s passes, from 1.'}
+        redone: {type: boolean, description: '`redone` marks a call whose work was thrown away and done again. All of its cost is retry cost.'}
+        loop: {type: integer, description: '`loop` is the position in the run''s loops, from 1, on a loop''s repeats and the model turns that asked for them.'}
+        repeated: {type: boolean, description: '`repeated` marks a model call whose prompt was sent again with no refusal in sight. It is inferred.'}
+        loop_cost_usd: {$ref: '#/components/schemas/Decimal'}
     Case:
       type: object
       required: [id, kind, tool, call, at, cause, step, at_least, at_most, span_ids, run_id, run_name, service, run_outcome, state, by_person, automatic_state, opened, version]
@@ -1179,7 +1186,7 @@ components:
         opened: {type: string, format: date-time, description: '`opened` is when an audit first found the case. It never changes.'}
         version: {type: string}
         decision: {$ref: '#/components/schemas/Decision'}
-    CaseKind: {type: string, description: 'Known values: unknown_write, failed_compensation.'}
+    CaseKind: {type: string, description: 'Known values: unknown_write, failed_compensation, duplicate_write.'}
     CaseState:
       type: string
       description: 'Known values: open, happened, not_happened, duplicated, compensated, not_a_write, withdrawn.'
@@ -1318,6 +1325,7 @@ components:
         breaker_trips: {type: integer}
         unlogged_calls: {type: integer}
         inferred: {$ref: '#/components/schemas/InferredFigures'}
+        loop_cost_usd: {$ref: '#/components/schemas/Decimal'}
     Finding:
       type: object
       required: [rule, severity, grade, message, fix, span_ids, wasted_usd, wasted_time_ns, wasted_attempts]
@@ -1371,6 +1379,17 @@ components:
         unlogged_cost_low_usd: {$ref: '#/components/schemas/Decimal'}
         unlogged_cost_high_usd: {$ref: '#/components/schemas/Decimal'}
         suspected_retries: {type: integer}
+        repeated_cost_usd: {$ref: '#/components/schemas/Decimal'}
+    Job:
+      type: object
+      description: What tells whether another run is a pass at the same work.
+      properties:
+        opening: {type: string, description: '`opening` is the fingerprint of how the run''s first conversation begins.'}
+        resumed: {type: boolean, description: '`resumed` marks a run whose first prompt carries on a conversation from its tool results.'}
+        error: {type: string, description: '`error` is why the run''s last pass failed, if it did.'}
+        queue: {$ref: '#/components/schemas/Library'}
+        message: {type: string, description: '`message` is the queue''s id for the job.'}
+        delivery: {type: integer, description: '`delivery` is the queue''s own count, from 1.'}
     Layer:
       type: object
       required: [name, tries_in, tries_out, factor]
@@ -1380,11 +1399,21 @@ components:
         tries_in: {type: integer}
         tries_out: {type: integer}
         factor: {type: number, description: '`factor` is `tries_out` / `tries_in`.'}
-    LayerName: {type: string, description: 'Known values: http, sdk, framework, app, model, unknown.'}
+    LayerName: {type: string, description: 'Known values: http, sdk, gateway, framework, app, queue, model, unknown.'}
     Library:
       type: string
       description: 'Known values: openai, anthropic, vercel-ai, langchain, langgraph, tenacity, urllib3, botocore, go-retryablehttp, claude-code.'
     Metric: {type: string, description: 'Known values: retries, retry_cost, multiplication.'}
+    Loop:
+      type: object
+      required: [tools, rounds, start, end, cost_usd]
+      properties:
+        tools: {type: array, items: {type: string}, description: '`tools` are those of one round, in order.'}
+        rounds: {type: integer, description: '`rounds` counts the first too.'}
+        poll: {type: boolean, description: '`poll` marks a loop that waits for something to finish.'}
+        start: {type: string, format: date-time}
+        end: {type: string, format: date-time}
+        cost_usd: {$ref: '#/components/schemas/Decimal'}
     Mover:
       type: object
       required: [service, model, before_usd, after_usd]
@@ -1428,6 +1457,23 @@ components:
         reopenings: {type: integer}
         rejected: {type: integer}
     Outcome: {type: string, description: 'Known values: unfinished, succeeded, failed, parked, handed_off, compensated.'}
+    Pass:
+      type: object
+      description: One go at a job that had several.
+      required: [job, start, end, ended, cost_usd, wasted_usd]
+      properties:
+        job: {type: string, description: '`job` is the fingerprint of how the job begins, which its passes share.'}
+        start: {type: string, format: date-time}
+        end: {type: string, format: date-time}
+        ended: {type: string, description: 'Known values: finished, failed, died, open.'}
+        error: {type: string}
+        layer: {$ref: '#/components/schemas/LayerName'}
+        library: {$ref: '#/components/schemas/Library'}
+        redone: {type: boolean, description: '`redone` marks a pass that was started over, or of which a resume repeated a part.'}
+        previous_run: {type: string}
+        next_run: {type: string}
+        cost_usd: {$ref: '#/components/schemas/Decimal'}
+        wasted_usd: {$ref: '#/components/schemas/Decimal'}
     Period:
       type: object
       required: [from, to]
@@ -1449,6 +1495,14 @@ components:
         label: {type: string, description: '`label` is "input", "cache read", "cache write", "cache write 1h", "output" or "reasoning".'}
         tokens: {type: integer}
         usd_per_million: {$ref: '#/components/schemas/Decimal'}
+    Refusal:
+      type: object
+      description: Why the agent did not take an answer that the provider gave and billed.
+      required: [cause]
+      properties:
+        cause: {type: string, description: 'Known values: unparsed, invalid, truncated.'}
+        library: {$ref: '#/components/schemas/Library'}
+        error: {type: string}
     Reply:
       type: object
       properties:
@@ -1480,6 +1534,9 @@ components:
             skipped: {type: array, items: {$ref: '#/components/schemas/SkippedTry'}}
             findings: {type: array, items: {$ref: '#/components/schemas/Finding'}}
             cases: {type: array, items: {$ref: '#/components/schemas/RunCase'}}
+            passes: {type: array, items: {$ref: '#/components/schemas/Pass'}}
+            loops: {type: array, items: {$ref: '#/components/schemas/Loop'}}
+            job: {$ref: '#/components/schemas/Job'}
             breaker_events: {type: array, items: {$ref: '#/components/schemas/BreakerEvent'}, description: '`breaker_events` are ordered by time.'}
             visibility: {$ref: '#/components/schemas/Visibility'}
             evidence: {type: integer, description: '`evidence` counts the distinct records, and their revisions, that the audit read.'}

@@ -14,7 +14,9 @@ import (
 const withinUnit = 1 << 30
 
 // stacking orders the layers that repeat at the same depth, outermost first.
-var stacking = []run.LayerName{run.ModelLayer, run.AppLayer, run.FrameworkLayer, run.UnknownLayer, run.SDKLayer, run.HTTPLayer}
+var stacking = []run.LayerName{
+	run.QueueLayer, run.ModelLayer, run.AppLayer, run.FrameworkLayer, run.UnknownLayer, run.SDKLayer, run.HTTPLayer, run.GatewayLayer,
+}
 
 // inside is who retries within a unit, as far as its instrumentation tells.
 func (u *unit) inside() dialect.Retrier {

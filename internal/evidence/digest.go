@@ -17,6 +17,29 @@ const (
 	IdempotencyKey = "retrylens.idempotency_key"
 )
 
+// What stands for a prompt beside PromptHash, and for a result. Ingest derives these from content, and a sender
+// that keeps content to itself can state them. They are compared only within one sender, so any hash will do.
+const (
+	// PromptEarlier is the PromptHash of the messages before the model's last turn: the prompt that this one extends.
+	PromptEarlier = "retrylens.prompt.earlier"
+	// PromptOpening is how the pass began: a hash of the messages up to the user's last own, which is no tool
+	// result. Digits in system messages are left out, since these often state the time.
+	PromptOpening = "retrylens.prompt.opening"
+	// PromptResumes is "true" when a turn of the model follows the user's last own message.
+	PromptResumes = "retrylens.prompt.resumes"
+	// PromptComplaint is the first of Complaints that the messages after the model's last turn hold, tool results aside.
+	PromptComplaint = "retrylens.prompt.complaint"
+	// ResultHash is a hash of a tool's whole result, before it is cut.
+	ResultHash = "retrylens.result.hash"
+)
+
+// Complaints are the phrases, in lower case, with which libraries and applications refuse an answer.
+var Complaints = []string{
+	"fix the errors and try again", "correct your json only response", "recall the function correctly",
+	"please fix your mistakes", "validation error", "failed validation", "not valid json", "invalid json",
+	"jsondecodeerror", "could not parse", "could not be parsed", "failed to parse",
+}
+
 // CacheWrite1hTokens is the part of the cache writes that is kept for an hour, for which gen_ai has no name.
 const CacheWrite1hTokens = "retrylens.usage.cache_write_1h.input_tokens" //nolint:gosec // A name, not a credential.
 

@@ -85,6 +85,9 @@ type Attempt struct {
 	// Reply is what the tool returned, on the attempt that ended a tool span.
 	Reply *Reply `json:"reply,omitempty"`
 
+	// Refused is set on an answer that the agent asked for again. The attempt itself has no Failure.
+	Refused *Refusal `json:"refused,omitempty"`
+
 	ResponseID    string `json:"response_id,omitempty"`
 	ResponseModel string `json:"response_model,omitempty"`
 	// Usage is nil when no evidence reports any.

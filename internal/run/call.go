@@ -32,8 +32,10 @@ type LayerName string
 const (
 	HTTPLayer      LayerName = "http"
 	SDKLayer       LayerName = "sdk"
+	GatewayLayer   LayerName = "gateway"
 	FrameworkLayer LayerName = "framework"
 	AppLayer       LayerName = "app"
+	QueueLayer     LayerName = "queue"
 	ModelLayer     LayerName = "model"
 	UnknownLayer   LayerName = "unknown"
 )
@@ -56,6 +58,8 @@ type Call struct {
 	Effect        Effect `json:"effect,omitempty"`
 	Arguments     string `json:"arguments,omitempty"`
 	ArgumentsHash string `json:"arguments_hash,omitempty"`
+	// PromptHash is the fingerprint of a model call's first prompt.
+	PromptHash string `json:"prompt_hash,omitempty"`
 	// ByOrder marks tries that were joined by target and order, as no arguments were recorded.
 	ByOrder bool      `json:"by_order,omitempty"`
 	Start   time.Time `json:"start"`
@@ -72,6 +76,14 @@ type Call struct {
 	// AskedAgain marks a model turn spent only on asking again for a failed or malformed tool
 	// call. All of its cost is retry cost.
 	AskedAgain bool `json:"asked_again,omitempty"`
+	// Pass is the position in Run.Passes, from 1, of the pass that made this call.
+	Pass int `json:"pass,omitempty"`
+	// Redone marks a call whose work was thrown away and done again. All of its cost is retry cost.
+	Redone bool `json:"redone,omitempty"`
+	// Loop is the position in Run.Loops, from 1, on a loop's repeats and the model turns that asked for them.
+	Loop int `json:"loop,omitempty"`
+	// Repeated marks a model call whose prompt was sent again with no refusal in sight. It is inferred.
+	Repeated bool `json:"repeated,omitempty"`
 	// Correction marks a tool call that follows invalid input to the same tool, with other arguments.
 	Correction bool `json:"correction,omitempty"`
 	// Writes marks a tool that is declared a write, or undeclared and seen to send one.
@@ -91,12 +103,16 @@ type Call struct {
 
 	CostUSD      decimal.Decimal `json:"cost_usd"`
 	RetryCostUSD decimal.Decimal `json:"retry_cost_usd"`
+	LoopCostUSD  decimal.Decimal `json:"loop_cost_usd,omitzero"`
 	// TimeLost runs from the first attempt's start to the last one's.
 	TimeLost time.Duration `json:"time_lost_ns"`
 }
 
 // Last returns the call's final attempt.
 func (c *Call) Last() *Attempt { return &c.Attempts[len(c.Attempts)-1] }
+
+// WasteUSD is retry cost plus loop cost.
+func (c *Call) WasteUSD() decimal.Decimal { return AddUSD(c.RetryCostUSD, c.LoopCostUSD) }
 
 // Retries counts the attempts after the first.
 func (c *Call) Retries() int { return len(c.Attempts) - 1 }

@@ -9,6 +9,7 @@ type CaseKind string
 const (
 	UnknownWriteCase       CaseKind = "unknown_write"
 	FailedCompensationCase CaseKind = "failed_compensation"
+	DuplicateWriteCase     CaseKind = "duplicate_write"
 )
 
 // Step is what the agent did after a write's outcome became unknown.

@@ -15,4 +15,11 @@ const (
 	Botocore      Library = "botocore"
 	RetryableHTTP Library = "go-retryablehttp"
 	ClaudeCode    Library = "claude-code"
+	PydanticAI    Library = "pydantic-ai"
+	Instructor    Library = "instructor"
+	OpenAIAgents  Library = "openai-agents"
+	Celery        Library = "celery"
+	BullMQ        Library = "bullmq"
+	Temporal      Library = "temporal"
+	SQS           Library = "sqs"
 )

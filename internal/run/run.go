@@ -49,6 +49,10 @@ type Run struct {
 	Skipped  []Skipped `json:"skipped,omitempty"`
 	Findings []Finding `json:"findings"`
 	Cases    []Case    `json:"cases,omitempty"`
+	// Passes and Loops are ordered by start.
+	Passes []Pass `json:"passes,omitempty"`
+	Loops  []Loop `json:"loops,omitempty"`
+	Job    Job    `json:"job,omitzero"`
 	// BreakerEvents are ordered by time.
 	BreakerEvents []BreakerEvent `json:"breaker_events,omitempty"`
 	Visibility    Visibility     `json:"visibility"`

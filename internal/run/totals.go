@@ -13,6 +13,7 @@ type Totals struct {
 	OutputTokens         int64           `json:"output_tokens"`
 	CostUSD              decimal.Decimal `json:"cost_usd"`
 	RetryCostUSD         decimal.Decimal `json:"retry_cost_usd"`
+	LoopCostUSD          decimal.Decimal `json:"loop_cost_usd"`
 	UnpricedAttempts     int64           `json:"unpriced_attempts"`
 	UsageMissingAttempts int64           `json:"usage_missing_attempts"`
 	UnknownWrites        int64           `json:"unknown_writes"`
@@ -28,7 +29,12 @@ type Inferred struct {
 	UnloggedCostLowUSD  decimal.Decimal `json:"unlogged_cost_low_usd"`
 	UnloggedCostHighUSD decimal.Decimal `json:"unlogged_cost_high_usd"`
 	SuspectedRetries    int64           `json:"suspected_retries"`
+	// RepeatedCostUSD is the cost of answers whose prompt was sent again with no refusal in sight.
+	RepeatedCostUSD decimal.Decimal `json:"repeated_cost_usd"`
 }
+
+// WasteUSD is retry cost plus loop cost.
+func (t *Totals) WasteUSD() decimal.Decimal { return AddUSD(t.RetryCostUSD, t.LoopCostUSD) }
 
 // CallCount is model calls plus tool calls.
 func (t *Totals) CallCount() int64 { return t.ModelCalls + t.ToolCalls }
@@ -55,6 +61,7 @@ func (t *Totals) Add(other *Totals) {
 	t.OutputTokens += other.OutputTokens
 	t.CostUSD = AddUSD(t.CostUSD, other.CostUSD)
 	t.RetryCostUSD = AddUSD(t.RetryCostUSD, other.RetryCostUSD)
+	t.LoopCostUSD = AddUSD(t.LoopCostUSD, other.LoopCostUSD)
 	t.UnpricedAttempts += other.UnpricedAttempts
 	t.UsageMissingAttempts += other.UsageMissingAttempts
 	t.UnknownWrites += other.UnknownWrites
@@ -64,6 +71,7 @@ func (t *Totals) Add(other *Totals) {
 	t.Inferred.UnloggedCostLowUSD = AddUSD(t.Inferred.UnloggedCostLowUSD, other.Inferred.UnloggedCostLowUSD)
 	t.Inferred.UnloggedCostHighUSD = AddUSD(t.Inferred.UnloggedCostHighUSD, other.Inferred.UnloggedCostHighUSD)
 	t.Inferred.SuspectedRetries += other.Inferred.SuspectedRetries
+	t.Inferred.RepeatedCostUSD = AddUSD(t.Inferred.RepeatedCostUSD, other.Inferred.RepeatedCostUSD)
 }
 
 // Summary is the totals of many runs.

@@ -33,7 +33,7 @@ func readOwn(record *evidence.Record, facts *Facts) {
 		return
 	}
 	switch layer := run.LayerName(strings.ToLower(attrs.Get("retrylens.layer"))); layer {
-	case run.HTTPLayer, run.SDKLayer, run.FrameworkLayer, run.AppLayer, run.ModelLayer:
+	case run.HTTPLayer, run.SDKLayer, run.GatewayLayer, run.FrameworkLayer, run.AppLayer, run.QueueLayer, run.ModelLayer:
 		facts.TryOf = Retrier{layer, run.Library(attrs.Get("retrylens.layer.library"))}
 		facts.ShowsTries = facts.ShowsTries || layer == run.HTTPLayer || layer == run.SDKLayer
 	}
