@@ -142,10 +142,15 @@ func TestScenes(t *testing.T) {
 }
 
 func checkFactors(t *testing.T, all map[string]*played) {
-	for name, want := range map[string]string{"27 attempts": "27 = 3 × 9", "243 attempts": "243 = 3 × 3 × 3 × 3 × 3", "a fallback model": "2 = 2"} {
+	for name, want := range map[string]string{"27 attempts": "27 = 3 × 3 × 3", "243 attempts": "243 = 3 × 3 × 3 × 3 × 3", "a fallback model": "2 = 2"} {
 		worst := slices.MaxFunc(all[name].runs[0].Calls, func(a, b run.Call) int { return a.Retries() - b.Retries() })
 		same(t, name, want, fmt.Sprintf("%d = %s", len(worst.Attempts), worst.Factors()))
 	}
+	var layers []run.LayerName
+	for _, layer := range all["27 attempts"].runs[0].Calls[0].Layers {
+		layers = append(layers, layer.Name)
+	}
+	same(t, "layers of the 27 attempts", []run.LayerName{run.AppLayer, run.SDKLayer, run.HTTPLayer}, layers)
 	same(t, "calls of the 27 attempts", 1, all["27 attempts"].totals.CallCount())
 }
 

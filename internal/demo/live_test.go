@@ -52,7 +52,7 @@ func TestOpeningReachesThePages(t *testing.T) {
 
 	p := browser.Open(t, server.URL)
 	p.Visit("/runs/" + first.Nested.String())
-	p.Expect("h1", "1 call, 27 attempts, 3 × 9")
+	p.Expect("h1", "1 call, 27 attempts, 3 × 3 × 3")
 
 	p.Visit("/runs/" + first.Naive.String())
 	p.Follow(`a[href^="/compare"]`)

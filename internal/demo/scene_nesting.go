@@ -11,7 +11,7 @@ import (
 // nestingScenes show retry layers multiplying.
 var nestingScenes = []scene{
 	{name: "27 attempts", weight: 1, rules: []string{"nested-retries"}, play: func(ctx context.Context, s *stage) {
-		// The SDK's and the HTTP client's tries are flat siblings, so the spans show 3 x 9.
+		// The SDK's and the HTTP client's tries are flat siblings, which the SDK's retry count tells apart.
 		id := s.threeLayers(unavailable.Times(26)).run(ctx, say("Orders ship within two working days."))
 		s.highlight(func(h *Highlights) { h.Nested = id })
 	}},

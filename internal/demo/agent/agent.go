@@ -1,4 +1,4 @@
-// Package agent is the demo's agent: a tool-calling loop on openai-go, traced with OpenTelemetry,
+// Package agent is the demo's agent: a tool-calling loop, traced with OpenTelemetry,
 // whose retry layers can be set up as well or as badly as real ones are.
 package agent
 
@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/openai/openai-go/v3"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
@@ -55,8 +54,6 @@ type toolbox interface {
 	call(ctx context.Context, id, name, arguments string) (string, error)
 }
 
-type message = openai.ChatCompletionMessageParamUnion
-
 const maxTurns = 12
 
 // Run plays one job and returns the id of its trace. How it ended is in the trace.
@@ -64,7 +61,7 @@ func (a *Agent) Run(ctx context.Context, job Job) trace.TraceID {
 	ctx, span := a.start(ctx, "invoke_agent "+a.Name, job.labels(
 		attribute.String("gen_ai.operation.name", "invoke_agent"),
 		attribute.String("gen_ai.agent.name", a.Name))...)
-	_, err := a.converse(ctx, []message{openai.UserMessage(job.Prompt)}, plainTools{a})
+	_, err := a.converse(ctx, []message{userMessage(job.Prompt)}, plainTools{a})
 	if handoff, ok := errors.AsType[handoff](err); ok {
 		span.SetAttributes(attribute.String("retrylens.run.outcome", "handed_off"), attribute.String("retrylens.run.handoff", string(handoff)))
 		err = nil
@@ -92,13 +89,13 @@ func (a *Agent) converse(ctx context.Context, messages []message, tools toolbox)
 		if err != nil || len(reply.ToolCalls) == 0 {
 			return messages, err
 		}
-		turn := []message{reply.ToParam()}
+		turn := []message{reply}
 		for _, call := range reply.ToolCalls {
 			result, err := tools.call(ctx, call.ID, call.Function.Name, call.Function.Arguments)
 			if err != nil {
 				return messages, err
 			}
-			turn = append(turn, openai.ToolMessage(result, call.ID))
+			turn = append(turn, message{Role: "tool", Content: result, ToolCallID: call.ID})
 		}
 		messages = append(messages, turn...)
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/openai/openai-go/v3"
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/otel/trace"
 
@@ -60,7 +59,7 @@ func (g *Guarded) Run(ctx context.Context, job Job) trace.TraceID {
 	var run *guard.Run
 	if g.config.Task = job.Task; g.parked == nil {
 		ctx, run = guard.Start(ctx, g.config)
-		g.messages = []message{openai.UserMessage(job.Prompt)}
+		g.messages = []message{userMessage(job.Prompt)}
 	} else {
 		ctx, run = guard.Resume(ctx, g.config, *g.parked)
 		g.parked = nil

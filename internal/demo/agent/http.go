@@ -39,7 +39,7 @@ func (a *Agent) client(r Retry, timeout time.Duration, marks ...attribute.KeyVal
 	return retrying.StandardClient()
 }
 
-// headerCapture adds the two headers that matter to retries to the request's span.
+// headerCapture adds the headers that matter to retries to the request's span.
 type headerCapture struct{ next http.RoundTripper }
 
 func (h headerCapture) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -49,6 +49,7 @@ func (h headerCapture) RoundTrip(request *http.Request) (*http.Response, error) 
 		}
 	}
 	capture("http.request.header.idempotency-key", request.Header.Values("Idempotency-Key"))
+	capture("http.request.header.x-stainless-retry-count", request.Header.Values(retryCountHeader))
 	response, err := h.next.RoundTrip(request)
 	if err == nil {
 		capture("http.response.header.retry-after", response.Header.Values("Retry-After"))

@@ -36,9 +36,9 @@ type handoff string
 
 func (h handoff) Error() string { return string(h) }
 
-// refusal is a backend's answer with an error status.
+// refusal is a server's answer with an error status.
 type refusal struct {
-	status, message string
+	status, code, message string
 }
 
 func (r refusal) Error() string { return r.status + ": " + r.message }
@@ -48,7 +48,7 @@ func checkStatus(response *http.Response) error {
 		return nil
 	}
 	body, _ := io.ReadAll(response.Body) // the status alone will do
-	return refusal{response.Status, gjson.GetBytes(body, "error.message").String()}
+	return refusal{response.Status, gjson.GetBytes(body, "error.code").String(), gjson.GetBytes(body, "error.message").String()}
 }
 
 // plainTools calls tools the way most agents do: each layer decides for itself what to retry.

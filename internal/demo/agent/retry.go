@@ -20,7 +20,7 @@ type Retry struct {
 // ModelRetries are the layers around a model call, outermost first.
 type ModelRetries struct {
 	App Retry
-	// SDK is openai-go's MaxRetries, which counts retries and not tries.
+	// SDK counts retries and not tries, as the providers' SDKs do.
 	SDK int
 	// HTTP is go-retryablehttp, which retries only connection errors, 429 and 5xx.
 	HTTP Retry
