@@ -13,6 +13,7 @@ import (
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
+	"github.com/retrylens/retrylens/internal/tap/join"
 	"github.com/retrylens/retrylens/query"
 )
 
@@ -87,7 +88,7 @@ func settledTaps(t *testing.T, server *apptest.Server, requests int) (taps []evi
 			t.Fatalf("the tap settled %d records of %d requests", len(taps), requests)
 		}
 		time.Sleep(3 * time.Second)
-		if due, err := server.Store.DueTapRequests(t.Context(), deadline, 1); err != nil || len(due) > 0 {
+		if due, err := (join.Table{Store: server.Store}).DueTapRequests(t.Context(), deadline, 1); err != nil || len(due) > 0 {
 			continue
 		}
 		server.WaitAudited()

@@ -64,36 +64,9 @@ func (r *Reader) Deliveries(ctx context.Context, f AlertFilter) ([]alert.Message
 	return messages, next, err
 }
 
-// UntoldAlerts returns the alerts whose messages are not yet in the outbox, oldest first, but for
-// those of the resting triggers that wait to fire.
-func (r *Reader) UntoldAlerts(ctx context.Context, resting []string) ([]alert.Alert, error) {
-	return r.alerts(ctx, `WHERE untold AND NOT (step = ? AND has(?, trigger)) ORDER BY raised, id`, uint8(alert.Waiting), append(resting, ""))
-}
-
 // FiringAlerts returns the conditions that have not resolved.
 func (r *Reader) FiringAlerts(ctx context.Context) ([]alert.Alert, error) {
 	return r.alerts(ctx, `WHERE firing ORDER BY raised, id`)
-}
-
-// Outbox returns the messages that are still to be delivered, oldest first.
-func (r *Reader) Outbox(ctx context.Context) ([]alert.Message, error) {
-	return r.messages(ctx, `WHERE pending ORDER BY created, id`)
-}
-
-// Pace is how often a trigger has sent firing messages of late.
-type Pace struct {
-	Trigger string
-	Groups  uint64
-	Last    time.Time
-}
-
-// Paces returns the pace of each trigger that has fired since a time.
-func (r *Reader) Paces(ctx context.Context, since time.Time) ([]Pace, error) {
-	w := &where{}
-	w.add("paced")
-	w.within("created", Range{From: since})
-	return collect(ctx, r, `SELECT trigger, uniqExact(created), max(created) FROM messages FINAL`+w.String()+`GROUP BY trigger`,
-		w.args, func(p *Pace) []any { return []any{&p.Trigger, &p.Groups, &p.Last} })
 }
 
 // Silences returns those that have not expired, the first to expire first.

@@ -20,7 +20,7 @@ var layers = [][]string{
 	{"audit", "budget", "cases", "whatif"},
 	{"alert", "bill", "config", "report", "tap"},
 	{"store"},
-	{"query", "ingest", "auditor", "tap/join"},
+	{"query", "ingest", "auditor", "alert/outbox", "tap/join"},
 	{"alert/notifier", "templates"},
 	{"web"},
 	{"app", "demo"},

@@ -50,7 +50,7 @@ func (a *App) startTap(ctx context.Context) error {
 	joiner := &join.Joiner{Store: a.Store, Commit: a.Writer.Write, Settle: a.Options.Settle}
 	if len(a.Tap.Upstreams) == 0 {
 		// Records from an earlier start must still settle and join.
-		left, err := a.Store.HasTapRequests(ctx)
+		left, err := join.Table{Store: a.Store}.HasTapRequests(ctx)
 		if err != nil || !left {
 			return err
 		}

@@ -38,6 +38,9 @@ type Touch struct {
 	arrived time.Time
 }
 
+// Share is the touches that one of several replicas audits. The zero value is all of them.
+type Share struct{ Index, Of int }
+
 // NewTouch makes a touch for traces whose evidence is stored already.
 func NewTouch(cause Cause, due time.Time, traces []evidence.TraceID) Touch {
 	pieces := valuesOf(traces, func(trace *evidence.TraceID) Piece { return Piece{Trace: *trace} })
@@ -50,11 +53,11 @@ func NewTouch(cause Cause, due time.Time, traces []evidence.TraceID) Touch {
 // WriteTouches stores new touches, or a higher Tries of stored ones.
 func (s *Store) WriteTouches(ctx context.Context, touches ...Touch) error {
 	return s.Insert(ctx, "touches",
-		columnOf("id", touches, func(t *Touch) uint64 { return t.ID }),
-		columnOf("step", touches, func(t *Touch) uint8 { return t.Tries }),
-		columnOf("cause", touches, func(t *Touch) uint8 { return uint8(t.Cause) }),
-		columnOf("arrived", touches, func(t *Touch) time.Time { return t.arrived }),
-		columnOf("due", touches, func(t *Touch) time.Time { return t.Due }),
+		ColumnOf("id", touches, func(t *Touch) uint64 { return t.ID }),
+		ColumnOf("step", touches, func(t *Touch) uint8 { return t.Tries }),
+		ColumnOf("cause", touches, func(t *Touch) uint8 { return uint8(t.Cause) }),
+		ColumnOf("arrived", touches, func(t *Touch) time.Time { return t.arrived }),
+		ColumnOf("due", touches, func(t *Touch) time.Time { return t.Due }),
 		pieceColumn("traces", touches, func(p *Piece) string { return string(p.Trace[:]) }),
 		pieceColumn("anchors", touches, func(p *Piece) uint32 { return p.Anchor }),
 		pieceColumn("records", touches, func(p *Piece) uint32 { return p.Records }),
@@ -63,16 +66,16 @@ func (s *Store) WriteTouches(ctx context.Context, touches ...Touch) error {
 }
 
 func pieceColumn[V any](name string, touches []Touch, value func(*Piece) V) Column {
-	return columnOf(name, touches, func(t *Touch) []V { return valuesOf(t.Pieces, value) })
+	return ColumnOf(name, touches, func(t *Touch) []V { return valuesOf(t.Pieces, value) })
 }
 
 // FinishTouches marks exactly these touches as done.
 func (s *Store) FinishTouches(ctx context.Context, touches []Touch) error {
 	now := time.Now()
 	return s.Insert(ctx, "touches",
-		columnOf("id", touches, func(t *Touch) uint64 { return t.ID }),
-		columnOf("step", touches, func(*Touch) uint8 { return doneStep }),
-		columnOf("due", touches, func(*Touch) time.Time { return now }),
+		ColumnOf("id", touches, func(t *Touch) uint64 { return t.ID }),
+		ColumnOf("step", touches, func(*Touch) uint8 { return doneStep }),
+		ColumnOf("due", touches, func(*Touch) time.Time { return now }),
 	)
 }
 
@@ -82,7 +85,7 @@ func (s *Store) PendingTouches(ctx context.Context, from Cause, share Share, max
 	// The wide arrays are read only for the chosen touches, so an idle check stays cheap.
 	var ids []uint64
 	var total uint64
-	err := s.eachRow(ctx, func(rows driver.Rows) error {
+	err := s.EachRow(ctx, func(rows driver.Rows) error {
 		var id, traces uint64
 		err := rows.Scan(&id, &traces)
 		if total < uint64(maxTraces) {
@@ -96,7 +99,7 @@ func (s *Store) PendingTouches(ctx context.Context, from Cause, share Share, max
 		return nil, err
 	}
 	var touches []Touch
-	err = s.eachRow(ctx, func(rows driver.Rows) error {
+	err = s.EachRow(ctx, func(rows driver.Rows) error {
 		touch, err := scanTouch(rows)
 		touches = append(touches, touch)
 		return err

@@ -121,7 +121,7 @@ func (s *Store) saveTable(ctx context.Context, archive *zip.Writer, table *saved
 		chunk, table.Chunks = chunk[:0], table.Chunks+1
 		return err
 	}
-	err = s.eachRow(ctx, func(rows driver.Rows) error {
+	err = s.EachRow(ctx, func(rows driver.Rows) error {
 		var row string
 		var records uint32
 		if err := rows.Scan(&row, &records); err != nil {

@@ -40,35 +40,35 @@ func (s *Store) ImportBill(ctx context.Context, imported *bill.Import, lines []b
 func billColumns(importID string, lines []bill.Line) []Column {
 	type line = bill.Line
 	return []Column{
-		columnOf("import_id", lines, func(*line) string { return importID }),
-		columnOf("start", lines, func(l *line) time.Time { return l.From }),
-		columnOf("end", lines, func(l *line) time.Time { return l.To }),
-		columnOf("provider", lines, func(l *line) string { return l.Provider }),
-		columnOf("model", lines, func(l *line) string { return l.Model }),
-		columnOf("item", lines, func(l *line) string { return l.Item }),
-		columnOf("key", lines, func(l *line) string { return l.Key }),
-		columnOf("project", lines, func(l *line) string { return l.Project }),
-		columnOf("workspace", lines, func(l *line) string { return l.Workspace }),
-		columnOf("call_id", lines, func(l *line) string { return l.CallID }),
-		columnOf("tier", lines, func(l *line) string { return orZero(l.Usage).Tier }),
-		columnOf("long_context", lines, func(l *line) bool { return l.LongContext }),
-		columnOf("has_requests", lines, func(l *line) bool { return l.Requests != nil }),
-		columnOf("requests", lines, func(l *line) int64 { return orZero(l.Requests) }),
-		columnOf("has_usage", lines, func(l *line) bool { return l.Usage != nil }),
-		columnOf("input_tokens", lines, func(l *line) int64 { return orZero(l.Usage).Input }),
-		columnOf("output_tokens", lines, func(l *line) int64 { return orZero(l.Usage).Output }),
-		columnOf("cache_read_tokens", lines, func(l *line) int64 { return orZero(l.Usage).CacheRead }),
-		columnOf("cache_write_tokens", lines, func(l *line) int64 { return orZero(l.Usage).CacheWrite }),
-		columnOf("cache_write_1h_tokens", lines, func(l *line) int64 { return orZero(l.Usage).CacheWrite1h }),
-		columnOf("has_cost", lines, func(l *line) bool { return l.Cost != nil }),
-		columnOf("cost_usd", lines, func(l *line) decimal.Decimal { return orZero(l.Cost) }),
+		ColumnOf("import_id", lines, func(*line) string { return importID }),
+		ColumnOf("start", lines, func(l *line) time.Time { return l.From }),
+		ColumnOf("end", lines, func(l *line) time.Time { return l.To }),
+		ColumnOf("provider", lines, func(l *line) string { return l.Provider }),
+		ColumnOf("model", lines, func(l *line) string { return l.Model }),
+		ColumnOf("item", lines, func(l *line) string { return l.Item }),
+		ColumnOf("key", lines, func(l *line) string { return l.Key }),
+		ColumnOf("project", lines, func(l *line) string { return l.Project }),
+		ColumnOf("workspace", lines, func(l *line) string { return l.Workspace }),
+		ColumnOf("call_id", lines, func(l *line) string { return l.CallID }),
+		ColumnOf("tier", lines, func(l *line) string { return orZero(l.Usage).Tier }),
+		ColumnOf("long_context", lines, func(l *line) bool { return l.LongContext }),
+		ColumnOf("has_requests", lines, func(l *line) bool { return l.Requests != nil }),
+		ColumnOf("requests", lines, func(l *line) int64 { return orZero(l.Requests) }),
+		ColumnOf("has_usage", lines, func(l *line) bool { return l.Usage != nil }),
+		ColumnOf("input_tokens", lines, func(l *line) int64 { return orZero(l.Usage).Input }),
+		ColumnOf("output_tokens", lines, func(l *line) int64 { return orZero(l.Usage).Output }),
+		ColumnOf("cache_read_tokens", lines, func(l *line) int64 { return orZero(l.Usage).CacheRead }),
+		ColumnOf("cache_write_tokens", lines, func(l *line) int64 { return orZero(l.Usage).CacheWrite }),
+		ColumnOf("cache_write_1h_tokens", lines, func(l *line) int64 { return orZero(l.Usage).CacheWrite1h }),
+		ColumnOf("has_cost", lines, func(l *line) bool { return l.Cost != nil }),
+		ColumnOf("cost_usd", lines, func(l *line) decimal.Decimal { return orZero(l.Cost) }),
 	}
 }
 
 // retireSyncs keeps a schedule from filling the list of imports with older pulls of the same days.
 func (s *Store) retireSyncs(ctx context.Context, latest *bill.Import) error {
 	var outdated []string
-	err := s.eachRow(ctx, func(rows driver.Rows) error {
+	err := s.EachRow(ctx, func(rows driver.Rows) error {
 		var text string
 		var earlier bill.Import
 		if err := rows.Scan(&text); err != nil {

@@ -60,7 +60,7 @@ func (s *Store) Decide(ctx context.Context, seen []cases.Seen, decision cases.De
 
 func (s *Store) claims(ctx context.Context, seen []cases.Seen) (claims []claim, stale []string, err error) {
 	current := map[string]string{}
-	err = s.eachRow(ctx, func(rows driver.Rows) error {
+	err = s.EachRow(ctx, func(rows driver.Rows) error {
 		var c claim
 		err := rows.Scan(&c.ID, &c.Version, &c.number, &c.automatic, &c.atMost)
 		claims, current[c.ID] = append(claims, c), c.Version
@@ -87,19 +87,19 @@ func (s *Store) offer(ctx context.Context, claims []claim, decision cases.Decisi
 	token := rand.Uint64()
 	ids := valuesOf(claims, func(c *claim) string { return c.ID })
 	err := s.Insert(ctx, "case_decisions", Column{"case_id", ids},
-		columnOf("number", claims, func(c *claim) uint32 { return c.number }),
-		columnOf("token", claims, func(*claim) uint64 { return token }),
-		columnOf("state", claims, func(*claim) string { return string(decision.State) }),
-		columnOf("note", claims, func(*claim) string { return decision.Note }),
-		columnOf("author", claims, func(*claim) string { return decision.By }),
-		columnOf("seen_automatic", claims, func(c *claim) string { return c.automatic }),
-		columnOf("seen_at_most", claims, func(c *claim) uint32 { return c.atMost }),
+		ColumnOf("number", claims, func(c *claim) uint32 { return c.number }),
+		ColumnOf("token", claims, func(*claim) uint64 { return token }),
+		ColumnOf("state", claims, func(*claim) string { return string(decision.State) }),
+		ColumnOf("note", claims, func(*claim) string { return decision.Note }),
+		ColumnOf("author", claims, func(*claim) string { return decision.By }),
+		ColumnOf("seen_automatic", claims, func(c *claim) string { return c.automatic }),
+		ColumnOf("seen_at_most", claims, func(c *claim) uint32 { return c.atMost }),
 	)
 	if err != nil {
 		return nil, err
 	}
 	won := map[string]bool{}
-	return won, s.eachRow(ctx, func(rows driver.Rows) error {
+	return won, s.EachRow(ctx, func(rows driver.Rows) error {
 		var id string
 		var first uint64
 		err := rows.Scan(&id, &first)

@@ -82,7 +82,7 @@ func (s *Store) earlierCases(ctx context.Context, rows []Row) (map[string]caseRo
 		return nil, err
 	}
 	earlier := map[string]caseRow{}
-	return earlier, s.eachRow(ctx, func(rows driver.Rows) error {
+	return earlier, s.EachRow(ctx, func(rows driver.Rows) error {
 		var row caseRow
 		var record []byte
 		if err := rows.Scan(&row.opened, &record); err != nil {
@@ -100,7 +100,7 @@ func (s *Store) insertCases(ctx context.Context, rows []caseRow) error {
 		return nil
 	}
 	var failed error
-	records := columnOf("record", rows, func(r *caseRow) []byte {
+	records := ColumnOf("record", rows, func(r *caseRow) []byte {
 		text, err := json.Marshal(&r.Record)
 		failed = errors.Join(failed, err)
 		return text
@@ -109,22 +109,22 @@ func (s *Store) insertCases(ctx context.Context, rows []caseRow) error {
 		return failed
 	}
 	return s.Insert(ctx, "cases", records,
-		columnOf("run_id", rows, func(r *caseRow) string { return r.RunID }),
-		columnOf("id", rows, func(r *caseRow) string { return r.ID }),
-		columnOf("version", rows, func(r *caseRow) uint64 { return r.version }),
-		columnOf("opened", rows, func(r *caseRow) time.Time { return r.opened }),
-		columnOf("withdrawn", rows, func(r *caseRow) bool { return r.withdrawn }),
-		columnOf("at", rows, func(r *caseRow) time.Time { return storable(r.At) }),
-		columnOf("kind", rows, func(r *caseRow) string { return string(r.Kind) }),
-		columnOf("service", rows, func(r *caseRow) string { return r.Service }),
-		columnOf("tool", rows, func(r *caseRow) string { return r.Tool }),
-		columnOf("step", rows, func(r *caseRow) string { return string(r.Step) }),
-		columnOf("at_least", rows, func(r *caseRow) uint32 { return uint32(r.AtLeast) }),
-		columnOf("at_most", rows, func(r *caseRow) uint32 { return uint32(r.AtMost) }),
-		columnOf("deduplicated", rows, func(r *caseRow) bool { return r.Deduplicated }),
-		columnOf("reference", rows, func(r *caseRow) string { return r.Reference }),
-		columnOf("outcome", rows, func(r *caseRow) string { return string(r.Outcome) }),
-		columnOf("task", rows, func(r *caseRow) string { return r.Task }),
-		columnOf("drill", rows, func(r *caseRow) string { return r.Drill }),
+		ColumnOf("run_id", rows, func(r *caseRow) string { return r.RunID }),
+		ColumnOf("id", rows, func(r *caseRow) string { return r.ID }),
+		ColumnOf("version", rows, func(r *caseRow) uint64 { return r.version }),
+		ColumnOf("opened", rows, func(r *caseRow) time.Time { return r.opened }),
+		ColumnOf("withdrawn", rows, func(r *caseRow) bool { return r.withdrawn }),
+		ColumnOf("at", rows, func(r *caseRow) time.Time { return storable(r.At) }),
+		ColumnOf("kind", rows, func(r *caseRow) string { return string(r.Kind) }),
+		ColumnOf("service", rows, func(r *caseRow) string { return r.Service }),
+		ColumnOf("tool", rows, func(r *caseRow) string { return r.Tool }),
+		ColumnOf("step", rows, func(r *caseRow) string { return string(r.Step) }),
+		ColumnOf("at_least", rows, func(r *caseRow) uint32 { return uint32(r.AtLeast) }),
+		ColumnOf("at_most", rows, func(r *caseRow) uint32 { return uint32(r.AtMost) }),
+		ColumnOf("deduplicated", rows, func(r *caseRow) bool { return r.Deduplicated }),
+		ColumnOf("reference", rows, func(r *caseRow) string { return r.Reference }),
+		ColumnOf("outcome", rows, func(r *caseRow) string { return string(r.Outcome) }),
+		ColumnOf("task", rows, func(r *caseRow) string { return r.Task }),
+		ColumnOf("drill", rows, func(r *caseRow) string { return r.Drill }),
 	)
 }

@@ -40,7 +40,7 @@ func (s *Store) ReadParcels(ctx context.Context, pieces []Piece) (map[PieceKey][
 		return nil, err
 	}
 	shared := map[string]string{}
-	err = s.eachRow(ctx, func(rows driver.Rows) error {
+	err = s.EachRow(ctx, func(rows driver.Rows) error {
 		var p parcel.Parcel
 		var touch uint64
 		var trace []byte

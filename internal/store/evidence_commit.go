@@ -21,14 +21,14 @@ func (s *Store) Commit(ctx context.Context, parcels []parcel.Parcel, cause Cause
 	}
 	type row = parcel.Parcel
 	err := s.Insert(ctx, "evidence",
-		columnOf("touch", parcels, func(*row) uint64 { return touch.ID }),
-		columnOf("trace", parcels, func(p *row) []byte { return p.Trace[:] }),
-		columnOf("arrived", parcels, func(p *row) int64 { return p.Arrived.Unix() }),
-		columnOf("records", parcels, func(p *row) uint32 { return p.Records }),
-		columnOf("start_ns", parcels, func(p *row) int64 { return p.Start }),
+		ColumnOf("touch", parcels, func(*row) uint64 { return touch.ID }),
+		ColumnOf("trace", parcels, func(p *row) []byte { return p.Trace[:] }),
+		ColumnOf("arrived", parcels, func(p *row) int64 { return p.Arrived.Unix() }),
+		ColumnOf("records", parcels, func(p *row) uint32 { return p.Records }),
+		ColumnOf("start_ns", parcels, func(p *row) int64 { return p.Start }),
 		nest(parcels, func(p *row) []string { return p.Shared }).labels("shared", func(text *string) string { return *text }),
-		columnOf("texts", parcels, func(p *row) string { return p.Texts }),
-		columnOf("numbers", parcels, func(p *row) string { return p.Numbers }),
+		ColumnOf("texts", parcels, func(p *row) string { return p.Texts }),
+		ColumnOf("numbers", parcels, func(p *row) string { return p.Numbers }),
 	)
 	if touch.Pieces = piecesOf(parcels, &touch); err != nil || len(touch.Pieces) == 0 {
 		return touch, err

@@ -20,8 +20,8 @@ type Column struct {
 	Values any
 }
 
-// columnOf makes a column from one value of each row.
-func columnOf[R, V any](name string, rows []R, value func(*R) V) Column {
+// ColumnOf makes a column from one value of each row.
+func ColumnOf[R, V any](name string, rows []R, value func(*R) V) Column {
 	return Column{name, valuesOf(rows, value)}
 }
 

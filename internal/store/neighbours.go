@@ -56,7 +56,7 @@ func (s *Store) TroubledNeighbours(ctx context.Context, v *Vicinity, nearest int
 // instance. Each comes as a run that holds nothing else.
 func (s *Store) FirstSuccesses(ctx context.Context, v *Vicinity) ([]*run.Run, error) {
 	var found []*run.Run
-	err := s.eachRow(ctx, func(rows driver.Rows) error {
+	err := s.EachRow(ctx, func(rows driver.Rows) error {
 		var r run.Run
 		var attempt run.Attempt
 		var duration int64

@@ -14,7 +14,7 @@ import (
 func runColumns(rows []Row) ([]Column, error) {
 	var failed error
 	var scratch []byte
-	findings := columnOf("findings_json", rows, func(r *Row) []byte {
+	findings := ColumnOf("findings_json", rows, func(r *Row) []byte {
 		if len(r.Run.Findings) == 0 {
 			return []byte("[]")
 		}
@@ -22,7 +22,7 @@ func runColumns(rows []Row) ([]Column, error) {
 		failed = errors.Join(failed, err)
 		return text
 	})
-	detail := columnOf("detail", rows, func(r *Row) string {
+	detail := ColumnOf("detail", rows, func(r *Row) string {
 		var err error
 		scratch, err = details.Append(scratch[:0], r.Run)
 		failed = errors.Join(failed, err)
@@ -37,7 +37,7 @@ func runColumns(rows []Row) ([]Column, error) {
 func visibilityColumn(rows []Row) Column {
 	var scratch []byte
 	known := map[string]string{}
-	return columnOf("visibility_json", rows, func(r *Row) string {
+	return ColumnOf("visibility_json", rows, func(r *Row) string {
 		scratch, _ = visibilities.Append(scratch[:0], &r.Run.Visibility) // It holds only texts and flags, which cannot fail.
 		text, ok := known[string(scratch)]
 		if !ok {
@@ -52,56 +52,56 @@ func visibilityColumn(rows []Row) Column {
 func identityColumns(rows []Row) []Column {
 	stamp := rand.Uint64()
 	return []Column{
-		columnOf("stamp", rows, func(*Row) uint64 { return stamp }),
-		columnOf("anchor", rows, func(r *Row) int64 { return int64(r.Anchor) }),
-		columnOf("id", rows, func(r *Row) string { return r.Run.ID }),
-		columnOf("version", rows, func(r *Row) uint64 { return r.Version }),
-		columnOf("arrived", rows, func(r *Row) int64 { return r.Arrived.Unix() }),
-		columnOf("found", rows, func(r *Row) time.Time { return storable(r.Found) }),
-		columnOf("imported", rows, func(r *Row) bool { return r.Imported }),
-		columnOf("is_run", rows, func(r *Row) bool { return r.Run.IsRun() }),
-		columnOf("set_aside", rows, func(r *Row) string { return r.SetAside }),
-		columnOf("service", rows, func(r *Row) string { return r.Run.Service }),
-		columnOf("instance", rows, func(r *Row) string { return r.Run.Instance }),
-		columnOf("name", rows, func(r *Row) string { return r.Run.Name }),
-		columnOf("task", rows, func(r *Row) string { return r.Run.Task }),
-		columnOf("user", rows, func(r *Row) string { return r.Run.User }),
-		columnOf("start", rows, func(r *Row) time.Time { return storable(r.Run.Start) }),
-		columnOf("duration_ns", rows, func(r *Row) int64 { return int64(r.Run.End.Sub(r.Run.Start)) }),
-		columnOf("outcome", rows, func(r *Row) string { return string(r.Run.Outcome) }),
-		columnOf("drill", rows, func(r *Row) string { return r.Run.Drill }),
-		columnOf("blind", rows, func(r *Row) bool { return len(r.Run.Visibility.Blind) > 0 }),
-		columnOf("sampled", rows, func(r *Row) bool { return r.Run.Visibility.Sampled }),
-		columnOf("cut", rows, func(r *Row) bool { return r.Run.Cut }),
-		columnOf("provisional", rows, func(r *Row) bool { return r.Run.Provisional }),
-		columnOf("evidence", rows, func(r *Row) uint32 { return uint32(r.Run.Evidence) }),
+		ColumnOf("stamp", rows, func(*Row) uint64 { return stamp }),
+		ColumnOf("anchor", rows, func(r *Row) int64 { return int64(r.Anchor) }),
+		ColumnOf("id", rows, func(r *Row) string { return r.Run.ID }),
+		ColumnOf("version", rows, func(r *Row) uint64 { return r.Version }),
+		ColumnOf("arrived", rows, func(r *Row) int64 { return r.Arrived.Unix() }),
+		ColumnOf("found", rows, func(r *Row) time.Time { return storable(r.Found) }),
+		ColumnOf("imported", rows, func(r *Row) bool { return r.Imported }),
+		ColumnOf("is_run", rows, func(r *Row) bool { return r.Run.IsRun() }),
+		ColumnOf("set_aside", rows, func(r *Row) string { return r.SetAside }),
+		ColumnOf("service", rows, func(r *Row) string { return r.Run.Service }),
+		ColumnOf("instance", rows, func(r *Row) string { return r.Run.Instance }),
+		ColumnOf("name", rows, func(r *Row) string { return r.Run.Name }),
+		ColumnOf("task", rows, func(r *Row) string { return r.Run.Task }),
+		ColumnOf("user", rows, func(r *Row) string { return r.Run.User }),
+		ColumnOf("start", rows, func(r *Row) time.Time { return storable(r.Run.Start) }),
+		ColumnOf("duration_ns", rows, func(r *Row) int64 { return int64(r.Run.End.Sub(r.Run.Start)) }),
+		ColumnOf("outcome", rows, func(r *Row) string { return string(r.Run.Outcome) }),
+		ColumnOf("drill", rows, func(r *Row) string { return r.Run.Drill }),
+		ColumnOf("blind", rows, func(r *Row) bool { return len(r.Run.Visibility.Blind) > 0 }),
+		ColumnOf("sampled", rows, func(r *Row) bool { return r.Run.Visibility.Sampled }),
+		ColumnOf("cut", rows, func(r *Row) bool { return r.Run.Cut }),
+		ColumnOf("provisional", rows, func(r *Row) bool { return r.Run.Provisional }),
+		ColumnOf("evidence", rows, func(r *Row) uint32 { return uint32(r.Run.Evidence) }),
 	}
 }
 
 func totalColumns(rows []Row) []Column {
 	return []Column{
-		columnOf("model_calls", rows, func(r *Row) int64 { return r.Run.ModelCalls }),
-		columnOf("model_attempts", rows, func(r *Row) int64 { return r.Run.ModelAttempts }),
-		columnOf("tool_calls", rows, func(r *Row) int64 { return r.Run.ToolCalls }),
-		columnOf("tool_attempts", rows, func(r *Row) int64 { return r.Run.ToolAttempts }),
-		columnOf("retries", rows, func(r *Row) int64 { return r.Run.Retries }),
-		columnOf("input_tokens", rows, func(r *Row) int64 { return r.Run.InputTokens }),
-		columnOf("output_tokens", rows, func(r *Row) int64 { return r.Run.OutputTokens }),
+		ColumnOf("model_calls", rows, func(r *Row) int64 { return r.Run.ModelCalls }),
+		ColumnOf("model_attempts", rows, func(r *Row) int64 { return r.Run.ModelAttempts }),
+		ColumnOf("tool_calls", rows, func(r *Row) int64 { return r.Run.ToolCalls }),
+		ColumnOf("tool_attempts", rows, func(r *Row) int64 { return r.Run.ToolAttempts }),
+		ColumnOf("retries", rows, func(r *Row) int64 { return r.Run.Retries }),
+		ColumnOf("input_tokens", rows, func(r *Row) int64 { return r.Run.InputTokens }),
+		ColumnOf("output_tokens", rows, func(r *Row) int64 { return r.Run.OutputTokens }),
 		moneyOf("cost_usd", rows, func(r *Row) usd { return r.Run.CostUSD }),
 		moneyOf("retry_cost_usd", rows, func(r *Row) usd { return r.Run.RetryCostUSD }),
-		columnOf("unpriced_attempts", rows, func(r *Row) int64 { return r.Run.UnpricedAttempts }),
-		columnOf("usage_missing_attempts", rows, func(r *Row) int64 { return r.Run.UsageMissingAttempts }),
-		columnOf("unknown_writes", rows, func(r *Row) int64 { return r.Run.UnknownWrites }),
-		columnOf("breaker_trips", rows, func(r *Row) int64 { return r.Run.BreakerTrips }),
-		columnOf("unlogged_calls", rows, func(r *Row) int64 { return r.Run.UnloggedCalls }),
-		columnOf("inferred_unlogged_calls", rows, func(r *Row) int64 { return r.Run.Inferred.UnloggedCalls }),
+		ColumnOf("unpriced_attempts", rows, func(r *Row) int64 { return r.Run.UnpricedAttempts }),
+		ColumnOf("usage_missing_attempts", rows, func(r *Row) int64 { return r.Run.UsageMissingAttempts }),
+		ColumnOf("unknown_writes", rows, func(r *Row) int64 { return r.Run.UnknownWrites }),
+		ColumnOf("breaker_trips", rows, func(r *Row) int64 { return r.Run.BreakerTrips }),
+		ColumnOf("unlogged_calls", rows, func(r *Row) int64 { return r.Run.UnloggedCalls }),
+		ColumnOf("inferred_unlogged_calls", rows, func(r *Row) int64 { return r.Run.Inferred.UnloggedCalls }),
 		moneyOf("inferred_unlogged_cost_low_usd", rows, func(r *Row) usd { return r.Run.Inferred.UnloggedCostLowUSD }),
 		moneyOf("inferred_unlogged_cost_high_usd", rows, func(r *Row) usd { return r.Run.Inferred.UnloggedCostHighUSD }),
-		columnOf("inferred_suspected_retries", rows, func(r *Row) int64 { return r.Run.Inferred.SuspectedRetries }),
-		columnOf("multiplication", rows, func(r *Row) float64 { return r.Run.Multiplication }),
-		columnOf("logged_attempts", rows, func(r *Row) int64 { return int64(r.Run.LoggedAttempts) }),
-		columnOf("time_lost_ns", rows, func(r *Row) int64 { return int64(r.Run.TimeLost) }),
-		columnOf("factors", rows, func(r *Row) string { return worstFactors(r.Run) }),
+		ColumnOf("inferred_suspected_retries", rows, func(r *Row) int64 { return r.Run.Inferred.SuspectedRetries }),
+		ColumnOf("multiplication", rows, func(r *Row) float64 { return r.Run.Multiplication }),
+		ColumnOf("logged_attempts", rows, func(r *Row) int64 { return int64(r.Run.LoggedAttempts) }),
+		ColumnOf("time_lost_ns", rows, func(r *Row) int64 { return int64(r.Run.TimeLost) }),
+		ColumnOf("factors", rows, func(r *Row) string { return worstFactors(r.Run) }),
 	}
 }
 

@@ -79,7 +79,7 @@ func (s *Store) Heads(ctx context.Context, pieces []Piece) (map[string][]Head, e
 	if err != nil {
 		return nil, err
 	}
-	err = s.eachRow(ctx, func(rows driver.Rows) error {
+	err = s.EachRow(ctx, func(rows driver.Rows) error {
 		var id string
 		var head Head
 		err := rows.Scan(&id, &head.Anchor, &head.Version, &head.Arrived, &head.Found, &head.Imported)
@@ -98,7 +98,7 @@ func (s *Store) Heads(ctx context.Context, pieces []Piece) (map[string][]Head, e
 // The condition is SQL with a ? for each argument.
 func (s *Store) Runs(ctx context.Context, condition string, args ...any) ([]Row, error) {
 	var found []Row
-	err := s.eachRow(ctx, func(rows driver.Rows) error {
+	err := s.EachRow(ctx, func(rows driver.Rows) error {
 		var row Row
 		err := rows.Scan(&row.Anchor, &row.Version, &row.Arrived, &row.Found, &row.Imported, &row.SetAside, Detail{&row.Run})
 		found = append(found, row)
@@ -132,7 +132,7 @@ func (s *Store) touchSelected(ctx context.Context, cause Cause, query string, ar
 		touched, traces = touched+len(traces), traces[:0]
 		return s.WriteTouches(ctx, touch)
 	}
-	err = s.eachRow(ctx, func(rows driver.Rows) error {
+	err = s.EachRow(ctx, func(rows driver.Rows) error {
 		var trace []byte
 		if err := rows.Scan(&trace); err != nil {
 			return err

@@ -94,8 +94,8 @@ func parseDSN(dsn string) (options *clickhouse.Options, cluster string, err erro
 	return options, cluster, nil
 }
 
-// eachRow runs a query and calls read for each row of its result.
-func (s *Store) eachRow(ctx context.Context, read func(driver.Rows) error, query string, args ...any) error {
+// EachRow runs a query and calls read for each row of its result.
+func (s *Store) EachRow(ctx context.Context, read func(driver.Rows) error, query string, args ...any) error {
 	rows, err := s.Conn.Query(ctx, query, args...)
 	if err != nil {
 		return err

@@ -28,7 +28,7 @@ func (s *Store) ConfigTools(ctx context.Context) (run.ToolTable, error) {
 
 func (s *Store) declared(ctx context.Context, condition string) (run.ToolTable, error) {
 	table := run.ToolTable{}
-	err := s.eachRow(ctx, func(rows driver.Rows) error {
+	err := s.EachRow(ctx, func(rows driver.Rows) error {
 		var name string
 		var declaration []byte
 		if err := rows.Scan(&name, &declaration); err != nil {
@@ -108,10 +108,10 @@ func (s *Store) appendDeclarations(ctx context.Context, rows []declarationRow, i
 		return nil
 	}
 	return s.Insert(ctx, "tool_declarations",
-		columnOf("tool", rows, func(r *declarationRow) string { return r.name }),
-		columnOf("in_config", rows, func(*declarationRow) bool { return inConfig }),
-		columnOf("author", rows, func(*declarationRow) string { return by }),
-		columnOf("declaration", rows, func(r *declarationRow) []byte {
+		ColumnOf("tool", rows, func(r *declarationRow) string { return r.name }),
+		ColumnOf("in_config", rows, func(*declarationRow) bool { return inConfig }),
+		ColumnOf("author", rows, func(*declarationRow) string { return by }),
+		ColumnOf("declaration", rows, func(r *declarationRow) []byte {
 			if r.tool == nil {
 				return []byte{}
 			}

@@ -36,12 +36,12 @@ func (s *Store) WritePieces(ctx context.Context, pieces []Piece) error {
 		return nil
 	}
 	return s.Insert(ctx, "pieces",
-		columnOf("trace", pieces, func(p *Piece) []byte { return p.Trace[:] }),
-		columnOf("touch", pieces, func(p *Piece) uint64 { return p.Touch }),
-		columnOf("arrived", pieces, func(p *Piece) int64 { return p.Arrived.Unix() }),
-		columnOf("anchor", pieces, func(p *Piece) uint32 { return p.Anchor }),
-		columnOf("records", pieces, func(p *Piece) uint32 { return p.Records }),
-		columnOf("bytes", pieces, func(p *Piece) uint32 { return p.Bytes }),
+		ColumnOf("trace", pieces, func(p *Piece) []byte { return p.Trace[:] }),
+		ColumnOf("touch", pieces, func(p *Piece) uint64 { return p.Touch }),
+		ColumnOf("arrived", pieces, func(p *Piece) int64 { return p.Arrived.Unix() }),
+		ColumnOf("anchor", pieces, func(p *Piece) uint32 { return p.Anchor }),
+		ColumnOf("records", pieces, func(p *Piece) uint32 { return p.Records }),
+		ColumnOf("bytes", pieces, func(p *Piece) uint32 { return p.Bytes }),
 	)
 }
 
@@ -52,7 +52,7 @@ func (s *Store) Pieces(ctx context.Context, traces []evidence.TraceID) (map[evid
 		return nil, err
 	}
 	pieces := make(map[evidence.TraceID][]Piece, len(traces))
-	err = s.eachRow(ctx, func(rows driver.Rows) error {
+	err = s.EachRow(ctx, func(rows driver.Rows) error {
 		var p Piece
 		var trace []byte
 		if err := rows.Scan(&trace, &p.Touch, &p.Arrived, &p.Anchor, &p.Records, &p.Bytes); err != nil {

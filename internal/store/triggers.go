@@ -15,7 +15,7 @@ import (
 // Triggers returns the budgets and watches in force, by name, with access to their channels.
 func (s *Store) Triggers(ctx context.Context) ([]alert.Trigger, error) {
 	triggers := []alert.Trigger{}
-	err := s.eachRow(ctx, func(rows driver.Rows) error {
+	err := s.EachRow(ctx, func(rows driver.Rows) error {
 		var t alert.Trigger
 		var changed time.Time
 		var definition, accessJSON []byte
@@ -47,7 +47,7 @@ func (s *Store) WriteTrigger(ctx context.Context, t *alert.Trigger, removed bool
 		access = nil
 	}
 	return s.Insert(ctx, "trigger_history", Column{"id", []string{t.ID}}, Column{"at", []time.Time{t.Changed}}, Column{"removed", []bool{removed}},
-		Column{"definition", [][]byte{plainJSON(t)}}, Column{"access", [][]byte{plainJSON(access)}})
+		Column{"definition", [][]byte{PlainJSON(t)}}, Column{"access", [][]byte{PlainJSON(access)}})
 }
 
 // WriteSilence starts a silence, or moves its end.
@@ -57,8 +57,8 @@ func (s *Store) WriteSilence(ctx context.Context, silence alert.Silence) error {
 		Column{"author", []string{silence.By}})
 }
 
-// plainJSON encodes a value that holds nothing that JSON can refuse, such as a float or a time from telemetry.
-func plainJSON(value any) []byte {
+// PlainJSON encodes a value that holds nothing that JSON can refuse, such as a float or a time from telemetry.
+func PlainJSON(value any) []byte {
 	text, _ := json.Marshal(value)
 	return text
 }

@@ -37,11 +37,11 @@ func (n *Notifier) deliver(ctx, life context.Context, triggers []alert.Trigger) 
 	for id := range n.sending.Range {
 		taken[id.(string)] = true
 	}
-	outbox, err := n.reader.Outbox(ctx)
+	pending, err := n.outbox.Pending(ctx)
 	if err != nil {
 		return err
 	}
-	for _, message := range outbox {
+	for _, message := range pending {
 		id := message.Channel.ID
 		if taken[id] {
 			continue
@@ -61,7 +61,7 @@ func (n *Notifier) deliver(ctx, life context.Context, triggers []alert.Trigger) 
 		// The try is booked first, so that neither a crash nor a full disk can make a loop of it.
 		message.Tries = append(message.Tries, alert.Try{At: n.now().UTC(), Result: "no answer was recorded"})
 		message.Due = n.now().Add(waitAfter(len(message.Tries))).UTC()
-		if err := n.store.WriteMessages(ctx, message); err != nil {
+		if err := n.outbox.WriteMessages(ctx, message); err != nil {
 			return err
 		}
 		n.sending.Store(id, true)
@@ -95,7 +95,7 @@ func (n *Notifier) finish(ctx context.Context, message *alert.Message, outcome c
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
-	if err := n.store.WriteMessages(ctx, *message); err != nil {
+	if err := n.outbox.WriteMessages(ctx, *message); err != nil {
 		n.log.Error("a delivery could not be recorded", "message", message.ID, "error", err)
 	}
 }

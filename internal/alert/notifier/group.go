@@ -30,7 +30,7 @@ func (n *Notifier) group(ctx context.Context, triggers []alert.Trigger) error {
 	if err != nil {
 		return err
 	}
-	untold, err := n.reader.UntoldAlerts(ctx, resting)
+	untold, err := n.outbox.Untold(ctx, resting)
 	if err != nil || len(untold) == 0 {
 		return err
 	}
@@ -39,20 +39,20 @@ func (n *Notifier) group(ctx context.Context, triggers []alert.Trigger) error {
 		return err
 	}
 	assignGroups(untold, silences)
-	if err := n.store.WriteAlerts(ctx, untold); err != nil {
+	if err := n.outbox.WriteAlerts(ctx, untold); err != nil {
 		return err
 	}
-	if err := n.store.WriteMessages(ctx, n.messagesOf(untold, triggers)...); err != nil {
+	if err := n.outbox.WriteMessages(ctx, n.messagesOf(untold, triggers)...); err != nil {
 		return err
 	}
 	for i := range untold {
 		untold[i].Step++
 	}
-	return n.store.WriteAlerts(ctx, untold)
+	return n.outbox.WriteAlerts(ctx, untold)
 }
 
 func (n *Notifier) restingTriggers(ctx context.Context) (ids []string, err error) {
-	paces, err := n.reader.Paces(ctx, n.now().Add(-paceMemory))
+	paces, err := n.outbox.Paces(ctx, n.now().Add(-paceMemory))
 	for _, pace := range paces {
 		if n.now().Before(pace.Last.Add(pauseAfter(pace.Groups))) {
 			ids = append(ids, pace.Trigger)

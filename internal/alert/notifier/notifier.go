@@ -14,6 +14,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/alert/channel"
+	"github.com/retrylens/retrylens/internal/alert/outbox"
 	"github.com/retrylens/retrylens/internal/store"
 	"github.com/retrylens/retrylens/query"
 )
@@ -34,6 +35,7 @@ type Notifier struct {
 
 	store  *store.Store
 	reader *query.Reader
+	outbox outbox.Outbox
 	sender *channel.Sender
 	log    *slog.Logger
 	now    func() time.Time
@@ -54,7 +56,7 @@ type Notifier struct {
 // New returns a Notifier that has yet to run.
 func New(s *store.Store, log *slog.Logger) *Notifier {
 	return &Notifier{
-		store: s, reader: query.New(s.Conn), sender: channel.NewSender(), log: log, now: time.Now,
+		store: s, reader: query.New(s.Conn), outbox: outbox.Outbox{Store: s}, sender: channel.NewSender(), log: log, now: time.Now,
 		wake: make(chan struct{}, 1), started: time.Now(), nextCheck: map[string]time.Time{},
 	}
 }
@@ -106,7 +108,7 @@ func (n *Notifier) nudge() {
 }
 
 func (n *Notifier) raise(ctx context.Context, alerts []alert.Alert) error {
-	fresh, err := n.store.RaiseAlerts(ctx, alerts)
+	fresh, err := n.outbox.RaiseAlerts(ctx, alerts)
 	if fresh > 0 {
 		n.nudge()
 	}

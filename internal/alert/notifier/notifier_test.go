@@ -9,6 +9,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/alert/notifier"
+	"github.com/retrylens/retrylens/internal/alert/outbox"
 	"github.com/retrylens/retrylens/internal/audit/audittest"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
@@ -143,7 +144,7 @@ func TestACrashWhileGroupingNeitherLosesNorRepeatsAnAlert(t *testing.T) {
 	r.check(err)
 	r.check(r.Store.Conn.Exec(t.Context(), "TRUNCATE TABLE alerts"))
 	told[0].Step = alert.Grouped
-	r.check(r.Store.WriteAlerts(t.Context(), told))
+	r.check(outbox.Outbox{Store: r.Store}.WriteAlerts(t.Context(), told))
 	r.Write(retrying(2, 2)...)
 	r.expect("2 retries")
 }

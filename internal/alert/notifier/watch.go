@@ -82,7 +82,7 @@ func (n *Notifier) settle(ctx context.Context, firing, found []alert.Alert) (err
 			ended = append(ended, a)
 		}
 	}
-	if err := n.store.WriteAlerts(ctx, ended); err != nil {
+	if err := n.outbox.WriteAlerts(ctx, ended); err != nil {
 		return err
 	}
 	return n.raise(ctx, found)

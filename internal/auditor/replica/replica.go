@@ -28,9 +28,9 @@ type Group struct {
 	wake  chan struct{}
 
 	mutex sync.Mutex
-	self  store.Replica
+	self  member
 	// live is ordered by age, and is as of the heartbeat at beat.
-	live []store.Replica
+	live []member
 	beat time.Time
 }
 
@@ -52,7 +52,7 @@ func (g *Group) Run(ctx context.Context) {
 		case <-ctx.Done():
 			farewell, cancel := context.WithTimeout(lasting, beatGap)
 			defer cancel()
-			_ = g.store.Beat(farewell, store.Replica{ID: g.self.ID}, true) // Else the others wait for its lifetime.
+			_ = g.writeBeat(farewell, member{ID: g.self.ID}, true) // Else the others wait for its lifetime.
 			return
 		case <-g.wake:
 		case <-time.After(beatGap):
@@ -71,10 +71,10 @@ func (g *Group) refresh(ctx context.Context) error {
 	g.mutex.Lock()
 	self, began := g.self, time.Now()
 	g.mutex.Unlock()
-	if err := g.store.Beat(ctx, self, false); err != nil {
+	if err := g.writeBeat(ctx, self, false); err != nil {
 		return err
 	}
-	live, err := g.store.Replicas(ctx, lifetime)
+	live, err := g.readLive(ctx)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (g *Group) refresh(ctx context.Context) error {
 func (g *Group) Share() store.Share {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	index := slices.IndexFunc(g.live, func(r store.Replica) bool { return r.ID == g.self.ID })
+	index := slices.IndexFunc(g.live, func(r member) bool { return r.ID == g.self.ID })
 	return store.Share{Index: max(index, 0), Of: max(len(g.live), 1)}
 }
 
@@ -128,6 +128,6 @@ func (g *Group) await(ctx context.Context, job string, leading bool) bool {
 func (g *Group) leads(job string) bool {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	first := slices.IndexFunc(g.live, func(r store.Replica) bool { return slices.Contains(r.Jobs, job) })
+	first := slices.IndexFunc(g.live, func(r member) bool { return slices.Contains(r.Jobs, job) })
 	return first >= 0 && g.live[first].ID == g.self.ID && time.Since(g.beat) < lifetime
 }

@@ -46,6 +46,8 @@ type Joiner struct {
 	since time.Time
 }
 
+func (j *Joiner) table() Table { return Table{j.Store} }
+
 // Add stores new, scrubbed tap records under their home traces. Adding them again changes nothing.
 func (j *Joiner) Add(ctx context.Context, records []evidence.Record) error {
 	settles := time.Now().Add(j.Settle).UnixNano()
@@ -56,7 +58,7 @@ func (j *Joiner) Add(ctx context.Context, records []evidence.Record) error {
 			return err
 		}
 	}
-	if err := j.Store.WriteTapRequests(ctx, requests); err != nil {
+	if err := j.table().WriteTapRequests(ctx, requests); err != nil {
 		return err
 	}
 	return j.Commit(ctx, records)
@@ -104,14 +106,14 @@ func (j *Joiner) Run(ctx context.Context, log *slog.Logger) {
 // Pass joins what has become joinable since the last pass, and writes the revisions that are due.
 func (j *Joiner) Pass(ctx context.Context, now time.Time) error {
 	if j.since.IsZero() {
-		last, err := j.Store.LastTapRevision(ctx)
+		last, err := j.table().LastTapRevision(ctx)
 		if err != nil {
 			return err
 		}
 		j.since = last
 	}
 	// A request gets its guess before it settles, or it would count as a run of its own meanwhile.
-	minutes, began, err := j.Store.TapMinutes(ctx, j.since.Add(-slowInsert), now)
+	minutes, began, err := j.table().TapMinutes(ctx, j.since.Add(-slowInsert), now)
 	if err != nil {
 		return err
 	}
@@ -127,16 +129,16 @@ func (j *Joiner) Pass(ctx context.Context, now time.Time) error {
 }
 
 func (j *Joiner) joinWithin(ctx context.Context, from, to int64, now time.Time) error {
-	requests, err := j.Store.TapRequestsAround(ctx, from-maxSkew, to+maxSkew)
+	requests, err := j.table().TapRequestsAround(ctx, from-maxSkew, to+maxSkew)
 	if err != nil || !slices.ContainsFunc(requests, func(r request) bool { return r.Run.IsZero() }) {
 		return err
 	}
-	attempts, err := j.Store.UntappedAttempts(ctx, from-maxSkew, to+maxSkew)
+	attempts, err := j.table().UntappedAttempts(ctx, from-maxSkew, to+maxSkew)
 	if err != nil {
 		return err
 	}
 	for joined := range slices.Chunk(match(requests, attempts, now.UnixNano()), batchSize) {
-		if err := j.Store.FillTapRecords(ctx, joined); err != nil {
+		if err := j.table().FillTapRecords(ctx, joined); err != nil {
 			return err
 		}
 		// A row can expire between the two reads.
@@ -144,7 +146,7 @@ func (j *Joiner) joinWithin(ctx context.Context, from, to int64, now time.Time) 
 		for i := range joined {
 			joined[i].Step, joined[i].Due = joined[i].Step+1, now.UnixNano()
 		}
-		if err := j.Store.WriteTapRequests(ctx, joined); err != nil {
+		if err := j.table().WriteTapRequests(ctx, joined); err != nil {
 			return err
 		}
 	}
@@ -154,7 +156,7 @@ func (j *Joiner) joinWithin(ctx context.Context, from, to int64, now time.Time) 
 // revise brings the evidence into line with the requests that are due.
 func (j *Joiner) revise(ctx context.Context, now time.Time) error {
 	for {
-		due, err := j.Store.DueTapRequests(ctx, now, batchSize)
+		due, err := j.table().DueTapRequests(ctx, now, batchSize)
 		if err != nil || len(due) == 0 {
 			return err
 		}
@@ -171,7 +173,7 @@ func (j *Joiner) revise(ctx context.Context, now time.Time) error {
 		if err := j.Commit(ctx, records); err != nil {
 			return err
 		}
-		if err := j.Store.WriteTapRequests(ctx, due); err != nil || len(due) < batchSize {
+		if err := j.table().WriteTapRequests(ctx, due); err != nil || len(due) < batchSize {
 			return err
 		}
 	}

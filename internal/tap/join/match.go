@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/store"
 )
 
 const (
@@ -24,8 +23,8 @@ const (
 )
 
 type (
-	request = store.TapRequest
-	attempt = store.UntappedAttempt
+	request = TapRequest
+	attempt = UntappedAttempt
 )
 
 // The grounds for a match, the best first.

@@ -11,27 +11,6 @@ import (
 	"github.com/retrylens/retrylens/internal/run"
 )
 
-// Replica is one serve among those that share a database.
-type Replica struct {
-	ID   uint64   `ch:"id"`
-	Jobs []string `ch:"jobs"`
-}
-
-// Share is the touches that one of several replicas audits. The zero value is all of them.
-type Share struct{ Index, Of int }
-
-// Beat says that a replica is alive, or that it has stopped.
-func (s *Store) Beat(ctx context.Context, r Replica, gone bool) error {
-	return s.Insert(ctx, "replicas", Column{"id", []uint64{r.ID}}, Column{"jobs", [][]string{r.Jobs}}, Column{"gone", []bool{gone}})
-}
-
-// Replicas lists those that had a heartbeat within a time, by id.
-func (s *Store) Replicas(ctx context.Context, within time.Duration) (live []Replica, err error) {
-	err = s.Conn.Select(ctx, &live, `SELECT id, jobs FROM replicas FINAL
-		WHERE NOT gone AND seen > now64(9) - toIntervalMillisecond(?) ORDER BY id`, within.Milliseconds())
-	return live, err
-}
-
 // TouchTwins asks for a new audit of the runs that count twice, because two replicas gave them
 // their first audit at once and chose different anchors. That audit leaves one row.
 func (s *Store) TouchTwins(ctx context.Context, written []*run.Run) error {
@@ -53,7 +32,7 @@ func (s *Store) TouchTwins(ctx context.Context, written []*run.Run) error {
 		return err
 	}
 	var twins []evidence.TraceID
-	err = s.eachRow(withKeys, func(rows driver.Rows) error {
+	err = s.EachRow(withKeys, func(rows driver.Rows) error {
 		var trace []byte
 		if err := rows.Scan(&trace); err != nil {
 			return err

@@ -1,4 +1,4 @@
-package store
+package join
 
 import (
 	"context"
@@ -8,7 +8,11 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/store"
 )
+
+// Table reads and writes tap_requests, and reads the attempts that they are joined to.
+type Table struct{ Store *store.Store }
 
 // TapRequest is a tap record's place among the runs. Times are Unix nanoseconds.
 type TapRequest struct {
@@ -36,43 +40,43 @@ type TapRequest struct {
 }
 
 // WriteTapRequests stores requests, or higher steps of stored ones.
-func (s *Store) WriteTapRequests(ctx context.Context, requests []TapRequest) error {
+func (t Table) WriteTapRequests(ctx context.Context, requests []TapRequest) error {
 	type request = TapRequest
-	return s.Insert(ctx, "tap_requests",
-		columnOf("id", requests, func(r *request) []byte { return r.ID[:] }),
-		columnOf("step", requests, func(r *request) uint8 { return r.Step }),
-		columnOf("start", requests, func(r *request) int64 { return r.Start }),
-		columnOf("end", requests, func(r *request) int64 { return r.End }),
-		columnOf("home", requests, func(r *request) []byte { return r.Home[:] }),
-		columnOf("chain", requests, func(r *request) []byte { return r.Chain[:] }),
-		columnOf("settles", requests, func(r *request) int64 { return r.Settles }),
-		columnOf("due", requests, func(r *request) int64 { return r.Due }),
-		columnOf("run", requests, func(r *request) []byte { return r.Run[:] }),
-		columnOf("run_start", requests, func(r *request) int64 { return r.RunStart }),
-		columnOf("attempt_end", requests, func(r *request) int64 { return r.AttemptEnd }),
-		columnOf("fingerprint", requests, func(r *request) string { return r.Fingerprint }),
-		columnOf("upstream", requests, func(r *request) string { return r.Upstream }),
-		columnOf("model", requests, func(r *request) string { return r.Model }),
-		columnOf("response_id", requests, func(r *request) string { return r.ResponseID }),
-		columnOf("request_id", requests, func(r *request) string { return r.RequestID }),
-		columnOf("failed", requests, func(r *request) bool { return r.Failed }),
-		columnOf("input_tokens", requests, func(r *request) int64 { return r.Input }),
-		columnOf("cached_tokens", requests, func(r *request) int64 { return r.Cached }),
-		columnOf("output_tokens", requests, func(r *request) int64 { return r.Output }),
-		columnOf("record", requests, func(r *request) string { return r.Record }),
+	return t.Store.Insert(ctx, "tap_requests",
+		store.ColumnOf("id", requests, func(r *request) []byte { return r.ID[:] }),
+		store.ColumnOf("step", requests, func(r *request) uint8 { return r.Step }),
+		store.ColumnOf("start", requests, func(r *request) int64 { return r.Start }),
+		store.ColumnOf("end", requests, func(r *request) int64 { return r.End }),
+		store.ColumnOf("home", requests, func(r *request) []byte { return r.Home[:] }),
+		store.ColumnOf("chain", requests, func(r *request) []byte { return r.Chain[:] }),
+		store.ColumnOf("settles", requests, func(r *request) int64 { return r.Settles }),
+		store.ColumnOf("due", requests, func(r *request) int64 { return r.Due }),
+		store.ColumnOf("run", requests, func(r *request) []byte { return r.Run[:] }),
+		store.ColumnOf("run_start", requests, func(r *request) int64 { return r.RunStart }),
+		store.ColumnOf("attempt_end", requests, func(r *request) int64 { return r.AttemptEnd }),
+		store.ColumnOf("fingerprint", requests, func(r *request) string { return r.Fingerprint }),
+		store.ColumnOf("upstream", requests, func(r *request) string { return r.Upstream }),
+		store.ColumnOf("model", requests, func(r *request) string { return r.Model }),
+		store.ColumnOf("response_id", requests, func(r *request) string { return r.ResponseID }),
+		store.ColumnOf("request_id", requests, func(r *request) string { return r.RequestID }),
+		store.ColumnOf("failed", requests, func(r *request) bool { return r.Failed }),
+		store.ColumnOf("input_tokens", requests, func(r *request) int64 { return r.Input }),
+		store.ColumnOf("cached_tokens", requests, func(r *request) int64 { return r.Cached }),
+		store.ColumnOf("output_tokens", requests, func(r *request) int64 { return r.Output }),
+		store.ColumnOf("record", requests, func(r *request) string { return r.Record }),
 	)
 }
 
 // DueTapRequests returns up to limit requests whose evidence must be revised.
-func (s *Store) DueTapRequests(ctx context.Context, now time.Time, limit int) ([]TapRequest, error) {
-	return s.tapRequests(ctx, "record", `due BETWEEN 1 AND ? ORDER BY end LIMIT ?`, now.UnixNano(), limit)
+func (t Table) DueTapRequests(ctx context.Context, now time.Time, limit int) ([]TapRequest, error) {
+	return t.tapRequests(ctx, "record", `due BETWEEN 1 AND ? ORDER BY end LIMIT ?`, now.UnixNano(), limit)
 }
 
 // TapRequestsAround returns, by start, the requests that ended from from to to, with the rest of
 // their chains. It leaves out those whose home has telemetry of its own.
-func (s *Store) TapRequestsAround(ctx context.Context, from, to int64) ([]TapRequest, error) {
+func (t Table) TapRequestsAround(ctx context.Context, from, to int64) ([]TapRequest, error) {
 	const longestChain = int64(2 * time.Hour)
-	return s.tapRequests(ctx, "''", `end BETWEEN ? AND ?
+	return t.tapRequests(ctx, "''", `end BETWEEN ? AND ?
 		AND (end BETWEEN ? AND ? OR chain IN (SELECT chain FROM tap_requests WHERE end BETWEEN ? AND ? AND notEmpty(chain)))
 		AND lower(hex(home)) NOT IN (SELECT id FROM runs WHERE audited >= toDateTime(?) AND logged_attempts > 0)
 		ORDER BY start, id`,
@@ -80,14 +84,14 @@ func (s *Store) TapRequestsAround(ctx context.Context, from, to int64) ([]TapReq
 }
 
 // HasTapRequests reports whether the tap has recorded anything that can still settle or join.
-func (s *Store) HasTapRequests(ctx context.Context) (has bool, err error) {
-	err = s.Conn.QueryRow(ctx, `SELECT toBool(count() > 0) FROM tap_requests`).Scan(&has)
+func (t Table) HasTapRequests(ctx context.Context) (has bool, err error) {
+	err = t.Store.Conn.QueryRow(ctx, `SELECT toBool(count() > 0) FROM tap_requests`).Scan(&has)
 	return has, err
 }
 
 // FillTapRecords sets the Record of each request.
-func (s *Store) FillTapRecords(ctx context.Context, requests []TapRequest) error {
-	whole, err := s.tapRequests(ctx, "record", `end IN ?`, valuesOf(requests, func(r *TapRequest) int64 { return r.End }))
+func (t Table) FillTapRecords(ctx context.Context, requests []TapRequest) error {
+	whole, err := t.tapRequests(ctx, "record", `end IN ?`, store.ColumnOf("end", requests, func(r *TapRequest) int64 { return r.End }).Values)
 	records := make(map[evidence.SpanID]string, len(whole))
 	for i := range whole {
 		records[whole[i].ID] = whole[i].Record
@@ -98,9 +102,9 @@ func (s *Store) FillTapRecords(ctx context.Context, requests []TapRequest) error
 	return err
 }
 
-func (s *Store) tapRequests(ctx context.Context, record, condition string, args ...any) ([]TapRequest, error) {
+func (t Table) tapRequests(ctx context.Context, record, condition string, args ...any) ([]TapRequest, error) {
 	var found []TapRequest
-	err := s.eachRow(ctx, func(rows driver.Rows) error {
+	err := t.Store.EachRow(ctx, func(rows driver.Rows) error {
 		var r TapRequest
 		var id, home, chain, run []byte
 		err := rows.Scan(&id, &r.Step, &r.Start, &r.End, &home, &chain, &r.Settles, &r.Due, &run, &r.RunStart, &r.AttemptEnd,
@@ -130,10 +134,10 @@ type UntappedAttempt struct {
 }
 
 // UntappedAttempts returns those that ended from from to to.
-func (s *Store) UntappedAttempts(ctx context.Context, from, to int64) ([]UntappedAttempt, error) {
+func (t Table) UntappedAttempts(ctx context.Context, from, to int64) ([]UntappedAttempt, error) {
 	var found []UntappedAttempt
 	// A run is audited after its attempts end, which bounds the search where its start cannot.
-	err := s.eachRow(ctx, func(rows driver.Rows) error {
+	err := t.Store.EachRow(ctx, func(rows driver.Rows) error {
 		var a UntappedAttempt
 		var id string
 		err := rows.Scan(&id, &a.RunStart, &a.Start, &a.End, &a.Model, &a.ResponseID, &a.Failed, &a.Input, &a.Output)
@@ -143,7 +147,7 @@ func (s *Store) UntappedAttempts(ctx context.Context, from, to int64) ([]Untappe
 	}, `WITH length(model_tries.name) + length(tool_tries.name) AS tries
 		SELECT id, toUnixTimestamp64Nano(start), toUnixTimestamp64Nano(a_start) AS began, began + a_duration_ns AS ended,
 			a_model, a_response, a_failed, a_input, a_output
-		FROM runs FINAL`+AllAttempts("start", "duration_ns", "failed", "untapped")+`,
+		FROM runs FINAL`+store.AllAttempts("start", "duration_ns", "failed", "untapped")+`,
 			arrayResize(model_tries.name, tries) AS a_model, arrayResize(model_tries.response_id, tries) AS a_response,
 			arrayResize(model_tries.input_tokens, tries) AS a_input, arrayResize(model_tries.output_tokens, tries) AS a_output
 		WHERE audited >= toDateTime(?) AND start <= fromUnixTimestamp64Nano(?) AND a_untapped AND ended BETWEEN ? AND ?
@@ -156,13 +160,13 @@ func (s *Store) UntappedAttempts(ctx context.Context, from, to int64) ([]Untappe
 
 // TapMinutes returns the minutes, counted from 1970, in which a join may have become possible
 // since a time by ClickHouse's clock, or in which a request is due, and that clock's time now.
-func (s *Store) TapMinutes(ctx context.Context, since, due time.Time) (minutes []int64, now time.Time, err error) {
-	err = s.Conn.QueryRow(ctx, `SELECT arraySort(groupUniqArray(intDiv(end, 60000000000))), now() FROM (
+func (t Table) TapMinutes(ctx context.Context, since, due time.Time) (minutes []int64, now time.Time, err error) {
+	err = t.Store.Conn.QueryRow(ctx, `SELECT arraySort(groupUniqArray(intDiv(end, 60000000000))), now() FROM (
 			SELECT end FROM tap_requests WHERE updated >= toDateTime(?)
 			UNION ALL
 			SELECT end FROM tap_requests FINAL WHERE due BETWEEN 1 AND ?
 			UNION ALL
-			SELECT toUnixTimestamp64Nano(a_start) + a_duration_ns AS end FROM runs`+AllAttempts("start", "duration_ns", "untapped")+`
+			SELECT toUnixTimestamp64Nano(a_start) + a_duration_ns AS end FROM runs`+store.AllAttempts("start", "duration_ns", "untapped")+`
 			WHERE audited >= toDateTime(?) AND a_untapped
 				AND end BETWEEN (SELECT min(end) - 60000000000 FROM tap_requests) AND (SELECT max(end) + 60000000000 FROM tap_requests)
 		)`, since.Unix(), due.UnixNano(), since.Unix()).Scan(&minutes, &now)
@@ -170,8 +174,8 @@ func (s *Store) TapMinutes(ctx context.Context, since, due time.Time) (minutes [
 }
 
 // LastTapRevision returns when a request's row was last revised, or else when the first was written.
-func (s *Store) LastTapRevision(ctx context.Context) (last time.Time, err error) {
-	err = s.Conn.QueryRow(ctx,
+func (t Table) LastTapRevision(ctx context.Context) (last time.Time, err error) {
+	err = t.Store.Conn.QueryRow(ctx,
 		`SELECT if(count() = 0, now(), greatest(min(updated), maxIf(updated, step > 0))) FROM tap_requests`).Scan(&last)
 	return last, err
 }
