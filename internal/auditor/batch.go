@@ -33,7 +33,7 @@ func (a *Auditor) auditBatch(ctx context.Context, jobs []job) error {
 		return err
 	}
 	maps.Copy(parcels, read)
-	heads, err := a.store.Heads(ctx, pieces)
+	headers, err := a.store.RowHeaders(ctx, pieces)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (a *Auditor) auditBatch(ctx context.Context, jobs []job) error {
 		}
 		trace := opener.Open(whole)
 		trace.Cut = trace.Cut || len(store.Readable(j.pieces)) < len(j.pieces)
-		batch.Rows = append(batch.Rows, a.rowsOf(j, trace, heads[j.trace.String()])...)
+		batch.Rows = append(batch.Rows, a.rowsOf(j, trace, headers[j.trace.String()])...)
 	}
 	if len(batch.Rows) == 0 {
 		return nil
@@ -62,7 +62,7 @@ func (a *Auditor) auditBatch(ctx context.Context, jobs []job) error {
 }
 
 // rowsOf audits a trace and returns what replaces its earlier rows, if anything should.
-func (a *Auditor) rowsOf(j job, trace *parcel.Trace, earlier []store.Head) []store.Row {
+func (a *Auditor) rowsOf(j job, trace *parcel.Trace, earlier []store.RowHeader) []store.Row {
 	if len(trace.Records) == 0 || len(earlier) > 0 && isFrozen(trace, earlier[0]) {
 		return nil
 	}
@@ -84,14 +84,14 @@ func (a *Auditor) rowsOf(j job, trace *parcel.Trace, earlier []store.Head) []sto
 	var rows []store.Row
 	for _, twin := range earlier[1:] {
 		twin.Version++
-		rows = append(rows, store.Row{Head: twin, Run: stub(row.Run)})
+		rows = append(rows, store.Row{RowHeader: twin, Run: stub(row.Run)})
 	}
 	return append(rows, row)
 }
 
 // isFrozen reports whether some of the evidence behind a row has expired. An audit of the
 // rest would replace true figures with lower ones.
-func isFrozen(trace *parcel.Trace, row store.Head) bool {
+func isFrozen(trace *parcel.Trace, row store.RowHeader) bool {
 	return trace.Arrived.After(row.Arrived) || !trace.Cut && len(trace.Records) < row.Evidence()
 }
 

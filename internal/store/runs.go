@@ -14,8 +14,8 @@ import (
 	"github.com/retrylens/retrylens/internal/run"
 )
 
-// Head is the part of a run's row that says which row it is and how new.
-type Head struct {
+// RowHeader is the part of a run's row that says which row it is and how new.
+type RowHeader struct {
 	Anchor  uint32
 	Version uint64
 	// Arrived is when the run's first evidence arrived. Retention counts from it.
@@ -31,11 +31,11 @@ type Head struct {
 func Version(revision uint32, evidence int) uint64 { return uint64(revision)<<32 | uint64(evidence) }
 
 // Evidence is how many records the audit read.
-func (h Head) Evidence() int { return int(uint32(h.Version)) }
+func (h RowHeader) Evidence() int { return int(uint32(h.Version)) }
 
 // Row is one audit of a trace, as the runs table holds it.
 type Row struct {
-	Head
+	RowHeader
 	Run *run.Run
 	// SetAside says why the audit crashed. Run then holds only what identifies it.
 	SetAside string
@@ -68,12 +68,12 @@ func (s *Store) WriteRuns(ctx context.Context, rows []Row) error {
 	})
 }
 
-// Heads finds the rows that the pieces' traces have, by anchor. A trace has more than one
+// RowHeaders finds the rows that the pieces' traces have, by anchor. A trace has more than one
 // only when two processes gave it its first audit at the same moment.
-func (s *Store) Heads(ctx context.Context, pieces []Piece) (map[string][]Head, error) {
-	heads := map[string][]Head{}
+func (s *Store) RowHeaders(ctx context.Context, pieces []Piece) (map[string][]RowHeader, error) {
+	headers := map[string][]RowHeader{}
 	if len(pieces) == 0 {
-		return heads, nil
+		return headers, nil
 	}
 	ctx, err := withWanted(ctx, valuesOf(pieces, func(p *Piece) wanted { return wanted{uint64(p.Anchor), p.Trace} }))
 	if err != nil {
@@ -81,9 +81,9 @@ func (s *Store) Heads(ctx context.Context, pieces []Piece) (map[string][]Head, e
 	}
 	err = s.EachRow(ctx, func(rows driver.Rows) error {
 		var id string
-		var head Head
-		err := rows.Scan(&id, &head.Anchor, &head.Version, &head.Arrived, &head.Found, &head.Imported)
-		heads[id] = append(heads[id], head)
+		var header RowHeader
+		err := rows.Scan(&id, &header.Anchor, &header.Version, &header.Arrived, &header.Found, &header.Imported)
+		headers[id] = append(headers[id], header)
 		return err
 	}, `SELECT id, toUInt32(anchor), max(version), argMax(arrived, version), min(found), argMax(imported, version) FROM runs
 		WHERE (anchor, id) IN (SELECT toDateTime(at, 'UTC'), lower(hex(trace)) FROM wanted)
@@ -91,7 +91,7 @@ func (s *Store) Heads(ctx context.Context, pieces []Piece) (map[string][]Head, e
 	if err != nil {
 		return nil, fmt.Errorf("find earlier audits: %w", err)
 	}
-	return heads, nil
+	return headers, nil
 }
 
 // Runs restores the rows that meet a condition on the runs table, by start.

@@ -80,7 +80,7 @@ func serve(t *testing.T, records []evidence.Record, order []int) []*run.Run {
 		fresh := audit.All(slices.DeleteFunc(slices.Clone(records), func(r evidence.Record) bool { return !include(r.Trace) }), audit.Settings{})
 		check(checker.Amend(t.Context(), fresh, spread))
 		for _, r := range fresh {
-			check(s.WriteRuns(t.Context(), []store.Row{{Head: store.Head{Anchor: 1, Version: 1, Arrived: time.Now()}, Run: r}}))
+			check(s.WriteRuns(t.Context(), []store.Row{{RowHeader: store.RowHeader{Anchor: 1, Version: 1, Arrived: time.Now()}, Run: r}}))
 		}
 	}
 	for _, i := range order {

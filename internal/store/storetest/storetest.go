@@ -27,7 +27,7 @@ func Open(t testing.TB) *store.Store {
 
 // Row is the first audit of r.
 func Row(r *run.Run) store.Row {
-	return store.Row{Run: r, Head: store.Head{Anchor: uint32(r.Start.Truncate(time.Minute).Unix()), Version: 1, Arrived: time.Now()}}
+	return store.Row{Run: r, RowHeader: store.RowHeader{Anchor: uint32(r.Start.Truncate(time.Minute).Unix()), Version: 1, Arrived: time.Now()}}
 }
 
 // Write stores the first audit of each run.

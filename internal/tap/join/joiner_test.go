@@ -38,8 +38,8 @@ func (w *world) commit(ctx context.Context, records []evidence.Record) error {
 	w.records = append(w.records, records...)
 	var rows []store.Row
 	for _, audited := range audit.All(w.records, settings) {
-		head := store.Head{Anchor: uint32(w.began.Unix()), Version: store.Version(0, audited.Evidence), Arrived: w.began}
-		rows = append(rows, store.Row{Head: head, Run: audited})
+		header := store.RowHeader{Anchor: uint32(w.began.Unix()), Version: store.Version(0, audited.Evidence), Arrived: w.began}
+		rows = append(rows, store.Row{RowHeader: header, Run: audited})
 	}
 	if err := w.store.WriteRuns(ctx, rows); err != nil || !w.crash {
 		return err
