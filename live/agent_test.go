@@ -57,8 +57,10 @@ func startAgent(t *testing.T, s *stack, m mode, otlp, models string) *agent {
 	switch s.env {
 	case "node":
 		words = []string{"node", absolute(t, "node/play.js")}
-	case "claude":
-		words = []string{"node", absolute(t, "claude/play.js")}
+	case "claude", "vercel":
+		words = []string{"node", absolute(t, s.env+"/play.js")}
+	case "plots":
+		words = []string{words[0], absolute(t, "python/play_plots.py"), s.module}
 	case "go":
 		words = []string{absolute(t, ".envs/golang")}
 	}

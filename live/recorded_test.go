@@ -31,7 +31,7 @@ func TestRecorded(t *testing.T) {
 	}
 	// These two need every recording, so they skip where -run has picked some.
 	whole := func(t *testing.T) []take {
-		if names, _ := filepath.Glob("testdata/*"); len(names) != len(all) {
+		if names, _ := filepath.Glob("testdata/*.zst"); len(names) != len(all) {
 			t.Skip("not all recordings were read")
 		}
 		return all

@@ -87,10 +87,20 @@ func (s *stage) tee(t *testing.T, to string) string {
 	}))
 }
 
-// play has the agent play a scene, writes the ledgers into the recording and counts their requests.
+// play has the agent play a scene, and counts the requests that it made.
 func (s *stage) play(t *testing.T, sc *scene, act func() (failure string)) (requests int) {
 	provider := &scripted.Provider{Model: sc.model, Faults: sc.provider, Latency: 20 * time.Millisecond}
 	backend := &scripted.Backend{Data: shop(), Faults: sc.backend, Latency: 5 * time.Millisecond}
+	s.perform(sc.name, provider, backend, func() {
+		if failure := act(); (failure != "") != sc.fails {
+			t.Errorf("%s: the agent ended with the error %q", sc.name, failure)
+		}
+	})
+	return len(provider.Ledger()) + len(backend.Ledger())
+}
+
+// perform serves these two while act runs, and then writes their ledgers into the recording.
+func (s *stage) perform(name string, provider *scripted.Provider, backend *scripted.Backend, act func()) {
 	s.mu.Lock()
 	s.provider, s.backend = provider, backend
 	s.mu.Unlock()
@@ -99,14 +109,11 @@ func (s *stage) play(t *testing.T, sc *scene, act func() (failure string)) (requ
 	const apart = 10 * time.Millisecond
 	from := time.Now().UTC()
 	time.Sleep(apart)
-	if failure := act(); (failure != "") != sc.fails {
-		t.Errorf("%s: the agent ended with the error %q", sc.name, failure)
-	}
+	act()
 	time.Sleep(apart)
 	billed := provider.Ledger().Billed()
 	s.Played = append(s.Played, played{
-		Scene: sc.name, From: from, To: time.Now().UTC(), InputTokens: billed.Input, OutputTokens: billed.Output,
+		Scene: name, From: from, To: time.Now().UTC(), InputTokens: billed.Input, OutputTokens: billed.Output,
 		ModelRequests: int64(len(provider.Ledger())), ToolRequests: int64(len(backend.Ledger())),
 	})
-	return len(provider.Ledger()) + len(backend.Ledger())
 }

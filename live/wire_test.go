@@ -186,7 +186,7 @@ func response(a answer) object {
 		"content": []object{{"type": "output_text", "text": a.text, "annotations": []object{}}},
 	}
 	if a.call.Exists() {
-		item = object{"type": "function_call", "call_id": a.call.Get("id").Str, "name": a.call.Get("function.name").Str, "arguments": string(a.arguments())}
+		item = object{"type": "function_call", "id": "fc_" + a.id, "call_id": a.call.Get("id").Str, "name": a.call.Get("function.name").Str, "arguments": string(a.arguments())}
 	}
 	return object{
 		"id": "resp_" + a.id, "object": "response", "created_at": 0, "status": "completed", "model": a.model, "output": []object{item},

@@ -15,6 +15,8 @@ type Usage struct {
 type Reply struct {
 	Text  string
 	Calls []ToolCall
+	// Truncated says that the token limit ended the reply.
+	Truncated bool
 	// Usage is worked out from the length of the request and the reply when it is zero.
 	Usage Usage
 }

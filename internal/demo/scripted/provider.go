@@ -130,6 +130,9 @@ func (c completion) toolCalls() []object {
 }
 
 func (c completion) finishReason() string {
+	if c.Truncated {
+		return "length"
+	}
 	if len(c.Calls) > 0 {
 		return "tool_calls"
 	}
