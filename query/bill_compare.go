@@ -23,7 +23,7 @@ type Comparison struct {
 	Parts []bill.Part `json:"parts"`
 	// Movers are the services' models whose cost changed most.
 	Movers []Mover `json:"movers"`
-	// Runs are those of the later period that show the largest part best.
+	// Runs are of the later period, and of the services and models in which the main part moved.
 	Runs []CostlyRun `json:"runs"`
 }
 
@@ -32,15 +32,6 @@ type ComparedPeriod struct {
 	bill.Spend
 	// Bill is nil unless the period is of whole UTC days, each with a bill that can be compared.
 	Bill *bill.Sum `json:"bill"`
-
-	costs []modelCost
-}
-
-// modelCost is what a service spent on a model. The ModelSpend is that of the useful attempts alone.
-type modelCost struct {
-	bill.ModelSpend
-	service string
-	usd     decimal.Decimal
 }
 
 // Mover is a service's spending on a model in both periods.
@@ -76,30 +67,13 @@ func (r *Reader) Compare(ctx context.Context, before, after Range, service strin
 	if c.TelemetryBegan, err = r.telemetryBegan(ctx, service); err != nil {
 		return nil, err
 	}
-	c.Movers = movers(c.Before.costs, c.After.costs)
-	c.Runs, err = r.runsShowing(ctx, c, service)
+	c.Movers = movers(c.Before.Uses, c.After.Uses)
+	c.Runs, err = r.runsShowing(ctx, Range(c.After.Period), c.MainPart())
 	return c, err
 }
 
 func (r *Reader) comparedPeriod(ctx context.Context, within Range, service string) (p ComparedPeriod, err error) {
-	p.Period = bill.Period(within)
-	w := billableByBlock(service)
-	blocks, err := byBlock(ctx, r, within, `SELECT {block}, toInt64(count()), sum(cost_usd), sum(retry_cost_usd), sum(unpriced_attempts)
-		FROM runs FINAL`+w.String()+`GROUP BY block`, w.args, func(s *bill.Spend) []any { return []any{&s.Runs, &s.CostUSD, &s.RetryCostUSD, &s.Unpriced} })
-	if err != nil {
-		return p, err
-	}
-	for _, b := range blocks {
-		p.Runs, p.CostUSD, p.RetryCostUSD, p.Unpriced = p.Runs+b.Runs, p.CostUSD.Add(b.CostUSD), p.RetryCostUSD.Add(b.RetryCostUSD), p.Unpriced+b.Unpriced
-	}
-	p.costs, err = byBlock(ctx, r, within, `SELECT {block}, service, a.provider, a.name, sum(a.cost_usd), toInt64(countIf(a.useful)),
-			sumIf(a.input_tokens, a.useful), sumIf(a.output_tokens, a.useful), sumIf(a.cache_read_tokens, a.useful),
-			sumIf(a.cache_write_tokens, a.useful), sumIf(a.cost_usd, a.useful)
-		FROM runs FINAL ARRAY JOIN model_tries AS a`+w.String()+`GROUP BY block, service, a.provider, a.name`, w.args,
-		func(m *modelCost) []any {
-			return []any{&m.service, &m.Provider, &m.Model, &m.usd, &m.Calls, &m.Input, &m.Output, &m.CacheRead, &m.CacheWrite, &m.CostUSD}
-		})
-	p.Models = usefulSpend(p.costs)
+	p.Spend, err = r.spendIn(ctx, within, service)
 	if err != nil || service != "" || !p.Contains(p.WholeDays()) {
 		return p, err
 	}
@@ -110,30 +84,50 @@ func (r *Reader) comparedPeriod(ctx context.Context, within Range, service strin
 	return p, err
 }
 
-func usefulSpend(costs []modelCost) []bill.ModelSpend {
-	var useful []bill.ModelSpend
-	for _, cost := range costs {
-		if cost.Calls > 0 {
-			useful = append(useful, cost.ModelSpend)
+func (r *Reader) spendIn(ctx context.Context, within Range, service string) (bill.Spend, error) {
+	type ofService struct {
+		bill.Spend
+		service string
+	}
+	s, w := bill.Spend{Period: bill.Period(within), RunsOf: map[string]int64{}}, billableByBlock(service)
+	blocks, err := byBlock(ctx, r, within, `SELECT {block}, service, toInt64(count()), sum(cost_usd), sum(retry_cost_usd), sum(unpriced_attempts)
+		FROM runs FINAL`+w.String()+`GROUP BY block, service`, w.args,
+		func(b *ofService) []any { return []any{&b.service, &b.Runs, &b.CostUSD, &b.RetryCostUSD, &b.Unpriced} })
+	if err != nil {
+		return s, err
+	}
+	for _, b := range blocks {
+		s.RunsOf[b.service] += b.Runs
+		s.Runs, s.CostUSD, s.RetryCostUSD, s.Unpriced = s.Runs+b.Runs, s.CostUSD.Add(b.CostUSD), s.RetryCostUSD.Add(b.RetryCostUSD), s.Unpriced+b.Unpriced
+	}
+	uses, err := byBlock(ctx, r, within, `SELECT {block}, service, a.provider, a.name, toInt64(countIf(nth = 1)), sum(a.cost_usd),
+			toInt64(countIf(a.useful)), sumIf(a.input_tokens, a.useful), sumIf(a.output_tokens, a.useful),
+			sumIf(a.cache_read_tokens, a.useful), sumIf(a.cache_write_tokens, a.useful), sumIf(a.cost_usd, a.useful)
+		FROM runs FINAL ARRAY JOIN model_tries AS a, arrayEnumerateUniq(model_tries.provider, model_tries.name) AS nth`+w.String()+`
+		GROUP BY block, service, a.provider, a.name`, w.args,
+		func(u *bill.Use) []any {
+			return []any{&u.Service, &u.Provider, &u.Model, &u.Runs, &u.AllUSD, &u.Calls, &u.Input, &u.Output, &u.CacheRead, &u.CacheWrite, &u.CostUSD}
+		})
+	s.Uses = addUp(uses, func(u *bill.Use) [3]string { return [3]string{u.Service, u.Provider, u.Model} }, (*bill.Use).Add)
+	slices.SortFunc(s.Uses, func(a, b bill.Use) int {
+		return cmp.Or(cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Model, b.Model), cmp.Compare(a.Service, b.Service))
+	})
+	for _, use := range s.Uses {
+		if use.Calls > 0 {
+			s.Models = append(s.Models, use.ModelSpend)
 		}
 	}
-	useful = addUp(useful, func(m *bill.ModelSpend) [2]string { return [2]string{m.Provider, m.Model} }, func(sum, m *bill.ModelSpend) {
-		sum.Calls, sum.Input, sum.Output = sum.Calls+m.Calls, sum.Input+m.Input, sum.Output+m.Output
-		sum.CacheRead, sum.CacheWrite, sum.CostUSD = sum.CacheRead+m.CacheRead, sum.CacheWrite+m.CacheWrite, sum.CostUSD.Add(m.CostUSD)
-	})
-	slices.SortFunc(useful, func(a, b bill.ModelSpend) int {
-		return cmp.Or(cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Model, b.Model))
-	})
-	return useful
+	s.Models = addUp(s.Models, func(m *bill.ModelSpend) [2]string { return [2]string{m.Provider, m.Model} }, (*bill.ModelSpend).Add)
+	return s, err
 }
 
-func movers(before, after []modelCost) []Mover {
+func movers(before, after []bill.Use) []Mover {
 	var all []Mover
-	for _, cost := range before {
-		all = append(all, Mover{Service: cost.service, Model: cost.Model, BeforeUSD: cost.usd})
+	for _, use := range before {
+		all = append(all, Mover{Service: use.Service, Model: use.Model, BeforeUSD: use.AllUSD})
 	}
-	for _, cost := range after {
-		all = append(all, Mover{Service: cost.service, Model: cost.Model, AfterUSD: cost.usd})
+	for _, use := range after {
+		all = append(all, Mover{Service: use.Service, Model: use.Model, AfterUSD: use.AllUSD})
 	}
 	all = addUp(all, func(m *Mover) [2]string { return [2]string{m.Service, m.Model} }, func(sum, m *Mover) {
 		sum.BeforeUSD, sum.AfterUSD = run.AddUSD(sum.BeforeUSD, m.BeforeUSD), run.AddUSD(sum.AfterUSD, m.AfterUSD)
@@ -146,18 +140,32 @@ func movers(before, after []modelCost) []Mover {
 	return all[:min(len(all), billExamples)]
 }
 
-func (r *Reader) runsShowing(ctx context.Context, c *Comparison, service string) ([]CostlyRun, error) {
-	w, order := billableRuns(Range(c.After.Period), service), "cost_usd"
-	if len(c.Movers) > 0 && c.Movers[0].AfterUSD.GreaterThan(c.Movers[0].BeforeUSD) && c.MainPart().Cause != bill.Retries {
-		// The costliest runs of all may be of a service that did not change.
-		w.add("service = ? AND has(models, ?)", c.Movers[0].Service, c.Movers[0].Model)
-	} else if c.MainPart().Cause == bill.Retries {
+// runsShowing takes its runs from where a part moved. The costliest of all may be of a service that did not change.
+func (r *Reader) runsShowing(ctx context.Context, within Range, part bill.Part) ([]CostlyRun, error) {
+	const mostPlaces, leastShare = 3, 0.25
+	places := slices.DeleteFunc(slices.Clone(part.Shares[:min(len(part.Shares), mostPlaces)]),
+		func(s bill.Share) bool { return s.USD/part.Shares[0].USD < leastShare })
+	order := "cost_usd"
+	if part.Cause == bill.Retries {
 		order = "retry_cost_usd"
 	}
-	runs, err := collect(ctx, r, `SELECT `+costlyRunColumns+` FROM runs FINAL`+w.String()+`AND `+order+` > 0 ORDER BY `+order+` DESC, id LIMIT ?`,
-		append(w.args, billExamples), (*CostlyRun).fields)
-	for i := 0; i < len(runs) && err == nil; i++ {
-		err = runs[i].pickFinding("")
+	runs := []CostlyRun{}
+	for _, place := range places {
+		w := billableRuns(within, "")
+		w.add("service = ? AND has(model_tries.name, ?) AND "+order+" > 0", place.Service, place.Model)
+		found, err := collect(ctx, r, `SELECT `+costlyRunColumns+` FROM runs FINAL`+w.String()+`ORDER BY `+order+` DESC, id LIMIT ?`,
+			append(w.args, billExamples/len(places)), (*CostlyRun).fields)
+		if err != nil {
+			return nil, err
+		}
+		for _, one := range found {
+			if err := one.pickFinding(""); err != nil {
+				return nil, err
+			}
+			if !slices.ContainsFunc(runs, func(other CostlyRun) bool { return other.ID == one.ID }) {
+				runs = append(runs, one)
+			}
+		}
 	}
-	return runs, err
+	return runs, nil
 }

@@ -172,3 +172,28 @@ func TestCompareNeedsNoBill(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestTheRunsAreOfTheServiceThatChanged(t *testing.T) {
+	var runs []*run.Run
+	for day, tries := range map[time.Time]int{noon.Add(-bill.Day): 1, noon: 4} {
+		for service, attempts := range map[string]int{"support": tries, "nightly-report": 9} {
+			for range 12 {
+				one := storetest.Run(1+len(runs), storetest.Call(storetest.Model, day, attempts))
+				one.Service = service
+				runs = append(runs, one)
+			}
+		}
+	}
+	r, _ := stored(t, runs...)
+	c, err := r.Compare(t.Context(), query.Range(bill.DayOf(noon.Add(-bill.Day))), query.Range(bill.DayOf(noon)), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	main, services := c.MainPart(), map[string]int{}
+	for _, one := range c.Runs {
+		services[one.Service]++
+	}
+	if got, want := fmt.Sprint(main.Cause, " ", main.USD, " ", main.Service, " ", services), "retries 0.36 support map[support:10]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

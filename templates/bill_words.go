@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/shopspring/decimal"
 
@@ -80,18 +81,32 @@ var causes = map[bill.Cause]cause{
 		"Cache misses", "Keep the start of the prompt the same from call to call: no time or id in the system prompt, tools in a fixed order, cache_control set.",
 		"cost", asShare,
 	},
+	bill.Loops: {
+		"Loops", "The model calls a tool again and again and gets the same result. Cap its turns, and wait inside a tool that polls.", "cost", asShare,
+	},
 	bill.Prices:  {"Prices", "The same tokens cost another amount: a new list price, a service tier, or prompts over the long-context limit.", "cost", nil},
 	bill.Retries: {"Retries", "Retry in one layer only, and never on a permanent error. The runs below show which layer retried.", "retry_cost", asShare},
 }
 
-// shift writes how a cause's measure moved.
+// shift writes how a cause's measure moved, and where.
 func shift(p bill.Part) string {
-	measure := causes[p.Cause].measure
+	measure, place := causes[p.Cause].measure, placeOf(p)
 	if measure == nil || p.Cause == bill.ModelMix && p.Model == "" {
-		return ""
+		return place
 	}
-	of := map[bill.Cause]string{bill.ModelMix: " of calls to " + p.Model, bill.CacheMisses: " of input", bill.Retries: " of cost"}
-	return measure(p.Before) + " → " + measure(p.After) + of[p.Cause]
+	of := map[bill.Cause]string{bill.ModelMix: " of calls", bill.CacheMisses: " of input", bill.Retries: " of cost", bill.Loops: " of cost"}
+	return strings.TrimSpace(measure(p.Before) + " → " + measure(p.After) + of[p.Cause] + " " + place)
+}
+
+// placeOf names where a cause did most. Runs and their calls are counted by service alone.
+func placeOf(p bill.Part) string {
+	switch {
+	case p.Model == "":
+		return ""
+	case p.Cause == bill.Runs, p.Cause == bill.CallsPerRun:
+		return "in " + p.Service
+	}
+	return "at " + p.Model + " in " + p.Service
 }
 
 func runsAfter(ctx context.Context, c *query.Comparison, pairs ...string) string {

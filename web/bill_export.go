@@ -64,6 +64,6 @@ func (s *server) exportComparison(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return sendTable(c, "comparison.csv", []string{"cause", "usd", "before", "after", "model"}, comparison.Parts,
-		func(p *bill.Part) []any { return []any{p.Cause, p.USD, p.Before, p.After, p.Model} })
+	return sendTable(c, "comparison.csv", []string{"cause", "usd", "before", "after", "model", "service"}, comparison.Parts,
+		func(p *bill.Part) []any { return []any{p.Cause, p.USD, p.Before, p.After, p.Model, p.Service} })
 }

@@ -1,40 +1,20 @@
 package bill
 
 import (
-	"time"
+	"cmp"
+	"maps"
+	"math"
+	"slices"
 
 	"github.com/shopspring/decimal"
 
 	"github.com/retrylens/retrylens/internal/audit"
-	"github.com/retrylens/retrylens/internal/run"
 )
-
-// Spend is what the runs of a period cost.
-type Spend struct {
-	Period
-	Runs         int64           `json:"runs"`
-	CostUSD      decimal.Decimal `json:"cost_usd"`
-	RetryCostUSD decimal.Decimal `json:"retry_cost_usd"`
-	Unpriced     int64           `json:"unpriced_attempts"`
-	Models       []ModelSpend    `json:"models"`
-}
-
-// ModelSpend is a model's priced attempts that are not retry cost: one for each call.
-type ModelSpend struct {
-	Provider   string          `json:"provider"`
-	Model      string          `json:"model"`
-	Calls      int64           `json:"calls"`
-	Input      int64           `json:"input_tokens"`
-	Output     int64           `json:"output_tokens"`
-	CacheRead  int64           `json:"cache_read_tokens"`
-	CacheWrite int64           `json:"cache_write_tokens"`
-	CostUSD    decimal.Decimal `json:"cost_usd"`
-}
 
 // Cause is a reason for a change in cost.
 type Cause string
 
-// The causes, in the order in which they are changed from the earlier period's to the later one's.
+// The causes.
 const (
 	Runs          Cause = "runs"
 	CallsPerRun   Cause = "calls_per_run"
@@ -43,190 +23,218 @@ const (
 	CacheMisses   Cause = "cache_misses"
 	Prices        Cause = "prices"
 	Retries       Cause = "retries"
+	Loops         Cause = "loops"
 )
+
+// causes are in the order in which they are changed from the earlier period's to the later one's.
+var causes = []Cause{Runs, CallsPerRun, ModelMix, TokensPerCall, CacheMisses, Prices, Retries, Loops}
 
 // Part is one cause's share of a change.
 type Part struct {
 	Cause Cause           `json:"cause"`
 	USD   decimal.Decimal `json:"usd"`
-	// Before and After measure the cause: runs, calls a run, the share of calls that went to
-	// Model, tokens a call, the share of input that missed the cache, or the share of retry cost.
+	// Service and Model are where the cause did most. They are empty where it did nothing.
+	Service string `json:"service,omitempty"`
+	Model   string `json:"model,omitempty"`
+	// Before and After measure the cause there, or else over all: runs, calls a run, the model's
+	// share of calls, tokens a call, the share of input that missed the cache, or that of the cost.
 	Before float64 `json:"before"`
 	After  float64 `json:"after"`
-	// Model is the one whose share of the calls grew most.
-	Model string `json:"model,omitempty"`
+	// Shares are the services' models that moved the part's way, largest first.
+	Shares []Share `json:"-"`
 }
 
-// habits describe the calls of one model, or of all.
-type habits struct {
-	share, input, output, read, written float64
-}
-
-func habitsOf(m ModelSpend, allCalls int64) habits {
-	return habits{
-		share: ratio(m.Calls, allCalls), input: ratio(m.Input, m.Calls), output: ratio(m.Output, m.Calls),
-		read: ratio(m.CacheRead, m.Input), written: ratio(m.CacheWrite, m.Input),
-	}
-}
-
-func ratio(a, b int64) float64 {
-	if b == 0 {
-		return 0
-	}
-	return float64(a) / float64(b)
-}
-
-// rates are dollars for a token of each class.
-type rates struct{ input, read, written, output float64 }
-
-func (r rates) call(h habits) float64 {
-	return h.input*((1-h.read-h.written)*r.input+h.read*r.read+h.written*r.written) + h.output*r.output
-}
-
-// ratesOf scales list prices to what the model's calls really cost, which tiers may have changed.
-func ratesOf(m ModelSpend, at time.Time, prices audit.Pricer) rates {
-	list := func(one run.Usage) float64 {
-		if price := prices.Price(m.Provider, m.Model, at, one); price != nil {
-			return price.USD.InexactFloat64()
-		}
-		return 0
-	}
-	r := rates{list(run.Usage{Input: 1}), list(run.Usage{Input: 1, CacheRead: 1}), list(run.Usage{Input: 1, CacheWrite: 1}), list(run.Usage{Output: 1})}
-	h := habitsOf(m, m.Calls)
-	if r.call(h) == 0 {
-		r = rates{1, 1, 1, 1}
-	}
-	if r.call(h) == 0 {
-		return rates{}
-	}
-	scale := m.CostUSD.InexactFloat64() / float64(m.Calls) / r.call(h)
-	return rates{r.input * scale, r.read * scale, r.written * scale, r.output * scale}
-}
-
-// modelChange is a model in both periods, with the rates of the first one that used it.
-type modelChange struct {
-	name          string
-	before, after habits
-	rates         rates
-}
-
-func (s *Spend) all() (sum ModelSpend) {
-	for _, m := range s.Models {
-		sum.Calls += m.Calls
-		sum.Input += m.Input
-		sum.Output += m.Output
-		sum.CacheRead += m.CacheRead
-		sum.CacheWrite += m.CacheWrite
-		sum.CostUSD = sum.CostUSD.Add(m.CostUSD)
-	}
-	return sum
-}
-
-func modelChanges(before, after *Spend, prices audit.Pricer) []*modelChange {
-	var changes []*modelChange
-	a, b, byName := before.all(), after.all(), map[[2]string]*modelChange{}
-	for _, m := range before.Models {
-		change := &modelChange{name: m.Model, before: habitsOf(m, a.Calls), rates: ratesOf(m, before.From, prices)}
-		changes, byName[[2]string{m.Provider, m.Model}] = append(changes, change), change
-	}
-	for _, m := range after.Models {
-		change := byName[[2]string{m.Provider, m.Model}]
-		if change == nil {
-			// A new model is taken to have been given the earlier period's average call.
-			change = &modelChange{name: m.Model, before: habitsOf(a, 0), rates: ratesOf(m, after.From, prices)}
-			changes = append(changes, change)
-		}
-		change.after = habitsOf(m, b.Calls)
-	}
-	return changes
+// Share is what a cause did to one service's cost at one model.
+type Share struct {
+	Service, Model string
+	USD            float64
 }
 
 // Growth splits the change in cost between two periods into parts that add up to it exactly.
-// It changes one cause at a time, and gives each the difference that it makes.
+// Within each service and model it changes one cause at a time, and gives each the difference
+// that it makes. Averages over all would let a cheap service's traffic pass for a dear one's.
 func Growth(before, after *Spend, prices audit.Pricer) []Part {
-	a, b := before.all(), after.all()
-	ha, hb := habitsOf(a, a.Calls), habitsOf(b, b.Calls)
-	changes := modelChanges(before, after, prices)
-	retryShare := func(s *Spend) float64 {
-		if s.CostUSD.IsZero() {
-			return 0
+	services := servicesOf(before, after, prices)
+	for _, s := range services {
+		s.walk()
+	}
+	parts, left := make([]Part, len(causes)), after.CostUSD.Sub(before.CostUSD)
+	noise := max(before.CostUSD.InexactFloat64(), after.CostUSD.InexactFloat64(), 1) * 1e-9
+	largest := &parts[0]
+	for i, cause := range causes {
+		parts[i] = partOf(cause, services, noise)
+		if left = left.Sub(parts[i].USD); parts[i].USD.Abs().GreaterThan(largest.USD.Abs()) {
+			largest = &parts[i]
 		}
-		return s.RetryCostUSD.Div(s.CostUSD).InexactFloat64()
 	}
-	parts := []Part{
-		{Cause: Runs, Before: float64(before.Runs), After: float64(after.Runs)},
-		{Cause: CallsPerRun, Before: ratio(a.Calls, before.Runs), After: ratio(b.Calls, after.Runs)},
-		mixPart(changes),
-		{Cause: TokensPerCall, Before: ha.input + ha.output, After: hb.input + hb.output},
-		{Cause: CacheMisses, Before: ratio(a.Input-a.CacheRead, a.Input), After: ratio(b.Input-b.CacheRead, b.Input)},
-		{Cause: Prices},
-		{Cause: Retries, Before: retryShare(before), After: retryShare(after)},
-	}
-	previous := before.CostUSD
-	for i, level := range levels(before, after, changes) {
-		parts[i].USD, previous = level.Sub(previous), level
-	}
+	largest.USD = largest.USD.Add(left) // what rounding left over
 	return parts
 }
 
-// levels returns what the later period costs once each cause in turn has its later value.
-func levels(before, after *Spend, changes []*modelChange) []decimal.Decimal {
-	a, b, end := before.all(), after.all(), after.CostUSD
-	if before.Runs == 0 {
-		return []decimal.Decimal{end, end, end, end, end, end, end}
-	}
-	moreRuns := before.CostUSD.InexactFloat64() * ratio(after.Runs, before.Runs)
-	// Until the last step, retries add the same share to every call as before.
-	withRetries := 1.0
-	if a.CostUSD.IsPositive() {
-		withRetries = before.CostUSD.InexactFloat64() / a.CostUSD.InexactFloat64()
-	}
-	cost := func(pick func(before, after habits) habits) (sum float64) {
-		for _, c := range changes {
-			h := pick(c.before, c.after)
-			sum += h.share * c.rates.call(h)
+func partOf(cause Cause, services []*serviceChange, noise float64) Part {
+	var usd float64
+	var all []*modelChange
+	for _, s := range services {
+		for _, m := range s.models {
+			all, usd = append(all, m), usd+m.by[cause]
 		}
-		return sum * float64(b.Calls) * withRetries
 	}
-	actual := b.CostUSD.InexactFloat64() * withRetries
-	steps := []float64{
-		moreRuns,
-		cost(func(x, _ habits) habits { return x }),
-		cost(func(x, y habits) habits { x.share = y.share; return x }),
-		cost(func(x, y habits) habits { y.read, y.written = x.read, x.written; return y }),
-		cost(func(_, y habits) habits { return y }),
-		actual,
+	part := Part{Cause: cause}
+	if math.Abs(usd) <= noise {
+		part.Before, part.After = measure(cause, services, all)
+		return part
 	}
-	if !a.CostUSD.IsPositive() { // there is no earlier call to compare with
-		actual += moreRuns
-		steps = []float64{moreRuns, actual, actual, actual, actual, actual}
-	}
-	return append(withoutNoise(before.CostUSD, steps, end), end)
-}
-
-// withoutNoise rounds levels, so that a cause that did not change gets exactly zero.
-func withoutNoise(start decimal.Decimal, steps []float64, end decimal.Decimal) []decimal.Decimal {
 	const places = 9
-	noise := decimal.Max(start, end, decimal.New(1, 0)).Shift(-places)
-	var levels []decimal.Decimal
-	for _, step := range steps {
-		switch level := decimal.NewFromFloat(step).Round(places); {
-		case level.Sub(end).Abs().LessThanOrEqual(noise):
-			start = end
-		case level.Sub(start).Abs().GreaterThan(noise):
-			start = level
+	part.USD = decimal.NewFromFloat(usd).Round(places)
+	way := func(m *modelChange) float64 { return m.by[cause] * math.Copysign(1, usd) }
+	slices.SortStableFunc(all, func(a, b *modelChange) int { return cmp.Compare(way(b), way(a)) })
+	for i, m := range all {
+		if i == 0 || way(m) > noise {
+			part.Shares = append(part.Shares, Share{m.of.name, m.name, m.by[cause]})
 		}
-		levels = append(levels, start)
 	}
-	return levels
+	part.Service, part.Model = all[0].of.name, all[0].name
+	part.Before, part.After = measure(cause, []*serviceChange{all[0].of}, all[:1])
+	return part
 }
 
-func mixPart(changes []*modelChange) Part {
-	part := Part{Cause: ModelMix}
-	for _, c := range changes {
-		if c.after.share-c.before.share > part.After-part.Before {
-			part.Model, part.Before, part.After = c.name, c.before.share, c.after.share
+// measure returns a cause's earlier and later value, for some models of some services.
+func measure(cause Cause, services []*serviceChange, models []*modelChange) (before, after float64) {
+	in := func(period int) float64 {
+		var l load
+		var runs, calls float64
+		for _, m := range models {
+			l = l.plus(1, m.loads[period])
+		}
+		for _, s := range services {
+			runs += s.runs[period]
+			for _, m := range s.models {
+				calls += m.loads[period].calls
+			}
+		}
+		if cause == ModelMix && len(models) != 1 {
+			return 0
+		}
+		return map[Cause]float64{
+			Runs: runs, CallsPerRun: ratio(calls, runs), ModelMix: ratio(l.calls, calls), TokensPerCall: ratio(l.input+l.output, l.calls),
+			CacheMisses: ratio(l.input-l.read, l.input), Retries: ratio(l.retries, l.usd()), Loops: ratio(l.loops, l.usd()),
+		}[cause]
+	}
+	return in(earlier), in(later)
+}
+
+// The periods.
+const earlier, later = 0, 1
+
+// serviceChange is a service in both periods.
+type serviceChange struct {
+	name   string
+	runs   [2]float64
+	models []*modelChange
+}
+
+// modelChange is a service's use of a model on its way from the earlier period to the later.
+type modelChange struct {
+	of    *serviceChange
+	name  string
+	runs  [2]float64
+	loads [2]load
+	// rates are those of the first period with calls.
+	rates rates
+	now   load
+	by    map[Cause]float64
+}
+
+func servicesOf(before, after *Spend, prices audit.Pricer) []*serviceChange {
+	services, models := map[string]*serviceChange{}, map[[3]string]*modelChange{}
+	service := func(name string) *serviceChange {
+		if services[name] == nil {
+			services[name] = &serviceChange{name: name, runs: [2]float64{float64(before.RunsOf[name]), float64(after.RunsOf[name])}}
+		}
+		return services[name]
+	}
+	for period, spend := range []*Spend{before, after} {
+		for name := range spend.RunsOf {
+			service(name)
+		}
+		for i := range spend.Uses {
+			u := &spend.Uses[i]
+			key := [3]string{u.Service, u.Provider, u.Model}
+			if models[key] == nil {
+				s := service(u.Service)
+				models[key] = &modelChange{of: s, name: u.Model, by: map[Cause]float64{}}
+				s.models = append(s.models, models[key])
+			}
+			m := models[key]
+			if m.runs[period], m.loads[period] = float64(u.Runs), loadOf(u); m.rates == (rates{}) {
+				m.rates = ratesOf(u, spend.From, prices)
+			}
 		}
 	}
-	return part
+	return slices.SortedFunc(maps.Values(services), func(a, b *serviceChange) int { return cmp.Compare(a.name, b.name) })
+}
+
+func (m *modelChange) become(cause Cause, next load) {
+	m.by[cause] += next.usd() - m.now.usd()
+	m.now = next
+}
+
+func (s *serviceChange) walk() {
+	// A model that more runs use, while the service has no more runs, has taken another's place.
+	more := s.runs[later] - s.runs[earlier]
+	for _, m := range s.models {
+		added, like := min(max(m.runs[later]-m.runs[earlier], min(more, 0)), max(more, 0)), earlier
+		if m.runs[earlier] == 0 {
+			like = later
+		}
+		m.now = m.loads[earlier]
+		m.become(Runs, m.now.plus(ratio(added, m.runs[like]), m.loads[like]))
+	}
+	s.moveCalls()
+	for _, m := range s.models {
+		next, end := m.now, m.loads[later]
+		next.input, next.output = end.input, end.output
+		next.read, next.written = end.input*ratio(m.now.read, m.now.input), end.input*ratio(m.now.written, m.now.input)
+		m.become(TokensPerCall, next.at(m.rates))
+		next = m.now
+		next.read, next.written = end.read, end.written
+		m.become(CacheMisses, next.at(m.rates))
+		m.become(Prices, m.now.costing(end.useful))
+		next = m.now
+		next.retries = end.retries
+		m.become(Retries, next)
+		m.become(Loops, end)
+	}
+}
+
+// moveCalls gives each model its later number of calls. Those that one model lost and another
+// gained are the model mix, and take their tokens and their share of waste along.
+func (s *serviceChange) moveCalls() {
+	var lost, gained float64
+	missing := func(m *modelChange) float64 { return m.loads[later].calls - m.now.calls }
+	for _, m := range s.models {
+		lost, gained = lost+max(0, -missing(m)), gained+max(0, missing(m))
+	}
+	moved := min(lost, gained)
+	var leaving load
+	for _, m := range s.models {
+		like, unmoved := m.now, 1-ratio(moved, gained)
+		if like.calls == 0 {
+			like = m.loads[later]
+		}
+		if missing(m) < 0 {
+			unmoved = 1 - ratio(moved, lost)
+		}
+		m.become(CallsPerRun, m.now.plus(ratio(missing(m)*unmoved, like.calls), like))
+		if share := ratio(-missing(m), m.now.calls); share > 0 {
+			leaving, m.now = leaving.plus(share, m.now), m.now.plus(-share, m.now)
+		}
+	}
+	for _, m := range s.models {
+		if share := ratio(missing(m), moved); share > 0 {
+			arriving := load{}.plus(share, leaving)
+			m.now = m.now.plus(1, arriving) // at its old cost, so that the mix gets only the difference
+			m.become(ModelMix, m.now.plus(-1, arriving).plus(1, arriving.at(m.rates)))
+		}
+	}
 }
