@@ -1,8 +1,8 @@
 
 // One box chooses every case of the page, and shows whether all, some or none are chosen.
-for (const label of document.querySelectorAll("[data-choose-all]")) {
-  const all = label.control;
-  const boxes = [...all.form.querySelectorAll("input[name=case]")];
+for (const label of /** @type {NodeListOf<HTMLLabelElement>} */ (document.querySelectorAll("[data-choose-all]"))) {
+  const all = /** @type {HTMLInputElement & { form: HTMLFormElement }} */ (label.control);
+  const boxes = /** @type {HTMLInputElement[]} */ ([...all.form.querySelectorAll("input[name=case]")]);
   label.hidden = false;
   all.form.addEventListener("change", ({ target }) => {
     if (target === all) for (const box of boxes) box.checked = all.checked;
@@ -14,8 +14,8 @@ for (const label of document.querySelectorAll("[data-choose-all]")) {
 // A digit chooses a case's outcome, unless it is being typed.
 addEventListener("keydown", (event) => {
   if (!/^\d$/.test(event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.matches("textarea, select, input:not([type=radio])")) return;
-  const choice = document.querySelector(`#decide [aria-keyshortcuts="${event.key}"]`);
+  if (/** @type {Element} */ (event.target).matches("textarea, select, input:not([type=radio])")) return;
+  const choice = /** @type {HTMLElement | null} */ (document.querySelector(`#decide [aria-keyshortcuts="${event.key}"]`));
   choice?.focus();
   choice?.click();
 });
