@@ -63,10 +63,11 @@ var remedies = []Snippet{
 	{
 		File: "spans", Title: "Give each run a root span, and each tool call a span",
 		Closes: []run.Signal{run.RootSpan, run.ToolArguments},
+		Note:   "A framework's tools get their spans from its instrumentation, so wrap only the run there.",
 	},
 	{
 		File: "model_spans", Title: "Give each model call a span", Closes: []run.Signal{run.TokenUsage},
-		Note: "For OpenAI's SDK. Skip it where model calls have spans already, as with Anthropic's SDK or a framework's instrumentation. " +
+		Note: "For OpenAI's SDK with no framework; in Node, for its versions 4 to 6. Anthropic's SDK traces itself. " +
 			"A stream reports its usage only with stream_options.include_usage.",
 	},
 	{
@@ -84,6 +85,14 @@ var remedies = []Snippet{
 	},
 }
 
+var frameworks = []Snippet{
+	{File: "langchain_spans", Title: "LangChain and LangGraph"},
+	{File: "openai_agents_spans", Title: "OpenAI Agents SDK"},
+	{File: "pydantic_ai_spans", Title: "Pydantic AI"},
+	{File: "llama_index_spans", Title: "LlamaIndex"},
+	{File: "crewai_spans", Title: "CrewAI"},
+}
+
 // All returns the snippets for a language, and for the zero Language those that need none.
 func (l Language) All() []Snippet {
 	var all []Snippet
@@ -96,17 +105,34 @@ func (l Language) All() []Snippet {
 			// Go's SDKs have no instrumentation, so the file wraps model calls too.
 			s.Closes = slices.Concat(s.Closes, []run.Signal{run.TokenUsage, run.CacheCounts})
 		}
-		name := s.File
-		if path.Ext(name) == "" {
-			s.File += l.extension
-			name = path.Join(l.folder, s.File)
-		}
-		if code, err := files.ReadFile(name); err == nil {
-			s.Code = string(code)
-			all = append(all, s)
-		}
+		all = l.appendWithCode(all, s)
 	}
 	return all
+}
+
+// Frameworks returns the files that take the place of model_spans under a framework.
+func (l Language) Frameworks() []Snippet {
+	var all []Snippet
+	for _, s := range frameworks {
+		s.Closes = []run.Signal{run.TokenUsage, run.ToolArguments}
+		all = l.appendWithCode(all, s)
+	}
+	return all
+}
+
+// appendWithCode appends s if the language has its file.
+func (l Language) appendWithCode(all []Snippet, s Snippet) []Snippet {
+	name := s.File
+	if path.Ext(name) == "" {
+		s.File += l.extension
+		name = path.Join(l.folder, s.File)
+	}
+	code, err := files.ReadFile(name)
+	if err != nil {
+		return all
+	}
+	s.Code = string(code)
+	return append(all, s)
 }
 
 // Closing returns the snippets that close any of the gaps.

@@ -1,5 +1,6 @@
-// npm install @opentelemetry/instrumentation-undici @opentelemetry/instrumentation-http
+// npm install @opentelemetry/instrumentation @opentelemetry/instrumentation-undici @opentelemetry/instrumentation-http
 // Require before any HTTP client. Covers fetch, and all that is built on node:http.
+const { registerInstrumentations } = require("@opentelemetry/instrumentation");
 const { HttpInstrumentation } = require("@opentelemetry/instrumentation-http");
 const { UndiciInstrumentation } = require("@opentelemetry/instrumentation-undici");
 
@@ -9,5 +10,9 @@ const headers = {
 };
 const mark = () => ({ "retrylens.http.complete": true });
 
-new UndiciInstrumentation({ headersToSpanAttributes: headers, startSpanHook: mark });
-new HttpInstrumentation({ headersToSpanAttributes: { client: headers }, startOutgoingSpanHook: mark });
+registerInstrumentations({
+  instrumentations: [
+    new UndiciInstrumentation({ headersToSpanAttributes: headers, startSpanHook: mark }),
+    new HttpInstrumentation({ headersToSpanAttributes: { client: headers }, startOutgoingSpanHook: mark }),
+  ],
+});

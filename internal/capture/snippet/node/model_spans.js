@@ -1,5 +1,6 @@
-// npm install @opentelemetry/instrumentation-openai
+// npm install @opentelemetry/instrumentation @opentelemetry/instrumentation-openai
 // Require before openai. To import that, add --experimental-loader=@opentelemetry/instrumentation/hook.mjs.
+const { registerInstrumentations } = require("@opentelemetry/instrumentation");
 const { OpenAIInstrumentation } = require("@opentelemetry/instrumentation-openai");
 
-new OpenAIInstrumentation();
+registerInstrumentations({ instrumentations: [new OpenAIInstrumentation()] });

@@ -1,0 +1,4 @@
+# Import once at start-up. Pydantic AI brings its own instrumentation.
+from pydantic_ai import Agent
+
+Agent.instrument_all()
