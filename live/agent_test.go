@@ -53,7 +53,7 @@ func readFile(t *testing.T, path string) string {
 func startAgent(t *testing.T, s *stack, m mode, otlp, models string) *agent {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute)
-	words := []string{absolute(t, ".envs/"+s.env+"/bin/python"), absolute(t, "python/play.py"), s.module, s.instrumentation}
+	words := []string{absolute(t, ".envs/"+s.env+"/bin/python"), absolute(t, "python/play.py"), s.module, cmp.Or(s.recipe, s.instrumentation)}
 	switch s.env {
 	case "node":
 		words = []string{"node", absolute(t, "node/play.js")}

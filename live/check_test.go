@@ -41,6 +41,10 @@ func check(t *testing.T, s *stack, m mode, all []played, runs []*run.Run) {
 	for _, p := range all {
 		t.Run(p.Scene, func(t *testing.T) {
 			c := checker{t, s, m, s.script(p.Scene), &p, p.verdict(runs)}
+			if len(c.runs) == 0 {
+				c.wrong("runs", 0, "at least one")
+				return
+			}
 			c.attempts()
 			c.tokens()
 			c.falseFindings()
@@ -66,7 +70,7 @@ type checker struct {
 func (c checker) equal(what string, got, want any) {
 	c.Helper()
 	if fmt.Sprint(got) != fmt.Sprint(want) {
-		c.Errorf("%s = %v, want %v", what, got, want)
+		c.wrong(what, got, want)
 	}
 }
 
@@ -81,33 +85,26 @@ func (p *played) toolTries(s *stack, m mode) int64 {
 func (c checker) attempts() {
 	models, tools := c.ledger.ModelRequests, c.ledger.toolTries(c.stack, c.mode)
 	switch {
-	case c.mode == tap && c.stack.name == "mcp":
-		// Each MCP span is a run of its own, and does not say that its call was refused.
-		tools += int64(c.scene.skipped)
-		fallthrough
 	case c.mode.exact():
 		c.equal("model attempts", c.ModelAttempts, models)
 		c.equal("tool attempts", c.ToolAttempts, tools)
-	case c.ModelAttempts > models || c.ToolAttempts > tools+int64(c.scene.skipped):
-		// A span that hides why it failed can pass for an attempt.
-		c.Errorf("%d model and %d tool attempts, but the ledger has %d and %d", c.ModelAttempts, c.ToolAttempts, models, tools)
-	case (c.ModelAttempts < models || c.ToolAttempts < tools) && !c.blind && len(c.runs) > 0:
+	case c.ModelAttempts > models:
+		c.wrong("model attempts", c.ModelAttempts, fmt.Sprint("at most ", models))
+	case c.ToolAttempts > tools:
+		c.wrong("tool attempts", c.ToolAttempts, fmt.Sprint("at most ", tools))
+	case (c.ModelAttempts < models || c.ToolAttempts < tools) && !c.blind:
 		c.Errorf("%d of %d model and %d of %d tool attempts show, and no run is blind", c.ModelAttempts, models, c.ToolAttempts, tools)
 	}
 	guessed := slices.ContainsFunc(c.calls, func(call run.Call) bool { return call.ByOrder && call.Blind })
-	most := c.scene.retries
-	if !c.mode.exact() {
-		most += c.scene.skipped
-	}
-	if c.Retries > int64(most) && !guessed {
-		c.Errorf("%d retries, but only %d were made", c.Retries, c.scene.retries)
+	if c.Retries > int64(c.scene.retries) && !guessed {
+		c.wrong("retries", c.Retries, fmt.Sprint("at most ", c.scene.retries))
 	}
 }
 
 // tokens equal the bill, unless the runs say that some are missing, hidden, or of a try whose fate is not known.
 func (c checker) tokens() {
 	got, billed := [2]int64{c.InputTokens, c.OutputTokens}, [2]int64{c.ledger.InputTokens, c.ledger.OutputTokens}
-	if got[0] > billed[0] || got[1] > billed[1] || c.UsageMissingAttempts == 0 && !c.blind && len(c.runs) > 0 && !c.partlyCounted() {
+	if got[0] > billed[0] || got[1] > billed[1] || c.UsageMissingAttempts == 0 && !c.blind && !c.partlyCounted() {
 		c.equal("tokens in and out", got, billed)
 	}
 }
@@ -128,7 +125,7 @@ func (c checker) falseFindings() {
 
 // story checks all that the script knows beyond the counts.
 func (c checker) story() {
-	c.equal("retries", c.Retries, c.scene.retries-c.scene.unseenRetries)
+	c.equal("retries", c.Retries, c.scene.retries)
 	c.equal("skipped tries", c.skipped, c.scene.skipped)
 	c.equal("unknown writes", c.UnknownWrites, c.scene.unknownWrites)
 	c.equal("blind", c.blind, c.scene.staysBlind)

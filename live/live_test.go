@@ -26,7 +26,7 @@ func TestMain(m *testing.M) { os.Exit(enginetest.Run(m)) }
 
 // With -short, only these are played.
 var (
-	quickTakes  = []string{"openai-otel/tap", "anthropic/default", "langgraph/everything", "pydantic-ai/snippet"}
+	quickTakes  = []string{"openai-otel/tap", "anthropic/default", "langgraph/everything", "pydantic-ai/snippet", "node/snippet"}
 	quickScenes = []string{"healthy", "transient", "several-requests", "model-error", "unknown-write", "urllib3-write", "stream-cut"}
 )
 

@@ -43,6 +43,9 @@ func TestTheManualShowsTheSnippets(t *testing.T) {
 	shared := remedy.Language{}.All()
 	for _, language := range remedy.Languages {
 		write(language.Name, language.All(), shared)
+		if recipes := language.Frameworks(); len(recipes) > 0 {
+			write(language.Name+" frameworks", recipes, nil)
+		}
 	}
 	claude, _ := remedy.Of("", []string{"claude_code"})
 	write(claude.Name, claude.All(), nil)

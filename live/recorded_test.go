@@ -29,7 +29,7 @@ func TestRecorded(t *testing.T) {
 			})
 		}
 	}
-	// These two need every recording, so they skip where -run has picked some.
+	// These need every recording, so they skip where -run has picked some.
 	whole := func(t *testing.T) []take {
 		if names, _ := filepath.Glob("testdata/*.zst"); len(names) != len(all) {
 			t.Skip("not all recordings were read")
@@ -37,6 +37,7 @@ func TestRecorded(t *testing.T) {
 		return all
 	}
 	t.Run("suspected retries", func(t *testing.T) { checkSuspicions(t, whole(t)) })
+	t.Run("open limits", func(t *testing.T) { whole(t); checkLimitsAreOpen(t) })
 	t.Run("the manual's table", func(t *testing.T) { checkPage(t, "instrumentation.md", stackTable(t, whole(t))) })
 }
 

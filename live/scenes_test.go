@@ -37,8 +37,6 @@ type scene struct {
 	beyondRequests int
 	// The rest is checked where the telemetry shows every request.
 	retries, skipped, unknownWrites int
-	// unseenRetries are those among retries that pass for calls of their own.
-	unseenRetries int
 	// class is that of the first attempt that failed.
 	class run.Class
 	// layers are those of the call with most attempts, outermost first. "step" is the framework

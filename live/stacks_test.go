@@ -43,6 +43,8 @@ type stack struct {
 	module string
 	// library and instrumentation are packages.
 	library, instrumentation string
+	// recipe is the file of /setup that turns a Python stack's instrumentation on.
+	recipe string
 	// handWritten agents have no framework to make tool spans.
 	handWritten bool
 	moreModes   []mode
@@ -58,7 +60,7 @@ var (
 )
 
 var stacks = []stack{
-	{name: "openai-otel", env: "main", module: "openai_sdk", library: "openai", instrumentation: "opentelemetry-instrumentation-genai-openai", handWritten: true, moreModes: allModes},
+	{name: "openai-otel", env: "main", module: "openai_sdk", library: "openai", instrumentation: "opentelemetry-instrumentation-genai-openai", recipe: "model_spans.py", handWritten: true, moreModes: allModes},
 	{name: "openai-openinference", env: "main", module: "openai_sdk", library: "openai", instrumentation: "openinference-instrumentation-openai", handWritten: true},
 	{name: "openai-openllmetry", env: "main", module: "openai_sdk", library: "openai", instrumentation: "opentelemetry-instrumentation-openai", handWritten: true},
 	{name: "anthropic", env: "main", module: "anthropic_sdk", library: "anthropic", handWritten: true, moreModes: []mode{logs, everything}},
@@ -66,14 +68,14 @@ var stacks = []stack{
 	{name: "anthropic-openinference", env: "main", module: "anthropic_sdk", library: "anthropic", instrumentation: "openinference-instrumentation-anthropic", handWritten: true},
 	{name: "anthropic-openllmetry", lastingGaps: []run.Signal{run.TokenUsage}, env: "main", module: "anthropic_sdk", library: "anthropic", instrumentation: "opentelemetry-instrumentation-anthropic", handWritten: true},
 	{name: "anthropic-twice", env: "main", module: "anthropic_sdk", library: "anthropic", instrumentation: "opentelemetry-instrumentation-anthropic", handWritten: true},
-	{name: "langgraph", env: "main", module: "langgraph_graph", library: "langgraph", instrumentation: "openinference-instrumentation-langchain", moreModes: []mode{httpx, logs, everything}},
-	{name: "pydantic-ai", env: "main", module: "pydantic_agent", library: "pydantic-ai-slim", moreModes: []mode{everything}},
-	{name: "openai-agents", env: "main", module: "openai_agents", library: "openai-agents", instrumentation: "openinference-instrumentation-openai-agents"},
-	{name: "mcp", env: "main", module: "mcp_sdk", library: "mcp", instrumentation: "opentelemetry-instrumentation-genai-openai"},
-	{name: "llamaindex", env: "main", module: "llama_agent", library: "llama-index-core", instrumentation: "openinference-instrumentation-llama-index"},
-	{name: "crewai", env: "crewai", module: "crewai_crew", library: "crewai", instrumentation: "openinference-instrumentation-crewai,openinference-instrumentation-openai"},
+	{name: "langgraph", env: "main", module: "langgraph_graph", library: "langgraph", instrumentation: "openinference-instrumentation-langchain", recipe: "langchain_spans.py", moreModes: []mode{httpx, logs, everything}},
+	{name: "pydantic-ai", env: "main", module: "pydantic_agent", library: "pydantic-ai-slim", recipe: "pydantic_ai_spans.py", moreModes: []mode{everything}},
+	{name: "openai-agents", env: "main", module: "openai_agents", library: "openai-agents", instrumentation: "openinference-instrumentation-openai-agents", recipe: "openai_agents_spans.py"},
+	{name: "mcp", env: "main", module: "mcp_sdk", library: "mcp", instrumentation: "opentelemetry-instrumentation-genai-openai", recipe: "model_spans.py"},
+	{name: "llamaindex", env: "main", module: "llama_agent", library: "llama-index-core", instrumentation: "openinference-instrumentation-llama-index", recipe: "llama_index_spans.py"},
+	{name: "crewai", env: "crewai", module: "crewai_crew", library: "crewai", instrumentation: "openinference-instrumentation-crewai,openinference-instrumentation-openai", recipe: "crewai_spans.py"},
 	{name: "google-adk", env: "adk", module: "google_adk", library: "google-adk"},
-	{name: "node", lastingGaps: []run.Signal{run.CacheCounts}, env: "node", library: "openai", instrumentation: "@opentelemetry/instrumentation-openai", handWritten: true, only: someScenes},
+	{name: "node", lastingGaps: []run.Signal{run.CacheCounts}, env: "node", library: "openai", instrumentation: "@opentelemetry/instrumentation-openai", handWritten: true, only: slices.Concat(someScenes, []string{"healthy-stream", "stream-cut"})},
 	{name: "claude-code", env: "claude", library: "@anthropic-ai/claude-code", only: []string{"healthy-stream", "transient", "rate-limited", "quota", "missing-file"}, lastingGaps: []run.Signal{run.ToolRequests, run.RetryAfter}},
 	{name: "go", env: "go", library: "github.com/openai/openai-go/v3", only: someScenes},
 }
@@ -122,7 +124,7 @@ func (s *stack) script(name string) *scene {
 	case name == "stream-cut" && s.name == "anthropic-openllmetry":
 		// It makes no span for messages.stream, which leaves two requests that look answered.
 		optional()
-		sc.unseenRetries, sc.class, sc.layers = 1, "", ""
+		sc.class = ""
 	case name == "stream-cut" && s.module == "anthropic_sdk":
 		optional() // The input is reported.
 	}

@@ -1,8 +1,7 @@
 // `play.js MODE` plays scenes with the OpenAI SDK, a JSON line in and out for each.
 require("export");
 if (process.argv[2] === "snippet") require("http_spans");
-const { OpenAIInstrumentation } = require("@opentelemetry/instrumentation-openai");
-require("@opentelemetry/instrumentation").registerInstrumentations({ instrumentations: [new OpenAIInstrumentation()] });
+require("model_spans");
 
 const readline = require("node:readline");
 const { trace } = require("@opentelemetry/api");
@@ -32,12 +31,22 @@ function callTool(scene, name, args) {
   });
 }
 
+// Only scenes with no tool stream.
+async function streamed(client, request) {
+  let content = "";
+  for await (const chunk of await client.chat.completions.create({ ...request, stream: true, stream_options: { include_usage: true } })) {
+    content += chunk.choices[0]?.delta.content ?? "";
+  }
+  return { choices: [{ message: { content } }] };
+}
+
 async function answer(scene) {
   const client = new OpenAI({ timeout: 1000 * (scene.model_timeout ?? 60) });
   const tools = scene.tools.map((name) => ({ type: "function", function: { name } }));
   const messages = [{ role: "system", content: scene.instructions }, { role: "user", content: scene.prompt }];
   for (;;) {
-    const reply = await retrying(scene.model_step_tries, () => client.chat.completions.create({ model: "gpt-4.1", messages, tools }));
+    const request = { model: "gpt-4.1", messages, tools };
+    const reply = await retrying(scene.model_step_tries, () => (scene.stream ? streamed(client, request) : client.chat.completions.create(request)));
     const { message } = reply.choices[0];
     if (!message.tool_calls) return;
     const [{ id, function: asked }] = message.tool_calls;

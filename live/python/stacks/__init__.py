@@ -1,6 +1,7 @@
 """One module for each agent library. Each has an Agent class that is a Stack."""
 
 import functools
+import importlib
 from abc import ABC, abstractmethod
 from importlib.metadata import entry_points
 
@@ -10,10 +11,12 @@ MODEL = "gpt-4.1"
 
 
 class Stack(ABC):
-    def instrument(self, packages: str) -> None:
-        """Turn on the instrumentation in these packages, as opentelemetry-instrument would."""
+    def instrument(self, source: str) -> None:
+        """Load a file of /setup, or turn packages on as opentelemetry-instrument would."""
+        if source.endswith(".py"):
+            importlib.import_module(source.removesuffix(".py"))
         for entry in entry_points(group="opentelemetry_instrumentor"):
-            if entry.dist and entry.dist.name.replace("_", "-") in packages.split(","):
+            if entry.dist and entry.dist.name.replace("_", "-") in source.split(","):
                 entry.load()().instrument(raise_exception_on_conflict=True)
 
     async def run(self, scene: Scene, tools: list[Tool]) -> str:

@@ -18,9 +18,6 @@ def asking_again(tool: Tool) -> Tool:
 
 
 class Agent(Stack):
-    def instrument(self, packages: str) -> None:
-        pydantic_ai.Agent.instrument_all()
-
     async def answer(self, scene: Scene, tools: list[Tool]) -> str:
         agent = pydantic_ai.Agent(
             f"openai-chat:{MODEL}",
