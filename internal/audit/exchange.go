@@ -60,7 +60,8 @@ func (t *trace) scopesWithStatus() map[string]bool {
 
 func (u *unit) collectExchanges(reportsStatus map[string]bool) {
 	requests := u.leaf.requests
-	if u.Role == dialect.Model && slices.ContainsFunc(requests, (*node).isModelRequest) || u.leaf.holdsOtherRequests() {
+	// Under a model span with no request to a known API, a POST to any other path is a gateway's.
+	if u.Role == dialect.Model && slices.ContainsFunc(requests, (*node).isModelRequest) || u.leaf.HoldsOtherWork {
 		requests = slices.DeleteFunc(slices.Clone(requests), func(n *node) bool { return !n.isModelRequest() })
 	}
 	for _, request := range u.leaf.requestsThatNeverArrived() {
@@ -76,12 +77,6 @@ func (u *unit) collectExchanges(reportsStatus map[string]bool) {
 	}
 	slices.SortStableFunc(u.exchanges, func(a, b *exchange) int { return cmp.Compare(a.start, b.start) })
 	markLostRaces(u.exchanges)
-}
-
-// holdsOtherRequests reports whether a model span is a framework's, under which a session store
-// and tools run too. Under any other, a POST to an unknown path is a gateway's model request.
-func (n *node) holdsOtherRequests() bool {
-	return n.Role == dialect.Model && n.record.Attrs.Get("gcp.vertex.agent.invocation_id") != ""
 }
 
 // requestsThatNeverArrived returns the wrapper's failed requests since the operation before n:

@@ -3,7 +3,6 @@ package dialect
 import (
 	"cmp"
 	"strings"
-	"time"
 
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
@@ -11,11 +10,53 @@ import (
 
 const claudeCodePrefix = "claude_code."
 
-var claudeCodeRetries = Retrier{run.SDKLayer, run.ClaudeCode}
+// claudeCode is the log records and spans of Claude Code and the Claude Agent SDK. Their
+// attributes have plain names, which mean something only there.
+var claudeCode = sender{
+	sent: func(record *evidence.Record) bool { return claudeCodeKind(record) != "" },
+	logs: true,
+	names: names{
+		Prompt:     {"user_prompt"},
+		Arguments:  {"tool_input", "tool_parameters"},
+		Bulk:       {"prompt_text", "response", "response.model_output", "new_context", "system_prompt", "system_prompt_preview"},
+		Text:       {"error"},
+		toolCallID: {"tool_use_id"},
+	},
+	prepare: func(record *evidence.Record) {
+		// These events hold a whole request or answer.
+		if strings.HasSuffix(claudeCodeKind(record), "_body") {
+			record.Attrs.Set("body", "")
+		}
+	},
+	home: func(record *evidence.Record) []string {
+		// The prompt alone says when a run began: the event of a request is timed from its last try.
+		if role, _ := claudeCodeRole(record); role == Other && claudeCodeKind(record) != "user_prompt" {
+			return nil
+		}
+		return []string{"claude-code", record.Attrs.Get("session.id"), record.Attrs.Get("prompt.id")}
+	},
+	role: claudeCodeRole,
+	read: readClaudeCode,
+	count: func(record *evidence.Record, _ *Facts, c *counts) {
+		if c.input >= 0 {
+			return
+		}
+		count := func(key string) int64 { return tokens(record.Attrs.Get(key)) }
+		c.input, c.output = count("input_tokens"), count("output_tokens")
+		c.cacheRead, c.cacheWrite, c.cacheWrite1h = count("cache_read_tokens"), count("cache_creation_tokens"), count("cache_creation_1h_tokens")
+		c.cacheApart, c.countsCache, c.tier = true, true, record.Attrs.Get("speed")
+	},
+}
 
-// claudeCodeEvent returns the event's name without the prefix, which only the body always has.
-func claudeCodeEvent(record *evidence.Record) string {
-	for _, name := range []string{record.Message, record.Name, record.Attrs.Get("event.name")} {
+// claudeCodeKind returns a span's or event's name without the prefix, which only an event's body always has.
+func claudeCodeKind(record *evidence.Record) string {
+	if kind, ok := strings.CutPrefix(record.Name, claudeCodePrefix); ok {
+		return kind
+	}
+	if record.Kind != evidence.Log {
+		return ""
+	}
+	for _, name := range []string{record.Message, record.Attrs.Get("event.name")} {
 		if event, ok := strings.CutPrefix(name, claudeCodePrefix); ok {
 			return event
 		}
@@ -26,78 +67,40 @@ func claudeCodeEvent(record *evidence.Record) string {
 	return ""
 }
 
-// IsClaudeCodeEvent reports whether a log record is Claude Code's report of a model or tool call.
-// api_retries_exhausted is none: it repeats the api_error beside it.
-func IsClaudeCodeEvent(record *evidence.Record) bool {
-	event := claudeCodeEvent(record)
-	return event == "api_request" || event == "api_error" || event == "tool_result"
+// claudeCodeRole leaves api_retries_exhausted out: it repeats the api_error beside it.
+func claudeCodeRole(record *evidence.Record) (Role, bool) {
+	switch kind, isLog := claudeCodeKind(record), record.Kind == evidence.Log; {
+	case isLog && (kind == "api_request" || kind == "api_error"), !isLog && kind == "llm_request":
+		return Model, true
+	case isLog && kind == "tool_result", !isLog && (kind == "tool" || kind == "tool.execution"):
+		return Tool, true
+	}
+	return Other, true
 }
 
-// IsClaudeCodePrompt reports whether a log record begins a run. It alone says when: the event of a
-// request is timed from its last try.
-func IsClaudeCodePrompt(record *evidence.Record) bool {
-	return claudeCodeEvent(record) == "user_prompt"
-}
-
-// IsClaudeCodeBody reports whether a log record holds a whole request or answer in its attribute "body".
-func IsClaudeCodeBody(record *evidence.Record) bool {
-	return strings.HasSuffix(claudeCodeEvent(record), "_body")
-}
-
-func readClaudeCodeEvent(record *evidence.Record, facts *Facts) {
-	if !IsClaudeCodeEvent(record) {
+func readClaudeCode(record *evidence.Record, facts *Facts) {
+	attrs, kind, isLog := record.Attrs, claudeCodeKind(record), record.Kind == evidence.Log
+	switch failed := kind == "api_error" || attrs.Get("success") == "false"; {
+	case isLog && facts.Role == Other:
 		return
-	}
-	const longest = int64(24 * time.Hour / time.Millisecond)
-	attrs, event := record.Attrs, claudeCodeEvent(record)
-	facts.Start -= min(max(number(attrs.Get("duration_ms")), 0), longest) * int64(time.Millisecond)
-	facts.Error = Error{}
-	if event == "api_error" || attrs.Get("success") == "false" {
-		facts.Error = Error{Failed: true, Type: attrs.Get("error_type"), Message: attrs.Get("error")}
-	}
-	if event == "tool_result" {
-		readTool(record, facts, attrs.Get("tool_name"))
-		return
-	}
-	readClaudeCodeModel(record, facts)
-	// Only the final error counts its tries; the retries before a success leave no event.
-	facts.ShowsTries = event == "api_error"
-}
-
-func readClaudeCodeSpan(record *evidence.Record, facts *Facts) bool {
-	kind, ok := strings.CutPrefix(record.Name, claudeCodePrefix)
-	if ok && record.Attrs.Get("success") == "false" {
-		facts.Error = Error{Failed: true, Message: cmp.Or(record.Attrs.Get("error"), record.Message)}
-	}
-	switch {
-	case ok && kind == "llm_request":
-		readClaudeCodeModel(record, facts)
-		facts.ShowsTries = true
-	case ok && (kind == "tool" || kind == "tool.execution"):
-		readTool(record, facts, record.Attrs.Get("tool_name"))
-	}
-	return ok
-}
-
-func readClaudeCodeModel(record *evidence.Record, facts *Facts) {
-	attrs := record.Attrs
-	readModel(record, facts, "anthropic", attrs.Get("model"))
-	facts.Inside = claudeCodeRetries
-	facts.Turn.ResponseID = cmp.Or(facts.Turn.ResponseID, attrs.Get("request_id"))
-	if facts.Turn.Usage == nil {
-		counts := tokenCounts{
-			input: attrs.Get("input_tokens"), output: attrs.Get("output_tokens"),
-			cacheRead: attrs.Get("cache_read_tokens"), cacheWrite: attrs.Get("cache_creation_tokens"),
-			cacheWrite1h: attrs.Get("cache_creation_1h_tokens"),
+	case isLog:
+		facts.Start -= milliseconds(attrs.Get("duration_ms"))
+		if facts.Error = (Error{}); failed {
+			facts.Error = Error{Failed: true, Type: attrs.Get("error_type"), Message: attrs.Get("error")}
 		}
-		facts.Turn.Usage, facts.Turn.CacheCounted = counts.usage(true, attrs.Get("speed")), true
+	case failed:
+		facts.Error = Error{Failed: true, Message: cmp.Or(attrs.Get("error"), record.Message)}
 	}
-}
-
-// claudeCodeTries reads the status and the total number of tries, which have plain names there.
-func claudeCodeTries(record *evidence.Record) (status, tries int64) {
-	if !strings.HasPrefix(record.Name, claudeCodePrefix) && (record.Kind != evidence.Log || !IsClaudeCodeEvent(record)) {
-		return -1, -1
+	facts.HTTP.Status = cmp.Or(httpStatus(attrs.Get("status_code")), facts.HTTP.Status)
+	facts.HTTP.Resends = max(facts.HTTP.Resends, plausible(number(attrs.Get("attempt"))-1))
+	switch facts.Role {
+	case Tool:
+		facts.Target.Name = attrs.First("gen_ai.tool.name", "tool_name")
+	case Model:
+		facts.Target.Provider, facts.Target.Name = "anthropic", cmp.Or(attrs.Get("model"), facts.Target.Name)
+		facts.Turn.ResponseID = cmp.Or(facts.Turn.ResponseID, attrs.Get("request_id"))
+		facts.Inside = Retrier{run.SDKLayer, run.ClaudeCode}
+		// Of the events only the final error counts its tries; the retries before a success leave none.
+		facts.ShowsTries = kind != "api_request"
 	}
-	return number(record.Attrs.Get("status_code")), number(record.Attrs.Get("attempt"))
 }

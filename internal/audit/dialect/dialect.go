@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
@@ -50,6 +51,8 @@ type Facts struct {
 	ShowsTries bool
 	// Detached marks a span that is never the active context, so that nothing is its child.
 	Detached bool
+	// HoldsOtherWork marks a framework's model span, under which its session store and tools run too.
+	HoldsOtherWork bool
 	// Step identifies a graph node's execution across its retries.
 	Step  string
 	Agent string
@@ -103,32 +106,40 @@ type ToolUse struct {
 // Read interprets a scrubbed record.
 func Read(record *evidence.Record) (facts Facts) {
 	facts.Start, facts.End, facts.Error = record.Start, record.End, readError(record)
-	switch record.Kind {
-	case evidence.Log:
-		readClaudeCodeEvent(record, &facts)
-	case evidence.Tap:
-		readGenAI(record, &facts)
+	set := sendersOf(record)
+	facts.Role = set.role(record)
+	var said values
+	switch {
+	case facts.Role == Model:
+		said = valuesOf(record.Attrs)
+		readModel(record, &facts, &said)
+	case facts.Role == Tool:
+		said = valuesOf(record.Attrs)
+		readTool(record, &facts, &said)
+	case record.Kind == evidence.Tap, record.Kind == evidence.Span && isHTTPClient(record):
 		facts.Role = Request
-	case evidence.Span:
-		// The first convention that recognises a span decides its role.
-		_ = readOpenInference(record, &facts) || readVercel(record, &facts) || readMCP(record, &facts) ||
-			readClaudeCodeSpan(record, &facts) || readOpenLLMetry(record, &facts) || readGenAI(record, &facts)
-		if facts.Role == Other && isHTTPClient(record) {
-			facts.Role = Request
-		}
-		readFramework(record, &facts)
 	}
 	if facts.Role != Other {
-		facts.HTTP = readHTTP(record)
+		facts.Agent, facts.HTTP = said[agentName], readHTTP(record)
+	}
+	for s := range set.generalFirst() {
+		if s.read != nil {
+			s.read(record, &facts)
+		}
+	}
+	switch facts.Role {
+	case Model:
+		readUsage(record, &facts, set, &said)
+	case Tool:
+		if facts.Error.Opaque() {
+			facts.Error.Message = cmp.Or(facts.Tool.Result, facts.Error.Message)
+		}
+	}
+	if record.Kind == evidence.Tap {
+		facts.Role = Request
 	}
 	readOwn(record, &facts)
 	return facts
-}
-
-// HasToolPayload reports whether a span's generic input and output are a tool's arguments and result.
-func HasToolPayload(attrs evidence.Attrs) bool {
-	return strings.EqualFold(attrs.First("openinference.span.kind", "traceloop.span.kind"), "tool") ||
-		attrs.Get("gen_ai.operation.name") == "execute_tool"
 }
 
 // EventName returns a log record's event name, wherever its SDK put it.
@@ -176,48 +187,34 @@ func readError(record *evidence.Record) Error {
 	return found
 }
 
-// readModel fills in what model spans of every convention share.
-func readModel(record *evidence.Record, facts *Facts, provider, model string) {
+// readModel fills in what model spans of every sender share.
+func readModel(record *evidence.Record, facts *Facts, said *values) {
 	attrs := record.Attrs
 	turn := &facts.Turn
-	facts.Role = Model
-	turn.ResponseModel = cmp.Or(turn.ResponseModel, attrs.Get("gen_ai.response.model"))
 	facts.Target = run.Target{
-		Kind:     run.ModelTarget,
-		Provider: providerName(cmp.Or(provider, attrs.First("gen_ai.provider.name", "gen_ai.system"))),
-		Name:     cmp.Or(model, attrs.Get("gen_ai.request.model"), turn.ResponseModel),
+		Kind: run.ModelTarget, Provider: providerOf(said[providerName]), Name: cmp.Or(said[requestModel], said[responseModel]),
 	}
-	turn.ResponseID = attrs.First("gen_ai.response.id", "ai.response.id", evidence.ResponseID)
+	turn.ResponseModel, turn.ResponseID = said[responseModel], said[responseID]
 	turn.PromptHash = attrs.Get(evidence.PromptHash)
 	turn.Requests = Mentions(attrs.Get(evidence.ToolRequests))
 	turn.Replies = Mentions(attrs.Get(evidence.ToolReplies))
-	turn.Usage, turn.CacheCounted = readUsage(record)
-	turn.WantsTools = len(turn.Requests) > 0 ||
-		strings.Contains(attrs.First("gen_ai.response.finish_reasons", "llm.finish_reason", "anthropic.message.stop_reason"), "tool")
+	turn.WantsTools = len(turn.Requests) > 0 || strings.Contains(strings.ToLower(said[finishReason]), "tool")
 }
 
-// readTool fills in what tool spans of every convention share.
-func readTool(record *evidence.Record, facts *Facts, name string) {
-	attrs := record.Attrs
-	facts.Role = Tool
-	facts.Target = run.Target{Kind: run.ToolTarget, Name: cmp.Or(attrs.Get("gen_ai.tool.name"), name)}
-	use := &facts.Tool
-	use.CallID = attrs.First("gen_ai.tool.call.id", "ai.toolCall.id", "tool.id", "tool_call.id", "tool_use_id")
-	use.ArgumentsHash = attrs.Get(evidence.ArgumentsHash)
-	use.Arguments = attrs.First("gen_ai.tool.call.arguments", "ai.toolCall.args", "ai.toolCall.input", "input.value",
-		"traceloop.entity.input", "gcp.vertex.agent.tool_call_args", "tool_arguments", "tool_input", "tool_parameters")
-	use.Result = attrs.First("gen_ai.tool.call.result", "ai.toolCall.result", "ai.toolCall.output", "output.value",
-		"traceloop.entity.output", "gcp.vertex.agent.tool_response", "tool_response")
-	if attrs.Get(evidence.ResultIsError) == "true" {
+// readTool fills in what tool spans of every sender share.
+func readTool(record *evidence.Record, facts *Facts, said *values) {
+	facts.Target = run.Target{Kind: run.ToolTarget, Name: said[toolName]}
+	facts.Tool = ToolUse{
+		CallID: said[toolCallID], ArgumentsHash: record.Attrs.Get(evidence.ArgumentsHash),
+		Arguments: cmp.Or(said[Arguments], said[Input]), Result: cmp.Or(said[Result], said[Output]),
+	}
+	if record.Attrs.Get(evidence.ResultIsError) == "true" {
 		facts.Error.Failed = true
 	}
-	if facts.Error.Opaque() {
-		facts.Error.Message = cmp.Or(use.Result, facts.Error.Message)
-	}
 }
 
-// providerName reduces spellings such as "OpenAI" and "openai.responses" to one.
-func providerName(spelling string) string {
+// providerOf reduces spellings such as "OpenAI" and "openai.responses" to one.
+func providerOf(spelling string) string {
 	name := strings.ToLower(spelling)
 	for _, api := range []string{".chat", ".responses", ".messages", ".completion", ".embedding"} {
 		name = strings.TrimSuffix(name, api)
@@ -243,6 +240,12 @@ func number(text string) int64 {
 		return -1
 	}
 	return int64(value)
+}
+
+// milliseconds reads a duration, and returns it in nanoseconds. It is 0 for one that is absent.
+func milliseconds(text string) int64 {
+	const longest = int64(24 * time.Hour / time.Millisecond)
+	return min(max(number(text), 0), longest) * int64(time.Millisecond)
 }
 
 func isTrue(text string) bool { return strings.EqualFold(text, "true") }

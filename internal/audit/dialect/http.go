@@ -43,21 +43,17 @@ func isHTTPClient(record *evidence.Record) bool {
 
 func readHTTP(record *evidence.Record) HTTP {
 	attrs := record.Attrs
-	status, tries := claudeCodeTries(record)
-	status = max(status, number(attrs.First("http.response.status_code", "http.status_code")))
 	found := HTTP{
 		Method:       strings.ToUpper(attrs.First("http.request.method", "http.method")),
 		URL:          attrs.First("url.full", "http.url"),
-		Resends:      plausible(max(tries-1, number(attrs.First("http.request.resend_count", "http.resend_count")))),
+		Status:       httpStatus(attrs.First("http.response.status_code", "http.status_code")),
+		Resends:      plausible(number(attrs.First("http.request.resend_count", "http.resend_count"))),
 		SDKRetry:     -1,
 		KeyHash:      attrs.Get(evidence.IdempotencyKey),
 		Body:         attrs.First(evidence.TapFingerprint, "http.request.body.size"),
 		Complete:     isTrue(attrs.Get("retrylens.http.complete")),
 		HidesRetries: hasAnySuffix(record.Origin.Scope, "instrumentation.urllib3", "instrumentation.requests"),
 		Mutation:     attrs.Get("graphql.operation.type") == "mutation",
-	}
-	if status >= 100 && status < 600 {
-		found.Status = int(status)
 	}
 	if found.URL == "" && found.Method != "" {
 		found.URL = attrs.First("server.address", "net.peer.name", "http.host") + attrs.First("url.path", "http.target")
@@ -67,6 +63,13 @@ func readHTTP(record *evidence.Record) HTTP {
 		found.readHeader(attr, record.End)
 	}
 	return found
+}
+
+func httpStatus(text string) int {
+	if status := number(text); status >= 100 && status < 600 {
+		return int(status)
+	}
+	return 0
 }
 
 func plausible(resends int64) int {

@@ -1,25 +1,31 @@
 package dialect
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
-func readMCP(record *evidence.Record, facts *Facts) bool {
-	const toolCall = "tools/call"
-	method := record.Attrs.Get("mcp.method.name")
-	if method != toolCall {
-		return method != ""
-	}
-	_, name, _ := strings.Cut(record.Name, toolCall+" ")
-	if name == "" {
-		name = record.Attrs.Get("mcp.tool.name")
-	}
-	readTool(record, facts, name)
-	facts.Tool.OverMCP = record.SpanKind == evidence.Client
-	return true
+const mcpToolCall = "tools/call"
+
+// mcp is OpenTelemetry's convention for the Model Context Protocol.
+var mcp = sender{
+	marks: []string{"mcp.method.name"},
+	role: func(record *evidence.Record) (Role, bool) {
+		if record.Attrs.Get("mcp.method.name") == mcpToolCall {
+			return Tool, true
+		}
+		return Other, true
+	},
+	read: func(record *evidence.Record, facts *Facts) {
+		if facts.Role == Tool {
+			_, name, _ := strings.Cut(record.Name, mcpToolCall+" ")
+			facts.Target.Name = cmp.Or(record.Attrs.Get("gen_ai.tool.name"), name, record.Attrs.Get("mcp.tool.name"), facts.Target.Name)
+			facts.Tool.OverMCP = record.SpanKind == evidence.Client
+		}
+	},
 }
 
 // hintedEffect reads MCP's tool annotations, under whichever prefix they were recorded.

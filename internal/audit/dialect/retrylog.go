@@ -46,6 +46,12 @@ func ReadRetryLine(text, logger string) (RetryLine, bool) {
 	return RetryLine{}, false
 }
 
+// IsTelling reports whether the audit reads a log line, which ingest then keeps.
+func IsTelling(line string) bool {
+	_, announcesRetry := ReadRetryLine(line, "")
+	return announcesRetry || IsUrllib3Debug(line)
+}
+
 var urllib3Answer = regexp.MustCompile(`^https?://\S+ "[A-Z]+ \S+ HTTP/[\d.]+" \d{3} `)
 
 // IsUrllib3Debug recognises urllib3's line for each answer. Where that is exported, so are all its retry lines.

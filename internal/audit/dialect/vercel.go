@@ -9,20 +9,51 @@ import (
 
 var vercelSDK = Retrier{run.SDKLayer, run.VercelAI}
 
-// readVercel reads the spans of Vercel AI 6 and earlier. Version 7 speaks gen_ai.
-func readVercel(record *evidence.Record, facts *Facts) bool {
-	attrs := record.Attrs
-	operation := attrs.Get("ai.operationId")
-	switch {
-	case operation == "":
-		return false
-	case operation == "ai.toolCall":
-		readTool(record, facts, attrs.Get("ai.toolCall.name"))
-	case strings.Contains(operation, ".do"):
-		facts.Turn.ResponseModel = attrs.Get("ai.response.model")
-		facts.Turn.Embedding = strings.HasSuffix(operation, ".doEmbed")
-		readModel(record, facts, attrs.Get("ai.model.provider"), attrs.Get("ai.model.id"))
-		facts.TryOf, facts.ShowsTries = vercelSDK, true
-	}
-	return true
+// vercel is the Vercel AI SDK. Up to version 6 it has names of its own, and from 7 on it speaks gen_ai.
+var vercel = sender{
+	marks: []string{"ai.operationId"},
+	sent:  func(record *evidence.Record) bool { return record.Origin.Scope == "gen_ai" },
+	names: names{
+		Prompt: {"ai.prompt", "ai.prompt.messages", "ai.value", "ai.values"},
+		Completion: {
+			"ai.response.text", "ai.response.object", "ai.response.reasoning", "ai.response.toolCalls", "ai.result.text", "ai.result.object",
+		},
+		Arguments: {"ai.toolCall.args", "ai.toolCall.input"},
+		Result:    {"ai.toolCall.result", "ai.toolCall.output"},
+		Bulk:      {"ai.prompt.tools", "ai.embedding", "ai.embeddings", "ai.documents"},
+		Figures:   {"ai.response.providerMetadata"},
+
+		providerName:     {"ai.model.provider"},
+		requestModel:     {"ai.model.id"},
+		responseModel:    {"ai.response.model"},
+		responseID:       {"ai.response.id"},
+		toolName:         {"ai.toolCall.name"},
+		toolCallID:       {"ai.toolCall.id"},
+		inputTokens:      {"ai.usage.inputTokens", "ai.usage.promptTokens", "ai.usage.tokens"},
+		outputTokens:     {"ai.usage.outputTokens", "ai.usage.completionTokens"},
+		totalTokens:      {"ai.usage.totalTokens"},
+		cacheReadTokens:  {"ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens"},
+		cacheWriteTokens: {"ai.usage.inputTokenDetails.cacheWriteTokens"},
+		reasoningTokens:  {"ai.usage.outputTokenDetails.reasoningTokens", "ai.usage.reasoningTokens"},
+	},
+	role: func(record *evidence.Record) (Role, bool) {
+		switch operation := record.Attrs.Get("ai.operationId"); {
+		case operation == "ai.toolCall":
+			return Tool, true
+		case strings.Contains(operation, ".do"):
+			return Model, true
+		default:
+			return Other, operation != ""
+		}
+	},
+	read: func(record *evidence.Record, facts *Facts) {
+		switch operation := record.Attrs.Get("ai.operationId"); {
+		case facts.Role != Model:
+		case operation == "":
+			facts.Inside = vercelSDK
+		default:
+			facts.Turn.Embedding = strings.HasSuffix(operation, ".doEmbed")
+			facts.TryOf, facts.ShowsTries, facts.Inside = vercelSDK, true, Retrier{}
+		}
+	},
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/intake/scrub"
 )
 
 // Signal is a kind of telemetry.
@@ -36,6 +37,8 @@ const maxDepth = 100
 type Export struct {
 	Records []evidence.Record
 	Rejections
+	// Keep is set by the caller, before decoding.
+	Keep scrub.Keep
 
 	// block is where the records' attributes are put.
 	block evidence.Attrs

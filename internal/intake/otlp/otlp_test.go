@@ -82,8 +82,8 @@ func TestValuesBecomeText(t *testing.T) {
 		`{"arrayValue":{"values":[{"stringValue":"<a>"},{"doubleValue":"NaN"},{}]}}`: `["<a>","NaN",null]`,
 		`{"kvlistValue":{"values":[{"key":"n","value":{"arrayValue":{}}}]}}`:         `{"n":[]}`,
 	} {
-		export := decodeSpans(t, fmt.Sprintf(goodSpan, `,"attributes":[{"key":"k","value":`+value+`}]`))
-		if len(export.Records) != 1 || !cmp.Equal(export.Records[0].Attrs, evidence.Attrs{{Key: "k", Value: want}}) {
+		export := decodeSpans(t, fmt.Sprintf(goodSpan, `,"attributes":[{"key":"retrylens.k","value":`+value+`}]`))
+		if len(export.Records) != 1 || !cmp.Equal(export.Records[0].Attrs, evidence.Attrs{{Key: "retrylens.k", Value: want}}) {
 			t.Errorf("%s gave %+v, want %s", value, export, want)
 		}
 	}

@@ -87,15 +87,14 @@ func (d *decoder) readResourceGroup(message []byte) error {
 }
 
 func (d *decoder) readResource(message []byte) (evidence.Origin, error) {
-	var holder evidence.Record
+	var attrs evidence.Attrs
 	f := fields{rest: message}
 	for f.next() {
 		if f.tag == 1<<3|sized {
-			holder.Origin.Resource = d.appendAttr(holder.Origin.Resource, &f)
+			attrs = d.appendAttr(attrs, &f)
 		}
 	}
-	scrub.Record(&holder)
-	attrs := holder.Origin.Resource
+	attrs = d.Keep.Attributes(attrs)
 	origin := evidence.Origin{
 		Service:  cmp.Or(attrs.Get("service.name"), "unknown_service"),
 		Instance: attrs.Get("service.instance.id"),

@@ -68,12 +68,7 @@ func (d *decoder) readSpan(message []byte, r *evidence.Record) error {
 	if restoreIdentity(r); len(r.Attrs) != len(d.attrs) || r.Kind != evidence.Span {
 		harmless = 0
 	}
-
-	// The resource was scrubbed once for all of its spans.
-	resource := r.Origin.Resource
-	r.Origin.Resource = nil
-	scrub.Rest(r, harmless)
-	r.Origin.Resource = resource
+	d.Keep.Record(r, harmless)
 	return nil
 }
 
@@ -154,7 +149,7 @@ func (d *decoder) readLog(message []byte, r *evidence.Record) error {
 	r.Start, r.End, r.Attrs = int64(at), int64(at), d.keep(d.attrs)
 	r.ID = logID(r, observed)
 	restoreIdentity(r)
-	scrub.Record(r)
+	d.Keep.Record(r, 0)
 	return nil
 }
 

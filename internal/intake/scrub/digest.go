@@ -6,6 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
 
+	"github.com/retrylens/retrylens/internal/audit/dialect"
 	"github.com/retrylens/retrylens/internal/evidence"
 )
 
@@ -71,17 +72,8 @@ func responseID(dump string) string {
 	return Text(id)
 }
 
-// messageRoles maps the events of the older gen_ai convention to the role of their message.
-var messageRoles = map[string]string{
-	"gen_ai.system.message":    "system",
-	"gen_ai.user.message":      "user",
-	"gen_ai.assistant.message": "assistant",
-	"gen_ai.tool.message":      "tool",
-	"gen_ai.choice":            "assistant",
-}
-
 // digestMessage replaces one message that was sent as an event, in its body or its attributes.
-func digestMessage(event, body string, attrs evidence.Attrs) evidence.Attrs {
+func digestMessage(role, body string, attrs evidence.Attrs) evidence.Attrs {
 	message := parse(body)
 	if !message.IsObject() {
 		content := attrs.First("content", "message") + body
@@ -89,18 +81,18 @@ func digestMessage(event, body string, attrs evidence.Attrs) evidence.Attrs {
 	}
 	var kept evidence.Attrs
 	for _, attr := range attrs {
-		if attr.Key == "event.name" || attr.Key == "gen_ai.system" || strings.HasPrefix(attr.Key, "retrylens.") {
+		if field, _ := dialect.FieldOf(attr.Key); field >= dialect.Text {
 			kept = append(kept, evidence.Attr{Key: attr.Key, Value: attr.Value})
 		}
 	}
 	content := message.Get("content")
 	var mentioned transcript
 	switch {
-	case event == "gen_ai.choice":
+	case role == "choice":
 		mentioned.read(message, 0)
 		keep(&kept, evidence.ToolRequests, mentioned.requests())
 		return kept
-	case messageRoles[event] == "tool" && content.String() != "":
+	case role == "tool" && content.String() != "":
 		mentioned.replies = []toolReply{{id: message.Get("id").Str, content: content}}
 		keep(&kept, evidence.ToolReplies, mentioned.answers())
 	}

@@ -2,6 +2,7 @@ package scrub
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -12,10 +13,6 @@ import (
 const TextLimit = 2048
 
 const ellipsis = "…"
-
-// secretNames ends the name of a field, header or parameter whose value is a credential.
-const secretNames = `(?:api[_-]?key|secret(?:[_-]?(?:access[_-]?)?key)?|passw(?:or)?d|private[_-]?key|` +
-	`(?:access|auth|api|bearer|refresh|id|session|security|private|ingest|retrylens)[_-]?token|authorization|cookie)`
 
 // A secretPattern runs only on text that holds one of its hints, since most text holds none.
 type secretPattern struct {
@@ -34,18 +31,9 @@ var secretPatterns = []secretPattern{
 	{[]string{"eyj"}, regexp.MustCompile(`()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`)},
 	{[]string{"hooks.slack.com"}, regexp.MustCompile(`(hooks\.slack\.com/services/)[\w/]+`)},
 	{[]string{"@"}, regexp.MustCompile(`(://[^\s/:@"]*:)[^\s/@"]+(@)`)},
-	{[]string{"key=", "token=", "sig=", "signature=", "credential="},
-		regexp.MustCompile(`(?i)((?:[?&]key|\btoken|[?&]sig|signature|credential)=)[^\s&"'\\]+`)},
-	{nameHints, regexp.MustCompile(`(?i)((?:` + secretNames + `|["']token)\\?["']\s*[:=]\s*\[?\\?["'])[^"'\\]+`)},
-	{nameHints, regexp.MustCompile(`(?i)(` + secretNames + `=["']?)[^\s&"',;\\]+`)},
-	// After a bare colon only a word with a digit is masked: "invalid password: too short" is prose.
-	{nameHints, regexp.MustCompile(`(?i)(` + secretNames + `: ?)[a-z_.=-]*\d[^\s"',;\\]{5,}`)},
+	{[]string{"key=", "sig=", "signature="}, regexp.MustCompile(`(?i)((?:[?&]key|[?&]sig|signature)=)[^\s&"'\\]+`)},
+	{[]string{"curl "}, regexp.MustCompile(`(curl .*?(?:-u|--user) ['"]?[^\s:]+:)[^\s"'\\]+`)},
 }
-
-var (
-	nameHints  = []string{"key", "secret", "passw", "token", "authorization", "cookie"}
-	secretName = regexp.MustCompile(`(?i)(?:` + secretNames + `|[.-]token|subscription[_-]key)$`)
-)
 
 // Text masks the secrets in text and cuts it to TextLimit.
 func Text(text string) string {
@@ -64,6 +52,9 @@ func mask(text string) string {
 			text = pattern.match.ReplaceAllString(text, "${1}"+evidence.Masked+"${2}")
 		}
 	}
+	if evidence.HoldsAny(lower, nameHints) {
+		text = maskAssignments(text)
+	}
 	return text
 }
 
@@ -76,15 +67,21 @@ func (t trigram) then(next byte) trigram { return (t<<5 | trigram(next&31)) % tr
 
 // hintStarts marks the first three bytes of each hint. The one shorter hint is "@".
 var hintStarts = func() (starts [trigrams]bool) {
-	for _, pattern := range secretPatterns {
-		for _, hint := range pattern.hints {
-			if hint != "@" {
-				starts[trigram(0).then(hint[0]).then(hint[1]).then(hint[2])] = true
-			}
+	for _, hint := range allHints() {
+		if hint != "@" {
+			starts[trigram(0).then(hint[0]).then(hint[1]).then(hint[2])] = true
 		}
 	}
 	return starts
 }()
+
+func allHints() []string {
+	hints := slices.Clone(nameHints)
+	for _, pattern := range secretPatterns {
+		hints = append(hints, pattern.hints...)
+	}
+	return hints
+}
 
 // mayHoldHint clears most text in one pass, where a search for each hint takes forty.
 // Beyond ASCII it clears nothing, as some such letters have a lower case within it.
@@ -94,19 +91,6 @@ func mayHoldHint(text string) bool {
 		if last = last.then(text[i]); hintStarts[last] || text[i] == '@' || text[i] >= utf8.RuneSelf {
 			return true
 		}
-	}
-	return false
-}
-
-// namesSecret reports whether an attribute's name says that its whole value is a credential.
-func namesSecret(key string) bool {
-	const shortestEnding = 3
-	if len(key) < shortestEnding {
-		return false
-	}
-	switch strings.ToLower(key[len(key)-shortestEnding:]) {
-	case "key", "ret", "ord", "swd", "ken", "ion", "kie":
-		return evidence.HoldsAny(strings.ToLower(key), nameHints) && secretName.MatchString(key)
 	}
 	return false
 }

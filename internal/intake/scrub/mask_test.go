@@ -6,12 +6,10 @@ import (
 )
 
 func TestTheQuickPassMissesNoHint(t *testing.T) {
-	for _, pattern := range secretPatterns {
-		for _, hint := range pattern.hints {
-			for _, text := range []string{hint, "a " + strings.ToUpper(hint), strings.ReplaceAll(hint, "k", "\u212a") + " z"} {
-				if !mayHoldHint(text) {
-					t.Errorf("%q was cleared", text)
-				}
+	for _, hint := range allHints() {
+		for _, text := range []string{hint, "a " + strings.ToUpper(hint), strings.ReplaceAll(hint, "k", "\u212a") + " z"} {
+			if !mayHoldHint(text) {
+				t.Errorf("%q was cleared", text)
 			}
 		}
 	}

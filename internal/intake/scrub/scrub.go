@@ -1,5 +1,6 @@
 // Package scrub reduces a record to what retrylens keeps: prompts and completions become
-// fingerprints, secrets are masked and long values are cut.
+// fingerprints, free text is dropped unless a sender's dialect or the config asks for it,
+// secrets are masked and long values are cut.
 package scrub
 
 import (
@@ -13,77 +14,89 @@ import (
 	"github.com/retrylens/retrylens/internal/evidence"
 )
 
+// Keep lists the attributes whose text is kept although no dialect asks for it. A name that ends
+// in * stands for all that begin with the rest.
+type Keep []string
+
+func (k Keep) has(key string) bool {
+	return slices.ContainsFunc(k, func(name string) bool {
+		prefix, isPrefix := strings.CutSuffix(name, "*")
+		return key == name || isPrefix && strings.HasPrefix(key, prefix)
+	})
+}
+
 // Record scrubs record in place. Scrubbing it again, as when exported evidence is imported,
 // changes no fingerprint.
-func Record(record *evidence.Record) { Rest(record, 0) }
+func Record(record *evidence.Record) { Keep(nil).Record(record, 0) }
 
 // Harmless reports whether scrubbing leaves an attribute as it is, in any span.
 func Harmless(attr evidence.Attr) bool {
-	holds, _ := useOf(attr.Key)
-	return holds == plain && plainValue(attr) == attr.Value
+	field, _ := dialect.FieldOf(attr.Key)
+	value, keeps := keptValue(field, attr)
+	return keeps && value == attr.Value
 }
 
-// Rest is Record for a span of which some attributes are known to be Harmless. Bit n of harmless stands for attribute n.
-func Rest(record *evidence.Record, harmless uint64) {
-	if record.Kind == evidence.Log {
+// Record scrubs a record of which some attributes are known to be Harmless. Bit n of harmless stands for attribute n.
+func (k Keep) Record(record *evidence.Record, harmless uint64) {
+	isTool := false
+	if bits.OnesCount64(harmless) < len(record.Attrs) || len(record.Events) > 0 {
+		isTool = dialect.Prepare(record)
+	}
+	switch record.Kind {
+	case evidence.Log:
 		if record.Trace.IsZero() {
 			record.Trace = homeTrace(record)
 		}
-		if event := dialect.EventName(record); messageRoles[event] != "" {
-			record.Attrs, record.Message = digestMessage(event, record.Message, record.Attrs), ""
+		if role := dialect.MessageRole(dialect.EventName(record)); role != "" {
+			record.Attrs, record.Message = digestMessage(role, record.Message, record.Attrs), ""
 		}
-		if isRequestDump(record.Message) {
+		record.Message = plainBody(record.Message)
+	case evidence.Span:
+		// OpenTelemetry allows a status message only for an error.
+		if record.Status != evidence.Error && !isName(record.Message) && record.Attrs.Get("error.type") == "" {
 			record.Message = ""
 		}
-		if dialect.IsClaudeCodeBody(record) {
-			record.Attrs.Set("body", "")
-		}
 	}
-	record.Name = Text(record.Name)
-	record.Message = Text(record.Message)
-	record.Attrs = attributes(record.Attrs, harmless)
-	record.Origin.Resource = resource(record.Origin.Resource)
+	record.Name, record.Message = plainName(record.Name), errorText(record.Message)
+	record.Attrs = k.attributes(record.Attrs, isTool, harmless)
 	for i := range record.Events {
 		event := &record.Events[i]
-		if messageRoles[event.Name] != "" {
-			event.Attrs = digestMessage(event.Name, "", event.Attrs)
+		if role := dialect.MessageRole(event.Name); role != "" {
+			event.Attrs = digestMessage(role, "", event.Attrs)
 		}
-		event.Name = Text(event.Name)
-		event.Attrs = attributes(event.Attrs, 0)
+		event.Name, event.Attrs = plainName(event.Name), k.Attributes(event.Attrs)
 	}
 }
 
-// isRequestDump recognises the debug line in which the OpenAI and Anthropic SDKs log a whole prompt.
-func isRequestDump(line string) bool { return strings.HasPrefix(line, "Request options: {") }
+// Attributes scrubs the attributes of a resource or an event, in place.
+func (k Keep) Attributes(attrs evidence.Attrs) evidence.Attrs { return k.attributes(attrs, false, 0) }
 
-// resource copies the attributes only if one must change, because records share them.
-func resource(attrs evidence.Attrs) evidence.Attrs {
-	shared := true
-	for i, attr := range attrs {
-		value := plainValue(attr)
-		if attr.Key == "process.command_args" || attr.Key == "process.command_line" {
-			value = evidence.Masked // A command line can hold any credential under any flag.
-		}
-		if value != attr.Value {
-			if shared {
-				attrs, shared = slices.Clone(attrs), false
-			}
-			attrs[i].Value = value
-		}
-	}
-	return attrs
-}
+// errorText masks and cuts an error's message, and takes out what it quotes of a model's answer.
+func errorText(message string) string { return Text(dialect.WithoutAnswer(message)) }
 
-func plainValue(attr evidence.Attr) string {
+// keptValue returns what is kept of an attribute that is no content.
+func keptValue(field dialect.Field, attr evidence.Attr) (_ string, keeps bool) {
 	switch {
+	case field != dialect.Unknown && field < dialect.Parameters:
+		return "", false
 	case attr.Key == evidence.ToolRequests, attr.Key == evidence.ToolReplies:
-		return mask(cut(attr.Value, 3*TextLimit*maxMentions))
+		return mask(cut(attr.Value, 3*TextLimit*maxMentions)), true
 	case isIdempotencyKey(attr.Key):
-		return hashKey(attr.Value)
+		return hashKey(attr.Value), true
 	case namesSecret(attr.Key):
-		return evidence.Masked
+		return evidence.Masked, true
+	case field >= dialect.Text, dialect.IsTelling(attr.Value):
+		return errorText(attr.Value), true
+	case field == dialect.Parameters:
+		return Text(parse(attr.Value).Get("{model,stream,max_retries,service_tier}").Raw), true
+	case field == dialect.Figures:
+		attr = evidence.Attr{Value: dialect.AsJSON(attr.Value)}
 	}
-	return Text(attr.Value)
+	value, keeps := plainPart(attr.Key, attr.Value)
+	if !keeps {
+		return "", false
+	}
+	return Text(value), true
 }
 
 // A pass scrubs one set of attributes.
@@ -92,17 +105,22 @@ type pass struct {
 	derived            evidence.Attrs
 }
 
-func attributes(attrs evidence.Attrs, harmless uint64) evidence.Attrs {
+func (k Keep) attributes(attrs evidence.Attrs, isTool bool, harmless uint64) evidence.Attrs {
 	if bits.OnesCount64(harmless) == len(attrs) {
 		return attrs
 	}
 	var p pass
-	isTool := dialect.HasToolPayload(attrs)
 	kept := attrs[:0]
 	for i, attr := range attrs {
 		if harmless>>i&1 == 1 {
 			kept = append(kept, attr)
-		} else if value, keeps := p.scrub(attr, isTool); keeps {
+			continue
+		}
+		value, keeps := p.scrub(attr, isTool)
+		if k.has(attr.Key) {
+			value, keeps = keptValue(dialect.Text, attr)
+		}
+		if keeps {
 			kept = append(kept, evidence.Attr{Key: attr.Key, Value: value})
 		}
 	}
@@ -123,27 +141,25 @@ func attributes(attrs evidence.Attrs, harmless uint64) evidence.Attrs {
 }
 
 func (p *pass) scrub(attr evidence.Attr, isTool bool) (value string, keeps bool) {
-	switch holds, indexed := useOf(attr.Key); {
-	case holds == plain:
-		return plainValue(attr), true
-	case holds == arguments, holds == input && isTool:
+	switch field, indexed := dialect.FieldOf(attr.Key); {
+	case field == dialect.Arguments, field == dialect.Input && isTool:
 		return p.arguments(attr.Value), true
-	case holds == result, holds == output && isTool:
+	case field == dialect.Result, field == dialect.Output && isTool:
 		return p.result(attr.Value), true
-	case holds == parameters:
-		return Text(parse(attr.Value).Get("{model,stream,max_retries,service_tier}").Raw), true
-	case holds == input:
+	case field == dialect.Input:
 		p.prompt.raw = attr.Value
-	case holds == output:
+	case field == dialect.Output:
 		p.completion.raw = attr.Value
-	case holds == prompt && indexed != "":
+	case field == dialect.Prompt && indexed != "":
 		p.prompt.addIndexed(indexed, attr.Value)
-	case holds == completion && indexed != "":
+	case field == dialect.Completion && indexed != "":
 		p.completion.addIndexed(indexed, attr.Value)
-	case holds == prompt, holds == instructions:
+	case field == dialect.Prompt, field == dialect.Instructions:
 		p.prompt.addWhole(attr.Value)
-	case holds == completion:
+	case field == dialect.Completion:
 		p.completion.addWhole(attr.Value)
+	default:
+		return keptValue(field, attr)
 	}
 	return "", false
 }

@@ -1,0 +1,40 @@
+package dialect
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/retrylens/retrylens/internal/evidence"
+)
+
+// common is OpenTelemetry's conventions that are not about models, and names that many applications choose.
+var common = sender{
+	names: names{
+		Text: {
+			"event.name", "exception.message", "exception.type", "error.type", "error.message", "url.full", "url.path", "http.url", "http.target",
+			"http.route", "http.response.header.retry-after", "http.response.header.retry_after",
+			"service.name", "service.instance.id", "service.version", "host.name", "user.id", "enduser.id", "session.id",
+		},
+		// A command line can hold any credential under any flag, and a stack trace quotes source code.
+		Bulk:   {"process.command_args", "process.command_line", "exception.stacktrace", "http.request.body.content", "http.response.body.content"},
+		Prompt: {"prompt"},
+	},
+}
+
+// own is the attributes and events of docs/attributes.md, and those that retrylens writes itself.
+var own = sender{
+	sent: func(record *evidence.Record) bool { return record.Kind == evidence.Log },
+	logs: true,
+	names: names{
+		Text:               {"retrylens."},
+		responseID:         {evidence.ResponseID},
+		cacheWrite1hTokens: {evidence.CacheWrite1hTokens},
+	},
+	home: func(record *evidence.Record) []string {
+		if !IsBreakerEvent(EventName(record)) {
+			return nil
+		}
+		// An hour's events share a trace, so that none grows without bound.
+		return []string{"breaker", record.Origin.Instance, strconv.FormatInt(record.Start/int64(time.Hour), 10)}
+	},
+}

@@ -1,0 +1,5 @@
+package dialect
+
+var mlflow = sender{
+	names: names{Bulk: {"mlflow.spanInputs", "mlflow.spanOutputs"}},
+}

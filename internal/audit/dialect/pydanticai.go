@@ -1,0 +1,26 @@
+package dialect
+
+import "github.com/retrylens/retrylens/internal/evidence"
+
+// pydanticAI is Pydantic AI's own spans, and the attributes that Logfire adds.
+var pydanticAI = sender{
+	scopes: []string{"pydantic-ai"},
+	names: names{
+		Completion: {"final_result"},
+		Arguments:  {"tool_arguments"},
+		Result:     {"tool_response"},
+		Bulk: {
+			"pydantic_ai.all_messages", "all_messages_events", "events", "model_request_parameters", "logfire.json_schema",
+			"request_data", "response_data",
+		},
+
+		cacheReadTokens:  {"gen_ai.usage.details.cache_read_tokens", "gen_ai.usage.details.cache_read_input_tokens"},
+		cacheWriteTokens: {"gen_ai.usage.details.cache_write_tokens", "gen_ai.usage.details.cache_creation_input_tokens"},
+		reasoningTokens:  {"gen_ai.usage.details.reasoning_tokens"},
+	},
+	read: func(_ *evidence.Record, facts *Facts) {
+		if facts.Role == Model {
+			facts.Inside = facts.providerSDK()
+		}
+	},
+}
