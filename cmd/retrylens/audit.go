@@ -11,6 +11,7 @@ import (
 	"github.com/retrylens/retrylens/internal/audit/crossrun"
 	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/audit/rule"
+	"github.com/retrylens/retrylens/internal/budget"
 	"github.com/retrylens/retrylens/internal/config"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/format"
@@ -28,19 +29,9 @@ type auditCommand struct {
 }
 
 func (c *auditCommand) Run(ctx context.Context) error {
-	declared, err := config.Load(c.Config)
+	offline, err := newOfflineAudit(c.Config, c.MaxRetries, c.FailOn)
 	if err != nil {
-		return badInput{err}
-	}
-	budgets := alert.Budgets(declared.Triggers)
-	checks, err := report.NewGate(c.MaxRetries, c.FailOn, budgets)
-	if err != nil {
-		return badInput{err}
-	}
-	for _, t := range declared.Triggers {
-		if t.IsBudget() && t.Window() > 0 {
-			warn("the budget “%s” is not checked: only serve checks one per %s", t.Name, t.Unit())
-		}
+		return err
 	}
 	var all []evidence.Record
 	_, err = c.read(ctx, func(records []evidence.Record) error {
@@ -50,25 +41,62 @@ func (c *auditCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	traces := audit.All(all, audit.Settings{Prices: price.New(declared.Prices), Tools: declared.Tools})
-	crossrun.Amend(traces)
-	for i := range budgets {
-		rule.ApplyBudget(&budgets[i], traces, nil)
-	}
-	result := report.New(traces)
-	if checks != nil {
-		if result.Breaches, err = checks.Check(result.Runs); err != nil {
-			return badInput{err}
-		}
+	result, err := offline.of(all)
+	if err != nil {
+		return err
 	}
 	write := result.WriteText
 	if c.JSON {
 		write = result.WriteJSON
 	}
-	if err := write(os.Stdout); err != nil || checks == nil {
+	if err := write(os.Stdout); err != nil || offline.gate == nil {
 		return err
 	}
 	return verdict(result)
+}
+
+// An offlineAudit needs no database.
+type offlineAudit struct {
+	settings audit.Settings
+	budgets  []budget.Budget
+	// gate is nil when no condition was set.
+	gate *report.Gate
+}
+
+func newOfflineAudit(configFile string, maxRetries *int, failOn []string) (*offlineAudit, error) {
+	declared, err := config.Load(configFile)
+	if err != nil {
+		return nil, badInput{err}
+	}
+	offline := &offlineAudit{
+		settings: audit.Settings{Prices: price.New(declared.Prices), Tools: declared.Tools},
+		budgets:  alert.Budgets(declared.Triggers),
+	}
+	if offline.gate, err = report.NewGate(maxRetries, failOn, offline.budgets); err != nil {
+		return nil, badInput{err}
+	}
+	for _, t := range declared.Triggers {
+		if t.IsBudget() && t.Window() > 0 {
+			warn("the budget “%s” is not checked: only serve checks one per %s", t.Name, t.Unit())
+		}
+	}
+	return offline, nil
+}
+
+// of returns a report even with an error, which says that the gate had nothing to check.
+func (o *offlineAudit) of(records []evidence.Record) (result *report.Report, err error) {
+	traces := audit.All(records, o.settings)
+	crossrun.Amend(traces)
+	for i := range o.budgets {
+		rule.ApplyBudget(&o.budgets[i], traces, nil)
+	}
+	result = report.New(traces)
+	if o.gate != nil {
+		if result.Breaches, err = o.gate.Check(result.Runs); err != nil {
+			return result, badInput{err}
+		}
+	}
+	return result, nil
 }
 
 // verdict ends the report with the gate's result, on standard error.

@@ -20,6 +20,15 @@ func versionLine() string {
 // examples indents command lines, which keeps the help from wrapping them.
 func examples(lines ...string) string { return "Examples:\n\n\t" + strings.Join(lines, "\n\t") }
 
+func (*runCommand) Help() string {
+	return examples(
+		"retrylens run -- python agent.py",
+		"retrylens run --server http://127.0.0.1:4318 -- npm start",
+		"retrylens run --report audit.json --fail-on nested-retries,blind-write-retry -- pytest",
+		"retrylens run --tap anthropic=https://api.anthropic.com -- claude",
+	)
+}
+
 func (*serveCommand) Help() string {
 	return examples(
 		"retrylens serve",

@@ -20,6 +20,7 @@ import (
 )
 
 type commands struct {
+	Run     runCommand     `cmd:"" help:"Run a Python or Node agent, unchanged, and audit every attempt that it makes."`
 	Serve   serveCommand   `cmd:"" help:"Receive OTLP, audit it, and serve the pages and the API."`
 	Demo    demoCommand    `cmd:"" help:"Serve from a throwaway folder, with agents that run against a faulty provider."`
 	Audit   auditCommand   `cmd:"" help:"Audit OTLP files, with no server or database."`

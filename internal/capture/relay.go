@@ -1,0 +1,68 @@
+package capture
+
+import (
+	"crypto/rand"
+	"io"
+	"log"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/intake/otlp"
+)
+
+// maxBatch leaves room above the 8 MiB that a hook's queue holds.
+const maxBatch = 32 << 20
+
+// quietLog keeps net/http off the command's standard error.
+var quietLog = log.New(io.Discard, "", 0)
+
+// relay takes the hooks' batches. Its path is secret, so that no other user of the machine can
+// send under the ingest token.
+func (s *session) relay() http.Handler {
+	s.secretPath = "/" + rand.Text()
+	routes := http.NewServeMux()
+	routes.HandleFunc("POST "+s.secretPath+"/v1/traces", func(w http.ResponseWriter, r *http.Request) {
+		var batch otlp.Export
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBatch))
+		if err == nil {
+			err = batch.DecodeJSON(otlp.Traces, body)
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		s.receive(&batch)
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, "{}") // A hook that left will send the batch again.
+	})
+	return routes
+}
+
+func (s *session) receive(batch *otlp.Export) {
+	if len(batch.Records) > 0 {
+		s.noteLosses(batch.Records[0].Origin.Resource, batch.Rejected)
+	}
+	for _, record := range batch.Records {
+		s.mu.Lock()
+		held := s.open.hold(&record)
+		s.mu.Unlock()
+		if !held {
+			s.tap.noteHook(&record)
+			s.accept(record)
+		}
+	}
+}
+
+func (s *session) noteLosses(resource evidence.Attrs, unreadable int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	dropped, _ := strconv.Atoi(resource.Get(evidence.HookDropped))
+	s.unsent += max(dropped, 0) + unreadable
+	for library := range strings.SplitSeq(resource.Get(evidence.HookBlind), ",") {
+		if library = strings.TrimSpace(library); library != "" {
+			s.blind[library] = true
+		}
+	}
+}

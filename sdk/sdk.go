@@ -1,0 +1,14 @@
+// Package sdk holds the Python and Node hooks that `retrylens run` loads into a command.
+// It is exported only because a package can embed nothing above its own folder.
+package sdk
+
+import (
+	"embed"
+	"io/fs"
+)
+
+//go:embed README.md
+var hooks embed.FS
+
+// Hooks returns the hooks' source files.
+func Hooks() fs.FS { return hooks }
