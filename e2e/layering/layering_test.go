@@ -16,11 +16,11 @@ const module = "github.com/retrylens/retrylens/"
 // One that is not listed is in the layer of the folder above it.
 var layers = [][]string{
 	{"evidence", "run", "format", "access", "intake/parcel", "store/compact", "store/engine"},
-	{"intake", "audit/dialect", "audit/wire", "audit/failure", "audit/price", "capture/snippet"},
+	{"intake", "audit/dialect", "audit/wire", "audit/failure", "audit/price", "capture/snippet", "sdk"},
 	{"audit", "budget", "cases", "whatif"},
 	{"alert", "bill", "config", "report", "tap"},
 	{"store"},
-	{"query", "ingest", "auditor", "alert/outbox", "tap/join"},
+	{"query", "ingest", "capture", "auditor", "alert/outbox", "tap/join"},
 	{"alert/notifier", "templates"},
 	{"web"},
 	{"app", "demo"},
