@@ -14,7 +14,7 @@ import (
 const spendSums = `sum(n_calls), sum(n_attempts), sum(n_retries), sum(usd)`
 
 func spendFields(s *budget.Spend) []any {
-	return []any{&s.Calls, &s.Attempts, &s.Retries, &s.RetryCost}
+	return []any{&s.Calls, &s.Attempts, &s.Retries, &s.USD}
 }
 
 // budgetedRuns selects the runs that a budget applies to.
@@ -31,13 +31,20 @@ const alerting = "drill = '' AND NOT imported"
 // spending is SQL for a row for each call and charge of the runs that is on the budget's target.
 func spending(b *budget.Budget, runs *where) (string, []any) {
 	const entry = `Array(Tuple(String, String, DateTime64(9, 'UTC'), Int64, Int64, Int64, Decimal(38, 18)))`
+	charged := "charges.retry_cost_usd"
+	if b.Metric == budget.Waste {
+		charged = "arrayMap((retry, loop) -> retry + loop, charges.retry_cost_usd, charges.loop_cost_usd)"
+	}
+	charges := `arrayMap((name, tool, at, n, usd) -> (name, tool, at, 0, 0, n, usd), charges.target, charges.tool, charges.at, charges.retries, ` + charged + `)`
+	if b.Metric == budget.Cost {
+		charges = `arrayMap((name, at, usd) -> (name, '', at, 0, 0, 0, usd), model_tries.name, model_tries.start, model_tries.cost_usd)`
+	}
 	return `(SELECT id, task, service, start, tap_only, provisional, if(e.2 = '', e.1, e.2) AS target, e.3 AS at,
 			e.4 AS n_calls, e.5 AS n_attempts, e.6 AS n_retries, e.7 AS usd
 		FROM (SELECT id, task, service, start, toBool(logged_attempts = 0) AS tap_only, provisional, arrayConcat(
 				CAST(arrayFilter(call -> call.5 > 0,
 					arrayMap((name, at, n) -> (name, '', at, 1, n, 0, 0), ` + store.EveryAttempt("name") + `, ` + store.EveryAttempt("start") + `, ` + store.EveryAttempt("opens") + `)) AS ` + entry + `),
-				CAST(arrayMap((name, tool, at, n, usd) -> (name, tool, at, 0, 0, n, usd),
-					charges.target, charges.tool, charges.at, charges.retries, charges.retry_cost_usd) AS ` + entry + `)) AS entries
+				CAST(` + charges + ` AS ` + entry + `)) AS entries
 			FROM runs FINAL` + runs.String() + `)
 		ARRAY JOIN entries AS e WHERE ? = '' OR e.1 = ? OR e.2 = ?)`, append(slices.Clone(runs.args), b.Target, b.Target, b.Target)
 }
@@ -58,8 +65,14 @@ func (r *Reader) PreviewBudget(ctx context.Context, b *budget.Budget, within Ran
 	if b.Per == budget.PerTask {
 		unit = "task, if(task = '', id, '')"
 	}
-	tallies, err := collect(ctx, r, `SELECT toInt64(count()), spend.1, spend.2, spend.3, spend.4
-		FROM (SELECT (`+spendSums+`) AS spend FROM `+rows+` GROUP BY `+unit+`) GROUP BY spend`, args,
+	alike := "spend"
+	if b.Metric == budget.Cost {
+		// Hardly two runs cost the same, so those that agree in four digits, on one side of the limit, are taken together.
+		alike = "spend.4 > toDecimal128(?, 18), ceil(log10(toFloat64(spend.4))) AS size, ceil(toFloat64(spend.4) / exp10(size - 4))"
+		args = append(args, b.Limit.String())
+	}
+	tallies, err := collect(ctx, r, `SELECT toInt64(count()), max(spend.1), max(spend.2), max(spend.3), max(spend.4)
+		FROM (SELECT (`+spendSums+`) AS spend FROM `+rows+` GROUP BY `+unit+`) GROUP BY `+alike, args,
 		func(t *budget.Tally) []any { return append([]any{&t.Count}, spendFields(&t.Spend)...) })
 	return b.Preview(tallies), err
 }
@@ -95,7 +108,7 @@ type WindowShare struct {
 	Service, Target string
 	// TapOnly runs have no model or tool span. Provisional ones are those that telemetry may still claim.
 	TapOnly, Provisional bool
-	// Runs counts those that spent on retries, and WorstRun is the one that spent most.
+	// Runs counts those that spent some, and WorstRun is the one that spent most.
 	Runs     uint64
 	WorstRun string
 }
@@ -111,7 +124,7 @@ func (r *Reader) WindowShares(ctx context.Context, b *budget.Budget, now time.Ti
 	window := &where{}
 	window.within("at", Range{From: now.Add(-b.Window()), To: now.Add(skew)})
 	weight := "(spend.3, spend.4)"
-	if b.Metric == budget.RetryCost {
+	if b.Metric.InDollars() {
 		weight = "(spend.4, spend.3)"
 	}
 	return collect(ctx, r, `SELECT service, target, tap_only, provisional, countIf(spend.3 > 0 OR spend.4 > 0), argMax(id, `+weight+`),

@@ -16,6 +16,7 @@ import (
 type Point struct {
 	Calls, Retries        int64
 	CostUSD, RetryCostUSD decimal.Decimal
+	LoopCostUSD           decimal.Decimal
 }
 
 // Trend has one Point for each bucket.
@@ -35,9 +36,11 @@ func (r *Reader) Trend(ctx context.Context, f RunFilter, buckets Buckets) (Trend
 		Point
 	}
 	rows, err := byBlock(ctx, r, f.Range, `SELECT {block}, `+buckets.number("start")+` AS bucket,
-			sum(model_calls + tool_calls), sum(retries), sum(cost_usd), sum(retry_cost_usd)
+			sum(model_calls + tool_calls), sum(retries), sum(cost_usd), sum(retry_cost_usd), sum(loop_cost_usd)
 		FROM runs FINAL`+w.String()+`GROUP BY block, bucket`,
-		w.args, func(r *row) []any { return []any{&r.number, &r.Calls, &r.Retries, &r.CostUSD, &r.RetryCostUSD} })
+		w.args, func(r *row) []any {
+			return []any{&r.number, &r.Calls, &r.Retries, &r.CostUSD, &r.RetryCostUSD, &r.LoopCostUSD}
+		})
 	if err != nil {
 		return Trend{}, fmt.Errorf("chart runs: %w", err)
 	}
@@ -45,7 +48,8 @@ func (r *Reader) Trend(ctx context.Context, f RunFilter, buckets Buckets) (Trend
 	for _, row := range rows {
 		if at, ok := buckets.index(row.number); ok {
 			p := &trend.Points[at]
-			*p = Point{p.Calls + row.Calls, p.Retries + row.Retries, run.AddUSD(p.CostUSD, row.CostUSD), run.AddUSD(p.RetryCostUSD, row.RetryCostUSD)}
+			p.Calls, p.Retries, p.CostUSD = p.Calls+row.Calls, p.Retries+row.Retries, run.AddUSD(p.CostUSD, row.CostUSD)
+			p.RetryCostUSD, p.LoopCostUSD = run.AddUSD(p.RetryCostUSD, row.RetryCostUSD), run.AddUSD(p.LoopCostUSD, row.LoopCostUSD)
 		}
 	}
 	return trend, nil
@@ -71,13 +75,13 @@ func (r *Reader) Targets(ctx context.Context, f RunFilter, limit int) ([]TargetT
 	}
 	targets, err := byBlock(ctx, r, f.Range, `SELECT {block}, t.kind, t.name, toInt64(sum(t.calls)) AS made, toInt64(sum(t.attempts)) - made,
 			toInt64(sum(t.failed_calls)), toInt64(sum(t.unpriced)), toInt64(sum(t.usage_missing)),
-			sum(t.cost_usd), sum(t.retry_cost_usd), sum(t.time_lost_ns), max(t.blind)
+			sum(t.cost_usd), sum(t.retry_cost_usd), sum(t.loop_cost_usd), sum(t.time_lost_ns), max(t.blind)
 		FROM runs FINAL ARRAY JOIN targets AS t`+w.String()+`
 		GROUP BY block, t.kind, t.name`,
 		w.args, func(t *TargetTally) []any {
 			return []any{
 				(*string)(&t.Kind), &t.Name, &t.ToolCalls, &t.Retries, &t.FailedCalls, &t.UnpricedAttempts,
-				&t.UsageMissingAttempts, &t.CostUSD, &t.RetryCostUSD, (*int64)(&t.TimeLost), &t.Blind,
+				&t.UsageMissingAttempts, &t.CostUSD, &t.RetryCostUSD, &t.LoopCostUSD, (*int64)(&t.TimeLost), &t.Blind,
 			}
 		})
 	if err != nil {

@@ -30,6 +30,9 @@ const setAside = "set_aside"
 var traits = map[string]string{
 	"retries":                    "retries > 0",
 	"retry_cost":                 "retry_cost_usd > 0",
+	"loop_cost":                  "loop_cost_usd > 0",
+	"waste":                      wasteSQL + " > 0",
+	"inferred_repeated_cost":     "inferred_repeated_cost_usd > 0",
 	"findings":                   "notEmpty(findings.rule)",
 	"unknown_writes":             "unknown_writes > 0",
 	"breaker_trips":              "breaker_trips > 0",

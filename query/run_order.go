@@ -25,6 +25,7 @@ type sortKey struct {
 
 const (
 	startNanos   = "toUnixTimestamp64Nano(start)"
+	wasteSQL     = "retry_cost_usd + loop_cost_usd"
 	parseInteger = "toInt64OrZero(?)"
 	parseMoney   = "toDecimal128OrZero(?, 18)"
 )
@@ -39,6 +40,8 @@ var sortKeys = map[string]sortKey{
 	"time_lost":  {"time_lost_ns", parseInteger},
 	"cost":       {"cost_usd", parseMoney},
 	"retry_cost": {"retry_cost_usd", parseMoney},
+	"loop_cost":  {"loop_cost_usd", parseMoney},
+	"waste":      {wasteSQL, parseMoney},
 	// A float might not survive the trip through a cursor.
 	"multiplication": {"toInt64(multiplication * 1e9)", parseInteger},
 }

@@ -85,7 +85,7 @@ paths:
           in: query
           schema:
             type: string
-            enum: [start, calls, attempts, retries, multiplication, tokens, cost, retry_cost, duration, time_lost]
+            enum: [start, calls, attempts, retries, multiplication, tokens, cost, retry_cost, loop_cost, waste, duration, time_lost]
         - $ref: '#/components/parameters/order'
         - $ref: '#/components/parameters/limit'
         - $ref: '#/components/parameters/cursor'
@@ -524,7 +524,7 @@ paths:
         - $ref: '#/components/parameters/from'
         - $ref: '#/components/parameters/to'
         - $ref: '#/components/parameters/range'
-        - {name: metric, in: query, required: true, schema: {type: string, enum: [retries, retry_cost, multiplication]}}
+        - {name: metric, in: query, required: true, schema: {type: string, enum: [retries, retry_cost, multiplication, waste, cost]}}
         - {name: limit, in: query, required: true, schema: {type: number}}
         - {name: per, in: query, description: 'run, task or a duration such as 1h.', schema: {type: string}}
         - $ref: '#/components/parameters/service'
@@ -1098,7 +1098,7 @@ components:
         name: {type: string}
         service: {type: string}
         target: {type: string}
-        metric: {type: string, enum: [retries, retry_cost, multiplication]}
+        metric: {type: string, enum: [retries, retry_cost, multiplication, waste, cost]}
         limit: {oneOf: [{type: number}, {type: string}]}
         per: {type: string, description: 'run, task or a duration such as 1h.'}
         notify: {type: array, items: {$ref: '#/components/schemas/ChannelDraft'}}
@@ -1403,7 +1403,7 @@ components:
     Library:
       type: string
       description: 'Known values: openai, anthropic, vercel-ai, langchain, langgraph, tenacity, urllib3, botocore, go-retryablehttp, claude-code.'
-    Metric: {type: string, description: 'Known values: retries, retry_cost, multiplication.'}
+    Metric: {type: string, description: 'Known values: retries, retry_cost, multiplication, waste, cost.'}
     Loop:
       type: object
       required: [tools, rounds, start, end, cost_usd]

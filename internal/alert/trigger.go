@@ -185,8 +185,8 @@ func (d *Draft) ParseCondition() (t Trigger, err error) {
 		}
 	}
 	if t.IsBudget() {
-		if !slices.Contains([]budget.Metric{budget.Retries, budget.RetryCost, budget.Multiplication}, t.Metric) {
-			return t, invalidf("metric", "%.40q is not one of retries, retry_cost, multiplication", d.Metric)
+		if !slices.Contains(budget.Metrics, t.Metric) {
+			return t, invalidf("metric", "%.40q is not one of retries, retry_cost, multiplication, waste, cost", d.Metric)
 		}
 		if t.Per = cmp.Or(t.Per, budget.PerRun); t.Per != budget.PerRun && t.Per != budget.PerTask && t.Window() == 0 {
 			return t, invalidf("per", "%.40q is not run, task or %s", d.Per, budget.Durations)

@@ -1,4 +1,4 @@
-// Package budget says what runs spend on retries, and whether that passes a limit. It is pure.
+// Package budget says what runs spend, and whether that passes a limit. It is pure.
 package budget
 
 import (
@@ -20,7 +20,16 @@ const (
 	Retries        Metric = "retries"
 	RetryCost      Metric = "retry_cost"
 	Multiplication Metric = "multiplication"
+	// Waste is retry cost plus loop cost.
+	Waste Metric = "waste"
+	Cost  Metric = "cost"
 )
+
+// Metrics lists them all.
+var Metrics = []Metric{Retries, RetryCost, Multiplication, Waste, Cost}
+
+// InDollars reports whether the metric is an amount of money.
+func (m Metric) InDollars() bool { return m == RetryCost || m == Waste || m == Cost }
 
 // The values of Budget.Per that are no duration.
 const (
@@ -72,8 +81,8 @@ func (m Metric) Of(spent Spend) decimal.Decimal {
 	switch {
 	case m == Retries:
 		return decimal.NewFromInt(spent.Retries)
-	case m == RetryCost:
-		return spent.RetryCost
+	case m.InDollars():
+		return spent.USD
 	case spent.Calls == 0:
 		return decimal.Zero
 	}
@@ -83,7 +92,7 @@ func (m Metric) Of(spent Spend) decimal.Decimal {
 // Write formats a value of the metric.
 func (m Metric) Write(value decimal.Decimal) string {
 	switch m {
-	case RetryCost:
+	case RetryCost, Waste, Cost:
 		return format.Money(value)
 	case Multiplication:
 		return format.Times(value.InexactFloat64())
@@ -96,6 +105,10 @@ func (m Metric) Phrase(value decimal.Decimal) string {
 	switch m {
 	case RetryCost:
 		return m.Write(value) + " of retry cost"
+	case Waste:
+		return m.Write(value) + " of waste"
+	case Cost:
+		return "a cost of " + m.Write(value)
 	case Multiplication:
 		return m.Write(value) + " multiplication"
 	}
@@ -107,7 +120,7 @@ func (m Metric) ParseLimit(text string) (decimal.Decimal, error) {
 	number := strings.TrimSpace(text)
 	wanted, least := "a whole number such as 10", decimal.Zero
 	switch m {
-	case RetryCost:
+	case RetryCost, Waste, Cost:
 		number, wanted = strings.TrimPrefix(number, "$"), "an amount of dollars such as 0.50"
 	case Multiplication:
 		number, wanted, least = strings.TrimRight(number, "xX×"), "a factor of 1 or more such as 2.5", decimal.NewFromInt(1)

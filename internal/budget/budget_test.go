@@ -60,7 +60,7 @@ func TestATurnSpentOnARepeatCountsForTheModelAndTheTool(t *testing.T) {
 	r := conversation([]string{"a:HTTP 503"}, []string{"a:HTTP 503"}, []string{"a"})
 	for target, want := range map[string]string{"": "5 7 2 0.0056", "book": "1 3 2 0.0056", "gpt-4.1": "4 4 0 0.0056", "other": "0 0 0 0"} {
 		spent, _ := (&budget.Budget{Target: target}).Spent(r)
-		if got := fmt.Sprint(spent.Calls, spent.Attempts, spent.Retries, " ", spent.RetryCost); strings.Join(strings.Fields(got), " ") != want {
+		if got := fmt.Sprint(spent.Calls, spent.Attempts, spent.Retries, " ", spent.USD); strings.Join(strings.Fields(got), " ") != want {
 			t.Errorf("target %q: %s, want %s", target, got, want)
 		}
 	}

@@ -83,7 +83,7 @@ func (b *Budget) Preview(tallies []Tally) Preview {
 func (m Metric) edge(bin int) decimal.Decimal {
 	first, exponent := []float64{0, 1, 2, 3, 5}, 1
 	switch m {
-	case RetryCost:
+	case RetryCost, Waste, Cost:
 		first, exponent = []float64{0}, -3
 	case Multiplication:
 		first = []float64{1, 1.25, 1.5, 2, 3, 5}

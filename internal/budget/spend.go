@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -12,41 +13,43 @@ import (
 type Spend struct {
 	Calls, Attempts int64
 	// Retries counts every Repeat.
-	Retries   int64
-	RetryCost decimal.Decimal
+	Retries int64
+	// USD is the money that the budget's metric counts, and retry cost for one that counts none.
+	USD decimal.Decimal
 }
 
 // Plus returns the sum of two spends.
 func (s Spend) Plus(other Spend) Spend {
-	return Spend{s.Calls + other.Calls, s.Attempts + other.Attempts, s.Retries + other.Retries, s.RetryCost.Add(other.RetryCost)}
+	return Spend{s.Calls + other.Calls, s.Attempts + other.Attempts, s.Retries + other.Retries, s.USD.Add(other.USD)}
 }
 
 func (s Spend) minus(other Spend) Spend {
-	return Spend{s.Calls - other.Calls, s.Attempts - other.Attempts, s.Retries - other.Retries, s.RetryCost.Sub(other.RetryCost)}
+	return Spend{s.Calls - other.Calls, s.Attempts - other.Attempts, s.Retries - other.Retries, s.USD.Sub(other.USD)}
 }
 
-// Charge is a repeat or a call's retry cost, at the time it was spent. A healthy run has none.
+// Charge is a repeat or a call's waste, at the time it was spent. A healthy run has none.
 type Charge struct {
 	Target string
-	// Tool is the tool that a model's cost was spent on retrying. Budgets of both count it.
-	Tool      string
-	At        time.Time
-	Retries   int64
-	RetryCost decimal.Decimal
+	// Tool is the tool that a model's cost was spent on repeating. Budgets of both count it.
+	Tool                string
+	At                  time.Time
+	Retries             int64
+	RetryCost, LoopCost decimal.Decimal
 }
 
-// Charges lists what a run spent on retries.
+// Charges lists what a run spent on repeats.
 func Charges(r *run.Run) (charges []Charge) {
 	repeats := Repeats(r)
 	for _, repeat := range repeats {
 		charges = append(charges, Charge{Target: repeat.Target.Name, At: repeat.At, Retries: 1})
 	}
+	rounds := r.Rounds()
 	for i := range r.Calls {
 		call := &r.Calls[i]
-		if call.RetryCostUSD.IsZero() {
+		if call.RetryCostUSD.IsZero() && call.LoopCostUSD.IsZero() {
 			continue
 		}
-		charge := Charge{Target: call.Target.Name, At: call.Last().Start, RetryCost: call.RetryCostUSD}
+		charge := Charge{Target: call.Target.Name, At: call.Last().Start, RetryCost: call.RetryCostUSD, LoopCost: call.LoopCostUSD}
 		if call.Within > 0 {
 			charge.Tool = r.Calls[call.Within-1].Target.Name
 		}
@@ -54,6 +57,9 @@ func Charges(r *run.Run) (charges []Charge) {
 			if asked := AskedFor(repeats, call); asked != nil {
 				charge.Tool = asked.Target.Name
 			}
+		}
+		if call.LoopCostUSD.IsPositive() {
+			charge.Tool = rounds[i].Tool
 		}
 		charges = append(charges, charge)
 	}
@@ -63,7 +69,38 @@ func Charges(r *run.Run) (charges []Charge) {
 // AimsAt reports whether the budget applies to a target.
 func (b *Budget) AimsAt(target string) bool { return b.Target == "" || b.Target == target }
 
-// Spent adds up a run's spend on the budget's target. Last is the time of its newest charge.
+// An entry is something that counts against one budget.
+type entry struct {
+	Spend
+	// blamed is the target that it was spent on.
+	blamed string
+	at     time.Time
+}
+
+func (b *Budget) entries(r *run.Run) (entries []entry) {
+	if b.Metric == Cost {
+		for i := range r.Calls {
+			for j := range r.Calls[i].Attempts {
+				if a := &r.Calls[i].Attempts[j]; b.AimsAt(a.Target.Name) && a.Cost().IsPositive() {
+					entries = append(entries, entry{Spend{USD: a.Cost()}, a.Target.Name, a.Start})
+				}
+			}
+		}
+		return entries
+	}
+	for _, charge := range Charges(r) {
+		spent := Spend{Retries: charge.Retries, USD: charge.RetryCost}
+		if b.Metric == Waste {
+			spent.USD = run.AddUSD(spent.USD, charge.LoopCost)
+		}
+		if (b.AimsAt(charge.Target) || b.AimsAt(charge.Tool)) && (spent.Retries > 0 || spent.USD.IsPositive()) {
+			entries = append(entries, entry{spent, cmp.Or(charge.Tool, charge.Target), charge.At})
+		}
+	}
+	return entries
+}
+
+// Spent adds up a run's spend on the budget's target. Last is when it last added to it, and zero if it never did.
 func (b *Budget) Spent(r *run.Run) (spent Spend, last time.Time) {
 	for i := range r.Calls {
 		if call := &r.Calls[i]; b.AimsAt(call.Target.Name) {
@@ -71,12 +108,9 @@ func (b *Budget) Spent(r *run.Run) (spent Spend, last time.Time) {
 			spent.Attempts += int64(len(call.Attempts))
 		}
 	}
-	for _, charge := range Charges(r) {
-		if b.AimsAt(charge.Target) || b.AimsAt(charge.Tool) {
-			spent = spent.Plus(Spend{Retries: charge.Retries, RetryCost: charge.RetryCost})
-			if charge.At.After(last) {
-				last = charge.At
-			}
+	for _, e := range b.entries(r) {
+		if spent = spent.Plus(e.Spend); e.at.After(last) {
+			last = e.at
 		}
 	}
 	return spent, last
@@ -117,7 +151,7 @@ func (b *Budget) Breaches(runs []*run.Run, others []Share) (breaches []Breach) {
 		}
 		breach := Breach{Run: r}
 		breach.Spent, breach.Last = b.Spent(r)
-		adds := breach.Spent.Retries > 0 || breach.Spent.RetryCost.IsPositive()
+		adds := breach.Spent.Retries > 0 || breach.Spent.USD.IsPositive()
 		if b.Per == PerTask && r.Task != "" {
 			totals[r.Task] = totals[r.Task].Plus(breach.Spent)
 			breach.Task, breach.Spent = r.Task, totals[r.Task]

@@ -26,7 +26,7 @@ type targetTally struct {
 	effect                                          run.Effect
 	calls, attempts, failed, unpriced, usageMissing uint32
 	writes, blind                                   bool
-	cost, retryCost                                 usd
+	cost, retryCost, loopCost                       usd
 	timeLost                                        time.Duration
 }
 
@@ -58,6 +58,7 @@ func tallyTargets(r *Row) (tallies []targetTally) {
 func (t *targetTally) add(call *run.Call) {
 	t.effect, t.writes, t.blind = call.Effect, t.writes || call.Writes, t.blind || call.Blind
 	t.cost, t.retryCost, t.timeLost = run.AddUSD(t.cost, call.CostUSD), run.AddUSD(t.retryCost, call.RetryCostUSD), t.timeLost+call.TimeLost
+	t.loopCost = run.AddUSD(t.loopCost, call.LoopCostUSD)
 	t.calls++
 	if call.Failure != "" {
 		t.failed++
@@ -88,6 +89,7 @@ func targetColumns(rows []Row) []Column {
 		n.flags("targets.blind", func(t *tally) bool { return t.blind }),
 		n.money("targets.cost_usd", func(t *tally) usd { return t.cost }),
 		n.money("targets.retry_cost_usd", func(t *tally) usd { return t.retryCost }),
+		n.money("targets.loop_cost_usd", func(t *tally) usd { return t.loopCost }),
 		n.numbers("targets.time_lost_ns", func(t *tally) int64 { return int64(t.timeLost) }),
 	)
 }
@@ -156,6 +158,7 @@ func chargeColumns(rows []Row) []Column {
 		n.times("charges.at", func(c *charge) time.Time { return c.At }),
 		n.numbers("charges.retries", func(c *charge) int64 { return c.Retries }),
 		n.money("charges.retry_cost_usd", func(c *charge) usd { return c.RetryCost }),
+		n.money("charges.loop_cost_usd", func(c *charge) usd { return c.LoopCost }),
 	}
 }
 

@@ -88,7 +88,8 @@ func TestSQLCountsAsTheAuditDoes(t *testing.T) {
 	rows, err := r.Store.Runs(t.Context(), "is_run")
 	r.check(err)
 	for _, b := range []budget.Budget{
-		{Metric: budget.Retries}, {Metric: budget.RetryCost}, {Metric: budget.Multiplication},
+		{Metric: budget.Retries}, {Metric: budget.RetryCost}, {Metric: budget.Multiplication}, {Metric: budget.Waste}, {Metric: budget.Cost},
+		{Metric: budget.Waste, Target: "get_order"}, {Metric: budget.Cost, Target: "gpt-4o-mini"},
 		{Metric: budget.Retries, Target: "gpt-4o-mini"}, {Metric: budget.RetryCost, Target: "get_order"},
 	} {
 		b.Per = budget.PerRun

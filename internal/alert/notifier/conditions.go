@@ -44,7 +44,7 @@ func (n *Notifier) windowOver(ctx context.Context, t *alert.Trigger) ([]alert.Al
 	a.Value, a.Limit = t.Metric.Of(spent).String(), t.Limit.String()
 	a.Summary = fmt.Sprintf("%s reached %s.", cmp.Or(t.Service, "All services together"), t.Excess(spent))
 	a.Cause = fmt.Sprintf("%s of %s took %s, in %s.",
-		most.Target, most.Service, blamed.Phrase(blamed.Of(most.Spend)), format.Plural(most.Runs, "run"))
+		most.Target, most.Service, t.Metric.Share(most.Spend), format.Plural(most.Runs, "run"))
 	return []alert.Alert{a}, nil
 }
 

@@ -155,9 +155,10 @@ func (n *Notifier) touchPossibleBreaches(ctx context.Context, b *budget.Budget) 
 	// Sums over all targets bound those of one, and the longest call bounds any multiplication.
 	bound := map[budget.Metric]string{
 		budget.Retries: "arraySum(charges.retries)", budget.RetryCost: "retry_cost_usd", budget.Multiplication: "arrayMax(calls.attempts)",
+		budget.Waste: "retry_cost_usd + loop_cost_usd", budget.Cost: "cost_usd",
 	}[b.Metric]
 	_, err := n.store.TouchRuns(ctx, store.Reaudit,
-		"notEmpty(charges.at) AND (? = '' OR service = ?) AND (toFloat64("+bound+") >= ? OR ? AND task != '')",
-		b.Service, b.Service, b.Limit.InexactFloat64(), b.Per == budget.PerTask)
+		"(notEmpty(charges.at) OR ?) AND (? = '' OR service = ?) AND (toFloat64("+bound+") >= ? OR ? AND task != '')",
+		b.Metric == budget.Cost, b.Service, b.Service, b.Limit.InexactFloat64(), b.Per == budget.PerTask)
 	return err
 }

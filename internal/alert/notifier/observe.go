@@ -19,12 +19,13 @@ import (
 // tripPatience is how long after a run arrived its neighbours may still show that it saw a trip.
 const tripPatience = 10 * time.Minute
 
-func hasCharges(r *run.Run) bool { return len(budget.Charges(r)) > 0 }
+// spends reports whether a run can count against any budget.
+func spends(r *run.Run) bool { return r.CostUSD.IsPositive() || len(budget.Charges(r)) > 0 }
 
-// tasksOf lists the tasks in which one of the runs spent on retries.
-func tasksOf(runs []*run.Run) (tasks []string) {
+// tasksOf lists the tasks in which one of the runs spent some of a budget.
+func tasksOf(b *budget.Budget, runs []*run.Run) (tasks []string) {
 	for _, r := range runs {
-		if r.Task != "" && hasCharges(r) {
+		if _, last := b.Spent(r); r.Task != "" && !last.IsZero() {
 			tasks = append(tasks, r.Task)
 		}
 	}
@@ -34,7 +35,7 @@ func tasksOf(runs []*run.Run) (tasks []string) {
 
 // Amend gives freshly audited runs their budget-exceeded findings.
 func (n *Notifier) Amend(ctx context.Context, fresh []*run.Run) error {
-	if !slices.ContainsFunc(fresh, hasCharges) {
+	if !slices.ContainsFunc(fresh, spends) {
 		return nil
 	}
 	triggers, err := n.store.Triggers(ctx)
@@ -49,7 +50,7 @@ func (n *Notifier) Amend(ctx context.Context, fresh []*run.Run) error {
 	for _, b := range alert.Budgets(triggers) {
 		var others []budget.Share
 		if b.Per == budget.PerTask {
-			if others, err = n.reader.TaskShares(ctx, &b, tasksOf(fresh), false); err != nil {
+			if others, err = n.reader.TaskShares(ctx, &b, tasksOf(&b, fresh), false); err != nil {
 				return err
 			}
 		}
@@ -67,7 +68,7 @@ func (n *Notifier) Observe(ctx context.Context, cause store.Cause, rows []store.
 		if row.Imported || r.Drill != "" || r.Provisional {
 			continue
 		}
-		if cause == store.Live && (len(r.Cases) > 0 || hasCharges(r)) {
+		if cause == store.Live && (len(r.Cases) > 0 || spends(r)) {
 			live = append(live, row)
 		}
 		if r.BreakerTrips > 0 && (cause == store.Live || cause == store.Reaudit && n.now().Sub(row.Found) < tripPatience) {
@@ -115,7 +116,7 @@ func (n *Notifier) budgetAlerts(ctx context.Context, t *alert.Trigger, rows []st
 	// A finding counts a task's earlier runs; an alert counts all, whichever came last.
 	tasks := map[string]budget.Spend{}
 	if t.Per == budget.PerTask {
-		shares, err := n.reader.TaskShares(ctx, &t.Budget, tasksOf(runs), true)
+		shares, err := n.reader.TaskShares(ctx, &t.Budget, tasksOf(&t.Budget, runs), true)
 		if err != nil {
 			return nil, err
 		}

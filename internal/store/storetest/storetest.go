@@ -50,7 +50,7 @@ func Run(number int, calls ...run.Call) *run.Run {
 	}
 	for i := range calls {
 		call := &calls[i]
-		totals := run.Totals{Retries: int64(call.Retries()), CostUSD: call.CostUSD, RetryCostUSD: call.RetryCostUSD}
+		totals := run.Totals{Retries: int64(call.Retries()), CostUSD: call.CostUSD, RetryCostUSD: call.RetryCostUSD, LoopCostUSD: call.LoopCostUSD}
 		if call.Target.Kind == run.ModelTarget {
 			totals.ModelCalls, totals.ModelAttempts = 1, int64(len(call.Attempts))
 		} else {
