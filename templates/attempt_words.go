@@ -91,7 +91,11 @@ func formula(a *run.Attempt) string {
 	case a.Price != nil:
 		terms := make([]string, len(a.Price.Terms))
 		for i, t := range a.Price.Terms {
-			terms[i] = fmt.Sprintf("%s %s × $%s/M", format.Count(t.Tokens), t.Label, t.PerMillion)
+			if t.Fee {
+				terms[i] = fmt.Sprintf("%s %s × $%s", format.Count(t.Tokens), t.Label, t.PerMillion.Shift(-6))
+			} else {
+				terms[i] = fmt.Sprintf("%s %s × $%s/M", format.Count(t.Tokens), t.Label, t.PerMillion)
+			}
 		}
 		return strings.Join(terms, " + ")
 	case a.Usage != nil:

@@ -1487,13 +1487,16 @@ components:
         usd: {$ref: '#/components/schemas/Decimal'}
         provider: {type: string, description: '`provider` and `model` name the catalogue entry or override that applied.'}
         model: {type: string}
+        stated: {type: boolean, description: '`stated` marks a charge that the provider''s answer stated.'}
+        unlisted: {type: array, items: {type: string}, description: '`unlisted` names what was used and has no listed rate. `usd` has the standard rate in its place, or leaves it out.'}
         terms: {type: array, items: {$ref: '#/components/schemas/PriceTerm'}}
     PriceTerm:
       type: object
       required: [label, tokens, usd_per_million]
       properties:
-        label: {type: string, description: '`label` is "input", "cache read", "cache write", "cache write 1h", "output" or "reasoning".'}
+        label: {type: string, description: '`label` is such as "input", "cache read", "cache write 1h", "audio output" or "web search".'}
         tokens: {type: integer}
+        fee: {type: boolean, description: '`fee` marks a term whose `tokens` count uses.'}
         usd_per_million: {$ref: '#/components/schemas/Decimal'}
     Refusal:
       type: object
@@ -1723,9 +1726,34 @@ components:
         cache_write_tokens: {type: integer}
         cache_write_1h_tokens: {type: integer}
         reasoning_tokens: {type: integer}
-        tier: {type: string, description: '`tier` is "batch", "flex", "priority" or "fast", and empty for the standard rate.'}
+        cache_write_12h_tokens: {type: integer}
+        input_audio_tokens: {type: integer}
+        input_image_tokens: {type: integer}
+        cache_read_audio_tokens: {type: integer}
+        cache_read_image_tokens: {type: integer}
+        output_audio_tokens: {type: integer}
+        output_image_tokens: {type: integer}
+        web_searches: {type: integer}
+        file_searches: {type: integer}
+        other_tools: {type: string, description: '`other_tools` names the built-in tools that were used and whose fee the answer does not determine.'}
+        tier: {type: string, description: '`tier` is such as "batch", "flex", "priority" or "fast", and empty for the standard rate.'}
+        geo: {type: string, description: '`geo` is the geography that inference was confined to, such as "us".'}
+        steps: {type: array, items: {$ref: '#/components/schemas/Inference'}, description: '`steps` are the parts of the counts that were inferences of their own.'}
+        stated_usd: {$ref: '#/components/schemas/Decimal'}
+        waived: {type: boolean, description: '`waived` marks tokens that the provider counts and does not bill: a refusal before any output.'}
         from_tap: {type: boolean, description: '`from_tap` marks usage that only the tap reported.'}
         lower_bound: {type: boolean, description: '`lower_bound` marks usage read from a stream that was cut.'}
+    Inference:
+      type: object
+      required: [kind, input_tokens, output_tokens]
+      properties:
+        kind: {type: string, description: '`kind` is such as "compaction" or "advisor".'}
+        model: {type: string, description: '`model` is empty for the model that answered.'}
+        input_tokens: {type: integer}
+        output_tokens: {type: integer}
+        cache_read_tokens: {type: integer}
+        cache_write_tokens: {type: integer}
+        cache_write_1h_tokens: {type: integer}
     Visibility:
       type: object
       properties:

@@ -82,7 +82,7 @@ func (c *call) estimate(prices Pricer, lastOfModel map[run.Target]*run.Attempt) 
 			like, basis = lastOfModel[attempt.Target], "Tokens as in another call of this model in the run."
 		}
 		if like != nil {
-			attempt.Estimate = estimateFrom(prices, attempt, *like.Usage, basis)
+			attempt.Estimate = estimateFrom(prices, attempt, like.Usage.Typical(), basis)
 		}
 	}
 }

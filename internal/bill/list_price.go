@@ -26,21 +26,25 @@ func listPrice(prices audit.Pricer, line *Line) *decimal.Decimal {
 		return nil
 	}
 	var sum decimal.Decimal
-	for one, tokens := range map[run.Usage]int64{
-		{Input: 1}:                                 u.Input - u.CacheRead - u.CacheWrite,
-		{Input: 1, CacheRead: 1}:                   u.CacheRead,
-		{Input: 1, CacheWrite: 1}:                  u.CacheWrite - u.CacheWrite1h,
-		{Input: 1, CacheWrite: 1, CacheWrite1h: 1}: u.CacheWrite1h,
-		{Output: 1}:                                u.Output,
+	for _, class := range []struct {
+		one    run.Usage
+		tokens int64
+	}{
+		{run.Usage{Input: 1}, u.Input - u.CacheRead - u.CacheWrite},
+		{run.Usage{Input: 1, CacheRead: 1}, u.CacheRead},
+		{run.Usage{Input: 1, CacheWrite: 1}, u.CacheWrite - u.CacheWrite1h - u.CacheWrite12h},
+		{run.Usage{Input: 1, CacheWrite: 1, CacheWrite1h: 1}, u.CacheWrite1h},
+		{run.Usage{Input: 1, CacheWrite: 1, CacheWrite12h: 1}, u.CacheWrite12h},
+		{run.Usage{Output: 1}, u.Output},
 	} {
-		if tokens == 0 {
+		if class.tokens == 0 {
 			continue
 		}
-		price := cost(one)
+		price := cost(class.one)
 		if price == nil {
 			return nil
 		}
-		sum = sum.Add(price.USD.Sub(base.USD).Mul(decimal.NewFromInt(tokens)))
+		sum = sum.Add(price.USD.Sub(base.USD).Mul(decimal.NewFromInt(class.tokens)))
 	}
 	return &sum
 }

@@ -32,6 +32,10 @@ const (
 	Drill = "retrylens.drill"
 )
 
+// Answer holds the fields of a model's answer that bear on its price, as they came: one JSON object
+// from path to value. The tap and the hooks of `retrylens run` write it, and package wire reads it.
+const Answer = "retrylens.answer"
+
 // The states of a tap record. A change of state is a new revision.
 const (
 	// TapPending means that telemetry about the request may still arrive.

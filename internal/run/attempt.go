@@ -123,40 +123,6 @@ type Reply struct {
 	Flaw string `json:"flaw,omitempty"`
 }
 
-// Usage counts tokens. Input includes cache reads and writes, CacheWrite includes CacheWrite1h,
-// and Output includes Reasoning.
-type Usage struct {
-	Input        int64 `json:"input_tokens"`
-	Output       int64 `json:"output_tokens"`
-	CacheRead    int64 `json:"cache_read_tokens,omitempty"`
-	CacheWrite   int64 `json:"cache_write_tokens,omitempty"`
-	CacheWrite1h int64 `json:"cache_write_1h_tokens,omitempty"`
-	Reasoning    int64 `json:"reasoning_tokens,omitempty"`
-	// Tier is "batch", "flex", "priority" or "fast", and empty for the standard rate.
-	Tier string `json:"tier,omitempty"`
-	// FromTap marks usage that only the tap reported.
-	FromTap bool `json:"from_tap,omitempty"`
-	// LowerBound marks usage read from a stream that was cut.
-	LowerBound bool `json:"lower_bound,omitempty"`
-}
-
-// Price is an attempt's cost and how it was worked out.
-type Price struct {
-	USD decimal.Decimal `json:"usd"`
-	// Provider and Model name the catalogue entry or override that applied.
-	Provider string      `json:"provider"`
-	Model    string      `json:"model"`
-	Terms    []PriceTerm `json:"terms"`
-}
-
-// PriceTerm is one product in a cost formula.
-type PriceTerm struct {
-	// Label is "input", "cache read", "cache write", "cache write 1h", "output" or "reasoning".
-	Label      string          `json:"label"`
-	Tokens     int64           `json:"tokens"`
-	PerMillion decimal.Decimal `json:"usd_per_million"`
-}
-
 // Estimate is a range for the cost of an attempt that reported no usage.
 type Estimate struct {
 	LowUSD      decimal.Decimal `json:"low_usd"`

@@ -146,7 +146,7 @@ func (x *exchange) roundTrip(out *http.Request) (*http.Response, error) {
 		return response, nil
 	}
 	x.mu.Lock()
-	x.streamed = wire.IsEventStream(response.Header)
+	x.streamed = wire.IsStream(response.Header)
 	if x.status >= http.StatusBadRequest {
 		x.place(true, time.Now())
 	}
@@ -247,7 +247,7 @@ func (x *exchange) place(failed bool, at time.Time) {
 }
 
 func (x *exchange) finish() {
-	var answer wire.Answer
+	var answer wire.Seen
 	if x.meter != nil {
 		answer = x.meter.Finish()
 	}

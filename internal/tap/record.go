@@ -21,7 +21,7 @@ type outcome struct {
 	hungUp             bool
 }
 
-func (x *exchange) outcome(answer *wire.Answer) outcome {
+func (x *exchange) outcome(answer *wire.Seen) outcome {
 	isModel := x.model() != nil
 	// SDKs close a stream at its last event, and many clients need no more of a tool than its status.
 	satisfied := x.passed && (!isModel || x.status >= http.StatusBadRequest || answer.Error != "" ||
@@ -44,7 +44,7 @@ func (x *exchange) outcome(answer *wire.Answer) outcome {
 }
 
 // describe makes the request's record, under the trace of its traceparent or else of its chain.
-func (x *exchange) describe(answer *wire.Answer, result outcome) evidence.Record {
+func (x *exchange) describe(answer *wire.Seen, result outcome) evidence.Record {
 	record := evidence.Record{
 		Kind: evidence.Tap, Trace: x.chain.id, Name: x.request.Method + " " + x.target.EscapedPath(), SpanKind: evidence.Client,
 		Start: x.start.UnixNano(), End: x.start.UnixNano() + int64(x.end.Sub(x.start)),
@@ -74,19 +74,28 @@ func (x *exchange) describe(answer *wire.Answer, result outcome) evidence.Record
 		attrs.text("error.type", result.errorType)
 	}
 	if model := x.model(); model != nil {
-		attrs.text("gen_ai.operation.name", x.api.Operation)
-		attrs.text("gen_ai.provider.name", x.upstream.provider)
-		attrs.text("gen_ai.request.model", cmp.Or(model.Model, answer.Model, x.upstream.Name))
-		attrs.flag("gen_ai.request.stream", model.Stream)
-		attrs.text("gen_ai.response.id", answer.ID)
-		attrs.text("gen_ai.response.model", answer.Model)
-		if answer.Usage != nil {
-			attrs.usage(answer.Usage)
-			attrs.flag(evidence.TapPartialUsage, !answer.Finished)
-		}
+		x.describeModel(&attrs, model, answer)
+	} else if x.api != nil && x.api.Fetch {
+		attrs.text(evidence.Answer, answer.Kept())
 	}
 	record.Attrs = evidence.Attrs(attrs)
 	return record
+}
+
+func (x *exchange) describeModel(attrs *attributes, model *wire.Request, seen *wire.Seen) {
+	answer := seen.Answer()
+	attrs.text("gen_ai.operation.name", x.api.Operation)
+	attrs.text("gen_ai.provider.name", x.upstream.provider)
+	attrs.text("gen_ai.request.model", cmp.Or(model.Model, answer.Model, x.upstream.Name))
+	attrs.flag("gen_ai.request.stream", model.Stream)
+	attrs.text(evidence.Answer, seen.Kept())
+	// The audit reads the rest from evidence.Answer. They are for other readers of exported evidence.
+	attrs.text("gen_ai.response.id", answer.ID)
+	attrs.text("gen_ai.response.model", answer.Model)
+	if answer.Usage != nil {
+		attrs.usage(answer.Usage)
+		attrs.flag(evidence.TapPartialUsage, !seen.Finished)
+	}
 }
 
 // attributes leaves out what is empty, false or zero.

@@ -130,6 +130,7 @@ func Read(record *evidence.Record) (facts Facts) {
 	switch facts.Role {
 	case Model:
 		readUsage(record, &facts, set, &said)
+		readAnswer(record, &facts.Turn)
 	case Tool:
 		if facts.Error.Opaque() {
 			facts.Error.Message = cmp.Or(facts.Tool.Result, facts.Error.Message)

@@ -5,10 +5,6 @@ import (
 	"github.com/retrylens/retrylens/internal/run"
 )
 
-// maxTokens is ten times the largest context window on offer. A count above it is a fault of
-// the sender, and the attempt's usage is missing rather than a figure that swamps all totals.
-const maxTokens = 100_000_000
-
 // absent stands for a count that the record does not have.
 const absent = -1
 
@@ -31,7 +27,7 @@ func tokens(text string) int64 {
 	if count := number(text); count >= 0 || text == "" {
 		return count
 	}
-	return maxTokens + 1
+	return run.MaxTokens + 1
 }
 
 func readUsage(record *evidence.Record, facts *Facts, set senderSet, said *values) {
@@ -52,7 +48,7 @@ func readUsage(record *evidence.Record, facts *Facts, set senderSet, said *value
 
 // usage returns nil when the counts cannot be true.
 func (c *counts) usage() *run.Usage {
-	if max(c.input, c.output, c.reasoning, c.cacheRead, c.cacheWrite, c.cacheWrite1h) > maxTokens {
+	if max(c.input, c.output, c.reasoning, c.cacheRead, c.cacheWrite, c.cacheWrite1h) > run.MaxTokens {
 		return nil
 	}
 	usage := run.Usage{
@@ -71,9 +67,6 @@ func (c *counts) usage() *run.Usage {
 		return nil
 	}
 	usage.CacheWrite1h = min(usage.CacheWrite1h, usage.CacheWrite)
-	switch c.tier {
-	case "batch", "flex", "priority", "fast":
-		usage.Tier = c.tier
-	}
+	usage.Tier = run.TierName(c.tier)
 	return &usage
 }

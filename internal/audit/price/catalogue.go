@@ -2,10 +2,7 @@
 package price
 
 import (
-	"crypto/sha256"
-	_ "embed"
-	"encoding/json"
-	"fmt"
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -14,28 +11,27 @@ import (
 	"github.com/retrylens/retrylens/internal/run"
 )
 
-// listJSON is genai-prices 0.1.13, under the LICENSE beside it. scripts/update-prices writes it.
-//
-//go:embed prices.json
-var listJSON []byte
-
-var listed = sync.OnceValue(func() (list providers) {
-	if err := json.Unmarshal(listJSON, &list); err != nil {
-		panic(fmt.Errorf("built-in prices: %w", err))
-	}
-	return list
-})
-
 // Names come from telemetry, so both their number and their length are bounded.
 const (
 	maxRemembered = 4096
 	maxNameLength = 512
 )
 
+// Book is all that a catalogue is made from.
+type Book struct {
+	// List is nil for the built-in one.
+	List      *List
+	Overrides []Override
+	// Aliases map a name as sent, such as a gateway's or a deployment's, to a priced model.
+	Aliases map[string]string
+}
+
 // Catalogue prices attempts. It is safe for concurrent use.
 type Catalogue struct {
+	list *List
 	// overrides are in order of precedence.
 	overrides []Override
+	aliases   map[string]string
 
 	mu         sync.RWMutex
 	remembered map[name]*match
@@ -50,18 +46,24 @@ type match struct {
 }
 
 // New returns the built-in catalogue with overrides laid over it.
-func New(overrides []Override) *Catalogue {
-	overrides = slices.Clone(overrides)
-	slices.SortStableFunc(overrides, byPrecedence)
-	return &Catalogue{overrides: overrides, remembered: map[name]*match{}}
+func New(overrides []Override) *Catalogue { return Book{Overrides: overrides}.Catalogue() }
+
+// Catalogue returns the book's catalogue. Of overrides that are equal in precedence, the first applies.
+func (b Book) Catalogue() *Catalogue {
+	c := &Catalogue{list: b.List, overrides: slices.Clone(b.Overrides), aliases: map[string]string{}, remembered: map[name]*match{}}
+	slices.SortStableFunc(c.overrides, byPrecedence)
+	for alias, model := range b.Aliases {
+		c.aliases[normal(alias)] = normal(model)
+	}
+	return c
 }
 
-// Revision is a hash that changes when the list prices or the overrides do.
-func (c *Catalogue) Revision() string {
-	hash := sha256.New()
-	hash.Write(listJSON)
-	_ = json.NewEncoder(hash).Encode(append([]Override{}, c.overrides...)) // Plain values into a hash.
-	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
+// List returns the list prices in use.
+func (c *Catalogue) List() *List {
+	if c.list == nil {
+		return BuiltIn()
+	}
+	return c.list
 }
 
 // Price returns the cost of usage at a time, or nil when the model is unpriced.
@@ -70,16 +72,45 @@ func (c *Catalogue) Price(provider, model string, at time.Time, usage run.Usage)
 	if len(provider)+len(model) > maxNameLength {
 		return nil
 	}
-	m := c.match(name{provider, model})
+	if usage.StatedUSD != nil {
+		charge := run.PriceTerm{Label: "request", Tokens: 1, PerMillion: usage.StatedUSD.Shift(6), Fee: true}
+		return &run.Price{USD: *usage.StatedUSD, Provider: provider, Model: model, Terms: []run.PriceTerm{charge}, Stated: true}
+	}
+	own, steps, usages := usage.Split(func(run.Inference) bool { return true })
+	price := c.match(name{provider, model}).price(at, own)
+	if price == nil {
+		return nil
+	}
+	for i, step := range steps {
+		label := strings.TrimSpace(step.Kind + " " + step.Model)
+		part := c.Price(provider, cmp.Or(step.Model, model), at, usages[i])
+		if part == nil {
+			part = &run.Price{Unlisted: []string{"the " + label}}
+		}
+		for _, term := range part.Terms {
+			term.Label += " (" + label + ")"
+			price.Terms = append(price.Terms, term)
+		}
+		for _, unlisted := range part.Unlisted {
+			if !slices.Contains(price.Unlisted, unlisted) {
+				price.Unlisted = append(price.Unlisted, unlisted)
+			}
+		}
+		price.USD = run.AddUSD(price.USD, part.USD)
+	}
+	return price
+}
+
+func (m *match) price(at time.Time, usage run.Usage) *run.Price {
 	for _, o := range m.overrides {
 		if !at.Before(o.From) && (o.Tier == "" || o.Tier == usage.Tier) {
-			return o.rates().price(overrideProvider, o.Model, usage)
+			return o.price(m.listing, at, usage)
 		}
 	}
 	if m.listing == nil {
 		return nil
 	}
-	return m.listing.ratesAt(at, usage.Tier).price(m.listing.provider.ID, m.listing.model.ID, usage)
+	return m.listing.price(at, usage)
 }
 
 func (c *Catalogue) match(sent name) *match {
@@ -90,10 +121,18 @@ func (c *Catalogue) match(sent name) *match {
 		return m
 	}
 
-	n := name{normal(sent.provider), normal(sent.model)}
-	m = &match{listing: listed().find(n)}
+	list, n := c.List().providers, name{normal(sent.provider), normal(sent.model)}
+	meant := n
+	if model, isAlias := c.aliases[n.model]; isAlias {
+		meant.model = model
+	}
+	m = &match{listing: list.find(meant)}
+	if m.listing == nil && meant != n {
+		// Behind a gateway's alias can stand another provider's model.
+		m.listing = list.find(name{model: meant.model})
+	}
 	for _, o := range c.overrides {
-		if o.covers(n, m.listing) {
+		if o.covers(list, n, m.listing) || o.covers(list, meant, m.listing) {
 			m.overrides = append(m.overrides, o)
 		}
 	}

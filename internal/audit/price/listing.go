@@ -1,12 +1,14 @@
 package price
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
+
+	"github.com/retrylens/retrylens/internal/run"
 )
 
 // listing is a model as one provider sells it.
@@ -21,7 +23,7 @@ type model struct {
 	ID    string
 	Match *matcher
 	// Prices are in rising precedence, Variants in falling.
-	Prices   []conditional
+	Prices   schedule
 	Variants []conditional `json:"price_variants"`
 }
 
@@ -32,27 +34,74 @@ type conditional struct {
 	Prices     rates
 }
 
-func (l *listing) ratesAt(at time.Time, tier string) rates {
-	standard := l.model.Prices[0].Prices
-	for _, c := range l.model.Prices {
-		if c.Constraint.holds(at) {
-			standard = c.Prices
+type schedule []conditional
+
+// UnmarshalJSON also reads one set of rates that always holds.
+func (s *schedule) UnmarshalJSON(data []byte) error {
+	if data[0] != '{' {
+		return json.Unmarshal(data, (*[]conditional)(s))
+	}
+	*s = make(schedule, 1)
+	return json.Unmarshal(data, &(*s)[0].Prices)
+}
+
+func (l *listing) price(at time.Time, u run.Usage) *run.Price {
+	r := l.standardRates(at)
+	var unlisted []string
+	if u.Tier != "" {
+		var listed bool
+		if r, listed = l.inTier(r, at, u.Tier); !listed {
+			unlisted = append(unlisted, "the tier "+u.Tier)
+		}
+	}
+	if u.Geo != "" {
+		if factor, known := geoFactors[[2]string{l.provider.ID, u.Geo}]; known {
+			r = r.times(factor)
+		} else {
+			unlisted = append(unlisted, "the geography "+u.Geo)
+		}
+	}
+	if u.CacheWrite12h > 0 && r[cacheWrite12h] == nil {
+		r[cacheWrite12h] = r[cacheWrite].times(twelveHourFactor)
+	}
+	u.WebSearches = l.billedSearches(&u)
+	price := r.price(l.provider.ID, l.model.ID, &u)
+	if price != nil && !u.Waived {
+		price.Unlisted = append(unlisted, price.Unlisted...)
+	}
+	return price
+}
+
+func (l *listing) standardRates(at time.Time) rates {
+	standard := &l.model.Prices[0].Prices
+	for i := range l.model.Prices {
+		if c := &l.model.Prices[i]; c.Constraint.holds(at) {
+			standard = &c.Prices
 		}
 	}
 	// The list gives no rates both for free models and for those whose price it does not know.
-	if standard == (rates{}) && strings.HasSuffix(l.model.ID, "free") {
-		return rates{Input: &rate{}, Output: &rate{}}
+	if *standard == (rates{}) && strings.HasSuffix(l.model.ID, "free") {
+		return rates{input: &rate{}, output: &rate{}}
 	}
-	if l.resold || !slices.Contains(Tiers, tier) {
-		return standard
+	return *standard
+}
+
+// inTier returns the standard rates, and false, where the tier has none of its own.
+func (l *listing) inTier(standard rates, at time.Time, tier string) (_ rates, listed bool) {
+	if l.resold {
+		return standard, false
 	}
 	var variant rates
-	for _, c := range l.model.Variants {
-		if len(c.When) == 1 && (c.When["processing"] == tier || c.When["service_tier"] == tier) && c.Constraint.holds(at) {
-			variant = variant.over(c.Prices)
+	for i := range l.model.Variants {
+		c := &l.model.Variants[i]
+		if len(c.When) == 1 && cmp.Or(c.When["processing"], c.When["service_tier"], c.When["speed"]) == tier && c.Constraint.holds(at) {
+			variant, listed = variant.over(c.Prices), true
 		}
 	}
-	return variant.over(standard)
+	if factor, known := tierFactors[[3]string{l.provider.ID, l.model.ID, tier}]; known && !listed {
+		return standard.times(factor), true
+	}
+	return variant.over(standard), listed
 }
 
 // constraint is a first day or a daily window in UTC. The zero value always holds.
@@ -69,11 +118,14 @@ func (c *constraint) UnmarshalJSON(data []byte) (err error) {
 	if err := json.Unmarshal(data, &fields); err != nil {
 		return err
 	}
-	switch fields["type"] {
-	case "start_date":
+	delete(fields, "type")
+	switch {
+	case fields == nil:
+		return nil
+	case len(fields) == 1 && fields["start_date"] != "":
 		c.from, err = time.Parse(time.DateOnly, fields["start_date"])
 		return err
-	case "time_of_date":
+	case len(fields) == 2 && fields["start_time"] != "":
 		const layout = "15:04:05Z07:00"
 		start, startErr := time.Parse(layout, fields["start_time"])
 		end, endErr := time.Parse(layout, fields["end_time"])

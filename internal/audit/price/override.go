@@ -8,15 +8,17 @@ import (
 	"time"
 
 	"github.com/shopspring/decimal"
+
+	"github.com/retrylens/retrylens/internal/run"
 )
 
 // overrideProvider is the Provider of a price that an override gave.
 const overrideProvider = "override"
 
-// Tiers are the service tiers that can have a rate of their own.
-var Tiers = []string{"batch", "flex", "priority", "fast"}
+// Tiers are the service tiers that providers name.
+var Tiers = []string{"batch", "flex", "priority", "fast", "ultrafast", "scale", "reserved", "offpeak", "provisioned_throughput"}
 
-// Override replaces a model's list price whole. Rates are in dollars per million tokens.
+// Override replaces a model's list prices for text. Rates are in dollars per million tokens.
 type Override struct {
 	// Provider is empty for any provider.
 	Provider string
@@ -56,14 +58,14 @@ func falseFirst(a, b bool) int {
 }
 
 // covers reports whether the override is for a name, whose listing may be nil.
-func (o Override) covers(n name, l *listing) bool {
-	sellers := []string{listed().canonical(n.provider)}
+func (o Override) covers(list providers, n name, l *listing) bool {
+	sellers := []string{list.canonical(n.provider)}
 	models := []string{n.model, path.Base(n.model)}
 	if l != nil {
 		sellers = append(sellers, l.provider.ID)
 		models = append(models, normal(l.model.ID))
 	}
-	if o.Provider != "" && !slices.Contains(sellers, listed().canonical(normal(o.Provider))) {
+	if o.Provider != "" && !slices.Contains(sellers, list.canonical(normal(o.Provider))) {
 		return false
 	}
 	stem, wild := strings.CutSuffix(normal(o.Model), "*")
@@ -72,15 +74,20 @@ func (o Override) covers(n name, l *listing) bool {
 	})
 }
 
-func (o Override) rates() rates {
+// price takes from the listing, which may be nil, the rates that an override cannot give.
+func (o Override) price(l *listing, at time.Time, usage run.Usage) *run.Price {
+	var r rates
+	if l != nil {
+		r, usage.WebSearches = l.standardRates(at), l.billedSearches(&usage)
+	}
 	flat := func(perMillion *decimal.Decimal) *rate {
 		if perMillion == nil {
 			return nil
 		}
 		return &rate{Base: *perMillion}
 	}
-	return rates{
-		Input: flat(&o.Input), Output: flat(&o.Output),
-		CacheRead: flat(o.CacheRead), CacheWrite: flat(o.CacheWrite), CacheWrite1h: flat(o.CacheWrite1h),
-	}
+	r[input], r[output], r[reasoning], r[request] = flat(&o.Input), flat(&o.Output), nil, nil
+	r[cacheRead], r[cacheWrite] = flat(o.CacheRead), flat(o.CacheWrite)
+	r[cacheWrite1h], r[cacheWrite12h] = flat(o.CacheWrite1h), r[cacheWrite].times(twelveHourFactor)
+	return r.price(overrideProvider, o.Model, &usage)
 }

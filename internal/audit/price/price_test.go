@@ -140,33 +140,6 @@ func TestOverrides(t *testing.T) {
 	})
 }
 
-func TestRevisionFollowsValues(t *testing.T) {
-	revision := func(input string) string {
-		return New([]Override{{Model: "m", Input: decimal.RequireFromString(input)}}).Revision()
-	}
-	if revision("1.5") != revision("1.50") || New(nil).Revision() != New([]Override{}).Revision() {
-		t.Error("equal prices have different revisions")
-	}
-	if revision("1.5") == revision("1.6") || revision("0") == New(nil).Revision() {
-		t.Error("different prices share a revision")
-	}
-}
-
-func TestListIsWhole(t *testing.T) {
-	for _, p := range listed() {
-		for _, id := range p.Fallbacks {
-			if listed().byID(id) == nil {
-				t.Errorf("%s falls back on %s, which is not listed", p.ID, id)
-			}
-		}
-		for _, m := range p.Models {
-			if m.Match == nil || len(m.Prices) == 0 {
-				t.Errorf("%s %s lacks a rule or prices", p.ID, m.ID)
-			}
-		}
-	}
-}
-
 func TestManyNamesKeepMemoryBounded(t *testing.T) {
 	catalogue := New(nil)
 	var workers sync.WaitGroup

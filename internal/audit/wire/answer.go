@@ -1,142 +1,113 @@
 package wire
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/retrylens/retrylens/internal/run"
 )
 
-var endOfChat = []byte("[DONE]")
-
-// Answer is what an upstream's answer said.
+// Answer is what a model's answer said of itself.
 type Answer struct {
 	ID, Model string
+	// Stop is why the answer ended, in the provider's word, and empty if it gave none.
+	Stop string
+	// Background marks an answer that the provider works out after the request has ended.
+	Background bool
 	// Usage is nil when the answer reported none.
 	Usage *run.Usage
-	// Error is the kind and the message of an error, which a stream can report after its 200.
-	Error  string
-	Stream bool
-	// Finished is set when the answer reached the end that its format defines.
-	Finished bool
-
-	api     *API
-	refused bool
-	// unread is set when a value was too large, so that nothing is known of what followed it.
-	unread    bool
-	tier      string
-	anthropic anthropicUsage
 }
 
-// BrokeOff reports whether a model's stream began and then stopped short of its end.
-func (a *Answer) BrokeOff() bool { return a.Stream && a.ID != "" && !a.Finished && !a.unread }
+// Read interprets the attribute evidence.Answer. It tells the providers' formats apart by their
+// shape, since a gateway can serve any of them under any path.
+func Read(attribute string) Answer { return parseKept(attribute).answer() }
 
-func (a *Answer) readWhole(document gjson.Result) {
-	a.read(document)
-	a.Finished = true
+func (k kept) answer() Answer {
+	a := Answer{
+		ID:    k.get("id", "responseId").Str,
+		Model: k.get("model", "modelVersion").Str,
+		Stop: k.get("delta.stop_reason", "stop_reason", "stopReason", "choices.0.finish_reason", "candidates.0.finishReason",
+			"promptFeedback.blockReason", "incomplete_details.reason").Str,
+	}
+	switch status := k.get("status").Str; status {
+	case "queued", "in_progress":
+		a.Background = status == "queued"
+	default:
+		a.Stop = cmp.Or(a.Stop, status)
+	}
+	a.Background = a.Background || k.get("background").Raw == "true"
+
+	usage := k.tokens(&a)
+	// Compatible servers send zeros until they know.
+	if usage.Input+usage.Output == 0 || !plausible(&usage) {
+		return a
+	}
+	// A stream opens with the tier that was asked for and ends with the one it got.
+	tier := k.get("service_tier", "serviceTier", bedrockHeaders+"service-tier")
+	usage.Tier = cmp.Or(usage.Tier, run.TierName(cmp.Or(tier.Str, tier.Get("type").Str)))
+	usage.StatedUSD = statedCharge(k.get("usage"))
+	k.countTools(&usage)
+	a.Usage = &usage
+	return a
 }
 
-func (a *Answer) readEvent(data []byte) {
-	if data = bytes.TrimSpace(data); bytes.HasPrefix(data, endOfChat) {
-		a.Finished = true
-		return
+func (k kept) tokens(a *Answer) run.Usage {
+	reported := k.get("usage", "x_groq.usage")
+	has := func(field string) bool { return reported.Get(field).Exists() }
+	switch metadata := k.get("usageMetadata"); {
+	case metadata.Exists():
+		usage := geminiUsage(metadata)
+		usage.LowerBound = a.Stop == "" && a.ID != ""
+		return usage
+	case has("total_input_tokens"), has("total_output_tokens"):
+		return interactionUsage(reported)
+	case has("inputTokens"):
+		return converseUsage(reported)
+	case has("prompt_tokens"), has("completion_tokens"):
+		return openAIUsage(reported, "prompt_tokens", "completion_tokens")
+	case k["message.usage"] != "", has("input_tokens") && !has("input_tokens_details") && !has("output_tokens_details.reasoning_tokens"):
+		return k.anthropicUsage(a)
+	case reported.IsObject():
+		return openAIUsage(reported, "input_tokens", "output_tokens")
 	}
-	if a.ID == "" || a.Model == "" || !isOnlyText(data) {
-		a.read(gjson.ParseBytes(data))
-	}
+	return k.invocationUsage()
 }
 
-// isOnlyText recognises nearly all events of a stream without parsing them. Text cannot forge a
-// mark, as its quotes are escaped, and any doubt only costs the parse.
-func isOnlyText(event []byte) bool {
-	has := func(mark string) bool { return bytes.Contains(event, []byte(mark)) }
-	return (has(`"finish_reason":null`) || has(`"type":"content_block_delta"`) || has(`"type":"response.output_text.delta"`)) &&
-		!has(`_tokens"`) && !has(`"error"`)
-}
-
-// read takes in an answer or one event of it. The formats share a shape and differ in names,
-// so one pass over the fields serves them all.
-func (a *Answer) read(document gjson.Result) {
-	if a.refused {
-		a.Error = cmp.Or(a.Error, errorText(document))
-	}
-	if a.api == nil {
-		return
-	}
-	document.ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
-		case "id", "responseId":
-			keepFirst(&a.ID, value)
-		case "model", "modelVersion":
-			keepFirst(&a.Model, value)
-		case "service_tier":
-			// A response opens with the tier that was asked for and ends with the one it got.
-			a.tier = cmp.Or(value.Str, a.tier)
-		case "usage", "usageMetadata":
-			a.readUsage(value)
-		case "x_groq":
-			a.readUsage(value.Get("usage"))
-		case "message", "response":
-			if value.IsObject() {
-				a.read(value)
-			}
-		case "choices":
-			a.Finished = a.Finished || a.Stream && value.Get("0.finish_reason").Str != ""
-		case "candidates":
-			a.Finished = a.Finished || value.Get("0.finishReason").Str != ""
-		case "promptFeedback":
-			a.Finished = a.Finished || value.Get("blockReason").Str != ""
-		case "type":
-			a.readEventType(value.Str, document)
-		case "error":
-			if value.Str != "" || value.Get("message").Str != "" {
-				a.Error = errorText(document)
+// countTools counts the uses of built-in tools that the usage object leaves out.
+func (k kept) countTools(usage *run.Usage) {
+	var searches int64
+	var others []string
+	for _, item := range k.get("output.#.type").Array() {
+		switch item.Str {
+		case "web_search_call":
+			searches++
+		case "file_search_call":
+			usage.FileSearches++
+		case "code_interpreter_call", "image_generation_call":
+			// One is billed by the container, and the other at the rates of a model that the answer does not name.
+			if name := strings.ReplaceAll(strings.TrimSuffix(item.Str, "_call"), "_", " "); !slices.Contains(others, name) {
+				others = append(others, name)
 			}
 		}
-		return true
-	})
-	if a.Usage != nil {
-		a.Usage.Tier = cmp.Or(a.anthropic.tier(), a.tier)
 	}
-}
-
-func (a *Answer) readEventType(name string, event gjson.Result) {
-	switch name {
-	case "message_stop", "response.completed", "response.incomplete", "response.failed":
-		a.Finished = true
-	case "message_delta":
-		a.Finished = a.Finished || event.Get("delta.stop_reason").Str != ""
-	case "error":
-		a.Error = errorText(event)
-	}
-}
-
-// keepFirst copies the text, which would otherwise keep the whole answer in memory.
-func keepFirst(field *string, value gjson.Result) {
-	if *field == "" {
-		*field = strings.Clone(value.Str)
-	}
-}
-
-// errorText takes the fields that name an error and leaves the rest, which may echo the request.
-func errorText(document gjson.Result) string {
-	if inner := document.Get("error"); inner.IsObject() {
-		document = inner
-	}
-	var parts []string
-	add := func(_, value gjson.Result) bool {
-		if value.Str != "" && value.Str != "error" && !slices.Contains(parts, value.Str) {
-			parts = append(parts, strings.Clone(value.Str))
+	for _, action := range k.get("output.#.action.type").Array() {
+		if action.Str == "open_page" || action.Str == "find_in_page" || action.Str == "find" {
+			searches--
 		}
-		return true
 	}
-	// The details tell an exhausted quota from a passing limit, at Anthropic and at Gemini.
-	document.Get(`[type,code,status,error,details.error_code,title]`).ForEach(add)
-	document.Get(`details.#.violations.#.quotaId|@flatten`).ForEach(add)
-	document.Get(`[message,detail,error_description,errors.0.message]`).ForEach(add)
-	return strings.Join(parts, ": ")
+	if billed := k.get("tool_usage").Get("web_search.num_requests"); billed.Exists() {
+		searches = billed.Int()
+	}
+	searches = max(searches, k.get("candidates.0.groundingMetadata.webSearchQueries.#").Int())
+	usage.WebSearches = min(max(usage.WebSearches, searches), run.MaxTokens)
+	usage.OtherTools = cmp.Or(usage.OtherTools, strings.Join(others, " and "))
+}
+
+func plausible(u *run.Usage) bool {
+	counts := []int64{
+		u.Input, u.Output, u.CacheRead, u.CacheWrite, u.CacheWrite1h, u.CacheWrite12h, u.Reasoning,
+		u.InputAudio, u.InputImage, u.CacheReadAudio, u.CacheReadImage, u.OutputAudio, u.OutputImage,
+	}
+	return slices.Min(counts) >= 0 && slices.Max(counts) <= run.MaxTokens
 }

@@ -7,56 +7,77 @@ import (
 	"cmp"
 	"io"
 	"net/http"
+	"net/url"
+	"regexp"
 	"strings"
 	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
 
-type format uint8
-
-const (
-	chatFormat format = iota
-	responsesFormat
-	anthropicFormat
-	geminiFormat
-)
-
 // API is one endpoint of a model API.
 type API struct {
 	// Operation is its gen_ai.operation.name.
 	Operation string
-	suffix    string
-	format    format
+	// Fetch marks a request that runs no model, and asks for an answer that an earlier one began.
+	Fetch  bool
+	suffix string
 	// commonPath marks a path that other services use too, such as a mailer's /messages.
 	commonPath bool
 }
 
 // The first suffix that fits decides. The host says nothing: gateways and local servers stand anywhere.
 var apis = []API{
-	{"chat", "/chat/completions", chatFormat, false},
-	{"text_completion", "/completions", chatFormat, true},
-	{"embeddings", "/embeddings", chatFormat, true},
-	{"chat", "/responses", responsesFormat, true},
-	{"chat", "/responses/compact", responsesFormat, true},
-	{"chat", "/messages", anthropicFormat, true},
-	{"chat", ":rawPredict", anthropicFormat, false},
-	{"chat", ":streamRawPredict", anthropicFormat, false},
-	{"generate_content", ":generateContent", geminiFormat, false},
-	{"generate_content", ":streamGenerateContent", geminiFormat, false},
-	{"embeddings", ":embedContent", geminiFormat, false},
-	{"embeddings", ":batchEmbedContents", geminiFormat, false},
+	{Operation: "chat", suffix: "/chat/completions"},
+	{Operation: "text_completion", suffix: "/completions", commonPath: true},
+	{Operation: "embeddings", suffix: "/embeddings", commonPath: true},
+	{Operation: "chat", suffix: "/responses", commonPath: true},
+	{Operation: "chat", suffix: "/responses/compact", commonPath: true},
+	{Operation: "chat", suffix: "/decisions", commonPath: true},
+	{Operation: "generate_content", suffix: "/images/generations"},
+	{Operation: "chat", suffix: "/messages", commonPath: true},
+	{Operation: "chat", suffix: ":rawPredict"},
+	{Operation: "chat", suffix: ":streamRawPredict"},
+	{Operation: "generate_content", suffix: ":generateContent"},
+	{Operation: "generate_content", suffix: ":streamGenerateContent"},
+	{Operation: "generate_content", suffix: "/v1beta/interactions"},
+	{Operation: "generate_content", suffix: "/interactions", commonPath: true},
+	{Operation: "embeddings", suffix: ":embedContent"},
+	{Operation: "embeddings", suffix: ":batchEmbedContents"},
 }
+
+// Bedrock's paths are /model/ID/ and one of these.
+var bedrockAPIs = []API{
+	{Operation: "chat", suffix: "/converse"},
+	{Operation: "chat", suffix: "/converse-stream"},
+	{Operation: "chat", suffix: "/invoke"},
+	{Operation: "chat", suffix: "/invoke-with-response-stream"},
+}
+
+var (
+	fetchAPI     = API{Operation: "chat", Fetch: true}
+	storedAnswer = regexp.MustCompile(`(/responses/resp_|/v1beta/interactions/)[^/:]+$`)
+)
 
 // Detect returns the API that a request may belong to, or nil. ReadRequest confirms it.
 func Detect(method, path string) *API {
+	path = strings.TrimSuffix(path, "/")
+	if method == http.MethodGet && storedAnswer.MatchString(path) {
+		return &fetchAPI
+	}
 	if method != http.MethodPost || strings.HasSuffix(path, "/count-tokens:rawPredict") {
 		return nil
 	}
-	path = strings.TrimSuffix(path, "/")
-	for i := range apis {
-		if strings.HasSuffix(path, apis[i].suffix) {
-			return &apis[i]
+	if api := bySuffix(apis, path); api != nil || !strings.Contains(path, "/model/") {
+		return api
+	}
+	return bySuffix(bedrockAPIs, path)
+}
+
+func bySuffix(among []API, path string) *API {
+	for i := range among {
+		if strings.HasSuffix(path, among[i].suffix) {
+			return &among[i]
 		}
 	}
 	return nil
@@ -73,7 +94,7 @@ func (a *API) ReadRequest(path string, header http.Header, body []byte) (Request
 	if encoding := header.Get("Content-Encoding"); encoding != "" {
 		body = decodeAll(encoding, body)
 	}
-	request := Request{Stream: strings.HasPrefix(a.suffix, ":stream")}
+	request := Request{Stream: strings.Contains(a.suffix, "stream")}
 	storedPrompt := false
 	text := unsafe.String(unsafe.SliceData(body), len(body)) //nolint:gosec // Spares a copy of the prompt; none of it is kept.
 	gjson.Parse(text).ForEach(func(key, value gjson.Result) bool {
@@ -83,16 +104,25 @@ func (a *API) ReadRequest(path string, header http.Header, body []byte) (Request
 		case "stream":
 			request.Stream = value.Bool()
 		case "prompt":
-			storedPrompt = a.format == responsesFormat && value.Get("id").Exists()
+			storedPrompt = strings.HasPrefix(a.suffix, "/responses") && value.Get("id").Exists()
 		}
 		return true
 	})
-	request.Model = strings.TrimPrefix(cmp.Or(request.Model, modelInPath(path)), "models/")
-	return request, !a.commonPath || request.Model != "" || storedPrompt
+	request.Model = strings.TrimPrefix(cmp.Or(request.Model, ModelInPath(path)), "models/")
+	return request, !a.Fetch && (!a.commonPath || request.Model != "" || storedPrompt)
 }
 
-// modelInPath finds Gemini's and Vertex's model, or Azure's deployment.
-func modelInPath(path string) string {
+// ModelInPath finds Gemini's, Vertex's and Bedrock's model, or Azure's deployment.
+func ModelInPath(path string) string {
+	if _, rest, found := strings.Cut(path, "/model/"); found {
+		if unescaped, err := url.PathUnescape(rest); err == nil {
+			rest = unescaped
+		}
+		// An ARN ends with the id of its model or inference profile.
+		if parts := strings.Split(strings.TrimSuffix(rest, "/"), "/"); len(parts) > 1 {
+			return parts[len(parts)-2]
+		}
+	}
 	if _, rest, found := strings.Cut(path, "/models/"); found {
 		if model, _, found := strings.Cut(rest, ":"); found {
 			return model
@@ -132,8 +162,11 @@ var providerDomains = []struct{ domain, provider string }{
 
 // Provider returns the gen_ai.provider.name of a well-known host, or "".
 func Provider(host string) string {
+	if host = strings.ToLower(host); strings.HasPrefix(host, "bedrock") && strings.HasSuffix(host, ".amazonaws.com") {
+		return "aws.bedrock"
+	}
 	for _, known := range providerDomains {
-		if strings.HasSuffix(strings.ToLower(host), known.domain) {
+		if strings.HasSuffix(host, known.domain) {
 			return known.provider
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -23,7 +24,8 @@ const (
 // A Meter reads a copy of an answer as it passes, in memory that does not grow with its length.
 type Meter struct {
 	encoding string
-	answer   Answer
+	framed   bool
+	seen     Seen
 	gathered []byte
 	// Past one block, a goroutine reads from this pipe.
 	pipe *io.PipeWriter
@@ -32,15 +34,27 @@ type Meter struct {
 
 // NewMeter returns a meter for an answer. With a nil api it reads only the text of an error.
 func NewMeter(api *API, status int, header http.Header) *Meter {
-	return &Meter{
-		encoding: header.Get("Content-Encoding"),
-		answer:   Answer{api: api, refused: status >= http.StatusBadRequest, Stream: IsEventStream(header)},
+	m := &Meter{
+		encoding: header.Get("Content-Encoding"), framed: isFramed(header),
+		seen: Seen{refused: status >= http.StatusBadRequest, Stream: IsStream(header)},
 	}
+	if api != nil && !m.seen.refused {
+		m.seen.kept = kept{}
+		m.seen.kept.pickHeaders(header)
+	}
+	return m
 }
 
+// IsStream reports whether a body consists of server-sent events or of AWS's frames.
+func IsStream(header http.Header) bool { return IsEventStream(header) || isFramed(header) }
+
 // IsEventStream reports whether a body consists of server-sent events.
-func IsEventStream(header http.Header) bool {
-	return strings.HasPrefix(strings.ToLower(header.Get("Content-Type")), "text/event-stream")
+func IsEventStream(header http.Header) bool { return hasType(header, "text/event-stream") }
+
+func isFramed(header http.Header) bool { return hasType(header, "application/vnd.amazon.eventstream") }
+
+func hasType(header http.Header, mediaType string) bool {
+	return strings.HasPrefix(strings.ToLower(header.Get("Content-Type")), mediaType)
 }
 
 // Write never fails: an answer that cannot be read must still reach the client.
@@ -66,19 +80,19 @@ func (m *Meter) handOver() {
 }
 
 // Finish returns what the answer said, as far as it came.
-func (m *Meter) Finish() Answer {
+func (m *Meter) Finish() Seen {
 	switch {
 	case m.pipe != nil:
 		m.handOver()
 		_ = m.pipe.Close()
 		<-m.done
-	case m.encoding == "" && !m.answer.Stream && bytes.HasPrefix(m.gathered, []byte("{")) && gjson.ValidBytes(m.gathered):
+	case m.encoding == "" && !m.seen.Stream && bytes.HasPrefix(m.gathered, []byte("{")) && gjson.ValidBytes(m.gathered):
 		// The usual answer is here whole, and needs no decoder.
-		m.answer.readWhole(gjson.ParseBytes(m.gathered))
+		m.seen.readWhole(gjson.ParseBytes(m.gathered))
 	default:
 		m.read(bytes.NewReader(m.gathered))
 	}
-	return m.answer
+	return m.seen
 }
 
 func (m *Meter) read(encoded io.Reader) {
@@ -87,15 +101,18 @@ func (m *Meter) read(encoded io.Reader) {
 		return
 	}
 	defer func() { _ = body.Close() }()
-	if m.answer.Stream {
-		readEvents(body, &m.answer)
-	} else {
-		readJSON(body, &m.answer)
+	switch {
+	case m.framed:
+		readFrames(body, &m.seen)
+	case m.seen.Stream:
+		readEvents(body, &m.seen)
+	default:
+		readJSON(body, &m.seen)
 	}
 }
 
 // readEvents passes on the data of each server-sent event.
-func readEvents(body io.Reader, answer *Answer) {
+func readEvents(body io.Reader, seen *Seen) {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, MaxValue)
 	var data []byte
@@ -103,16 +120,16 @@ func readEvents(body io.Reader, answer *Answer) {
 		if value, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:")); isData {
 			data = append(append(data, value...), '\n')
 		} else if len(lines.Bytes()) == 0 && len(data) > 0 {
-			answer.readEvent(data)
+			seen.readEvent(data)
 			data = data[:0]
 		}
 	}
 	// Some servers leave out the last blank line. Half an event could hold half a number.
 	if bytes.Contains(data, endOfChat) || gjson.ValidBytes(data) {
-		answer.readEvent(data)
+		seen.readEvent(data)
 	}
 	if lines.Err() == bufio.ErrTooLong || len(data) > MaxValue { //nolint:errorlint // Scanner returns it bare.
-		answer.unread = true
+		seen.unread = true
 	}
 }
 
@@ -134,44 +151,50 @@ func (w *jsonWalk) skip(delimiter json.Delim) bool {
 }
 
 // readJSON reads an object, or the array in which Gemini streams when events were not asked for.
-func readJSON(body io.Reader, answer *Answer) {
+func readJSON(body io.Reader, seen *Seen) {
 	walk := jsonWalk{limit: &io.LimitedReader{R: body, N: MaxValue}}
 	walk.Decoder = json.NewDecoder(walk.limit)
 	switch opening, _ := walk.Token(); opening {
 	case json.Delim('['):
-		answer.Stream = true
+		seen.Stream = true
 		for walk.More() && walk.next() {
-			answer.readEvent(walk.value)
+			seen.readEvent(walk.value)
 		}
 	case json.Delim('{'):
-		if outline, whole := walk.object(); whole {
-			answer.readWhole(gjson.ParseBytes(outline))
+		// Half an answer could hold half a number, so it counts only once it is whole.
+		read := *seen
+		read.kept = maps.Clone(seen.kept)
+		if walk.object(&read) {
+			*seen = read
 		}
 	}
-	answer.unread = walk.limit.N == 0
+	seen.unread = walk.limit.N == 0
 }
 
-// object returns the fields of an object that an Answer reads.
-func (w *jsonWalk) object() (outline []byte, whole bool) {
-	fields := map[string]json.RawMessage{}
+// object reads an object field by field, and reports whether it was whole.
+func (w *jsonWalk) object(seen *Seen) bool {
+	small := map[string]json.RawMessage{}
 	for w.More() {
 		token, err := w.Token()
 		key, _ := token.(string)
 		switch {
 		case err != nil:
-			return nil, false
+			return false
 		case key == "data" || key == "embeddings":
 			if !w.skipList() {
-				return nil, false
+				return false
 			}
 		case !w.next():
-			return nil, false
-		case len(w.value) < block && len(fields) < 256:
-			fields[key] = bytes.Clone(w.value)
+			return false
+		case len(w.value) < block && len(small) < 256:
+			small[key] = bytes.Clone(w.value)
+		case seen.kept != nil:
+			seen.kept.pick("", key, gjson.ParseBytes(w.value))
 		}
 	}
-	outline, err := json.Marshal(fields)
-	return outline, err == nil && w.skip('}')
+	outline, err := json.Marshal(small)
+	seen.readWhole(gjson.ParseBytes(outline))
+	return err == nil && w.skip('}')
 }
 
 // skipList also passes over the null or the object that an error has in a list's place.

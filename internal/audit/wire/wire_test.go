@@ -11,7 +11,6 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/retrylens/retrylens/internal/audit/wire"
@@ -40,15 +39,22 @@ func events(documents ...string) string {
 	return stream.String()
 }
 
-func served(usage run.Usage) wire.Answer {
-	return wire.Answer{ID: "a", Model: "m", Usage: &usage, Finished: true}
+// A reading is what the meter saw and what the reader made of what it kept.
+type reading struct {
+	ID, Model, Error string
+	Usage            *run.Usage
+	Finished         bool
+}
+
+func served(usage run.Usage) reading {
+	return reading{ID: "a", Model: "m", Usage: &usage, Finished: true}
 }
 
 var answers = []struct {
 	name, path string
 	status     int
 	body       string
-	want       wire.Answer
+	want       reading
 }{
 	{"chat", chat, 200, `{"id":"a","model":"m","service_tier":"flex","choices":[{"message":{"content":"\"usage\":{\"prompt_tokens\":1}"}}],
 		"usage":{"prompt_tokens":100,"completion_tokens":20,"total_tokens":120,"prompt_tokens_details":{"cached_tokens":40,"cache_write_tokens":8},
@@ -62,16 +68,16 @@ var answers = []struct {
 		served(run.Usage{Input: 100, Output: 20})},
 	{"chat stream with running usage", chat, 200, events(`{"id":"a","model":"m"}`, `{"choices":[{"finish_reason":null}]}`,
 		`{"choices":[{"finish_reason":null}],"usage":{"prompt_tokens":9}}`, `{"choices":[{"finish_reason":null}],"error":"No."}`),
-		wire.Answer{ID: "a", Model: "m", Usage: &run.Usage{Input: 9}, Error: "No."}},
+		reading{ID: "a", Model: "m", Usage: &run.Usage{Input: 9}, Error: "No."}},
 	{"chat stream without usage", chat, 200, events(`{"id":"a","model":"m","choices":[{}]}`) + "data: [DONE]",
-		wire.Answer{ID: "a", Model: "m", Finished: true}},
+		reading{ID: "a", Model: "m", Finished: true}},
 	{"chat stream cut inside a number", chat, 200, events(`{"id":"a","model":"m"}`) + `data: {"usage":{"prompt_tokens":10`,
-		wire.Answer{ID: "a", Model: "m"}},
-	{"chat cut inside a number", chat, 200, `{"id":"a","usage":{"prompt_tokens":10`, wire.Answer{}},
+		reading{ID: "a", Model: "m"}},
+	{"chat cut inside a number", chat, 200, `{"id":"a","usage":{"prompt_tokens":10`, reading{}},
 	{"long stream", chat, 200, strings.Repeat(events(`{"id":"a","model":"m"}`), 5000) +
 		events(`{"x_groq":{"usage":{"prompt_tokens":3,"completion_tokens":5000}}}`, "[DONE]"), served(run.Usage{Input: 3, Output: 5000})},
 	{"embeddings", "/v1/embeddings", 200, `{"data":[` + strings.Repeat(`{"embedding":[0.25,-0.5]},`, 9000) + `{}],"model":"m","usage":{"total_tokens":77}}`,
-		wire.Answer{Model: "m", Usage: &run.Usage{Input: 77}, Finished: true}},
+		reading{Model: "m", Usage: &run.Usage{Input: 77}, Finished: true}},
 	{"responses", responses, 200, `{"id":"a","model":"m","error":null,"usage":{"input_tokens":100,"output_tokens":20,
 		"input_tokens_details":{"cached_tokens":40},"output_tokens_details":{"reasoning_tokens":5}}}`,
 		served(run.Usage{Input: 100, Output: 20, CacheRead: 40, Reasoning: 5})},
@@ -79,27 +85,28 @@ var answers = []struct {
 		`{"type":"response.incomplete","response":{"id":"a","service_tier":"priority","usage":{"input_tokens":100,"output_tokens":20}}}`),
 		served(run.Usage{Input: 100, Output: 20, Tier: "priority"})},
 	{"responses stream that failed", responses, 200, events(`{"type":"response.failed","response":{"id":"a","error":{"code":"server_error","message":"No."}}}`),
-		wire.Answer{ID: "a", Error: "server_error: No.", Finished: true}},
+		reading{ID: "a", Error: "server_error: No.", Finished: true}},
 	{"messages with a compaction", messages, 200, `{"id":"a","type":"message","model":"m","usage":{"input_tokens":10,"output_tokens":20,"speed":"fast",
 		"service_tier":"standard","output_tokens_details":{"thinking_tokens":4},"iterations":[{"type":"compaction","input_tokens":500,"output_tokens":30},
-		{"type":"message","input_tokens":10,"output_tokens":20}]}}`, served(run.Usage{Input: 510, Output: 50, Reasoning: 4, Tier: "fast"})},
+		{"type":"message","input_tokens":10,"output_tokens":20}]}}`, served(run.Usage{Input: 510, Output: 50, Reasoning: 4, Tier: "fast",
+		Steps: []run.Inference{{Kind: "compaction", Input: 500, Output: 30}}})},
 	{"messages stream", messages, 200, events(messageStart, `{"type":"message_delta","usage":{"output_tokens":9}}`,
 		`{"type":"message_delta","usage":{"input_tokens":null,"output_tokens":20}}`, `{"type":"message_stop"}`),
 		served(run.Usage{Input: 3210, Output: 20, CacheRead: 200, CacheWrite: 3000, CacheWrite1h: 1000})},
 	{"messages stream that failed", messages, 200, events(messageStart, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`),
-		wire.Answer{ID: "a", Model: "m", Error: "overloaded_error: Overloaded",
-			Usage: &run.Usage{Input: 3210, Output: 1, CacheRead: 200, CacheWrite: 3000, CacheWrite1h: 1000}}},
+		reading{ID: "a", Model: "m", Error: "overloaded_error: Overloaded",
+			Usage: &run.Usage{Input: 3210, Output: 1, CacheRead: 200, CacheWrite: 3000, CacheWrite1h: 1000, LowerBound: true}}},
 	{"gemini", gemini, 200, geminiLast, served(run.Usage{Input: 105, Output: 27, CacheRead: 40, Reasoning: 7})},
 	{"gemini events", gemini, 200, events(geminiFirst, geminiLast), served(run.Usage{Input: 105, Output: 27, CacheRead: 40, Reasoning: 7})},
 	{"gemini array", gemini, 200, "[" + geminiFirst + ",\n" + geminiLast + "]", served(run.Usage{Input: 105, Output: 27, CacheRead: 40, Reasoning: 7})},
-	{"gemini array, cut", gemini, 200, "[" + geminiFirst + ",\n" + geminiLast[:90], wire.Answer{ID: "a", Model: "m", Usage: &run.Usage{Input: 100}}},
+	{"gemini array, cut", gemini, 200, "[" + geminiFirst + ",\n" + geminiLast[:90], reading{ID: "a", Model: "m", Usage: &run.Usage{Input: 100, LowerBound: true}}},
 	{"gemini quota", gemini, 429, `{"error":{"code":429,"message":"Spent.","status":"RESOURCE_EXHAUSTED","details":[{},{"violations":[{"quotaId":"RequestsPerDay"}]}]}}`,
-		wire.Answer{Error: "RESOURCE_EXHAUSTED: RequestsPerDay: Spent.", Finished: true}},
+		reading{Error: "RESOURCE_EXHAUSTED: RequestsPerDay: Spent.", Finished: true}},
 	{"openai quota", chat, 429, `{"error":{"message":"Spent.","type":"insufficient_quota","code":"insufficient_quota"}}`,
-		wire.Answer{Error: "insufficient_quota: Spent.", Finished: true}},
+		reading{Error: "insufficient_quota: Spent.", Finished: true}},
 	{"a tool's error that echoes its input", "/orders", 422, `{"id":"7","data":{"a":[1]},"title":"Invalid","detail":[{"input":"private"}]}`,
-		wire.Answer{Error: "Invalid", Finished: true}},
-	{"an error page", chat, 502, `<html>private</html>`, wire.Answer{}},
+		reading{Error: "Invalid", Finished: true}},
+	{"an error page", chat, 502, `<html>private</html>`, reading{}},
 }
 
 var encoders = map[string]func(io.Writer) io.WriteCloser{
@@ -123,7 +130,13 @@ func encode(encoding, body string) []byte {
 	return encoded.Bytes()
 }
 
-func measure(path string, status int, header http.Header, body []byte, chunk int) wire.Answer {
+func measure(path string, status int, header http.Header, body []byte, chunk int) reading {
+	seen := see(path, status, header, body, chunk)
+	answer := wire.Read(seen.Kept())
+	return reading{answer.ID, answer.Model, seen.Error, answer.Usage, seen.Finished}
+}
+
+func see(path string, status int, header http.Header, body []byte, chunk int) wire.Seen {
 	meter := wire.NewMeter(wire.Detect(http.MethodPost, path), status, header)
 	_, _ = io.CopyBuffer(meter, io.LimitReader(bytes.NewReader(body), int64(len(body))), make([]byte, chunk))
 	return meter.Finish()
@@ -139,7 +152,7 @@ func TestAnswersReadTheSameInAnyEncodingAndChunking(t *testing.T) {
 			body := encode(encoding, test.body)
 			for _, chunk := range []int{3, 1 << 20} {
 				got := measure(test.path, test.status, header, body, chunk)
-				if diff := cmp.Diff(test.want, got, cmpopts.IgnoreUnexported(got), cmpopts.IgnoreFields(got, "Stream")); diff != "" {
+				if diff := cmp.Diff(test.want, got); diff != "" {
 					t.Errorf("%s, encoding %q, chunks of %d (-want +got):\n%s", test.name, encoding, chunk, diff)
 				}
 			}
@@ -149,9 +162,9 @@ func TestAnswersReadTheSameInAnyEncodingAndChunking(t *testing.T) {
 
 func TestAnEventPastTheLimitIsNotTakenForACut(t *testing.T) {
 	body := events(`{"id":"a"}`, `{"image":"`+strings.Repeat("A", wire.MaxValue)+`"}`, "[DONE]")
-	got := measure(responses, 200, http.Header{"Content-Type": {"text/event-stream"}}, []byte(body), 32<<10)
-	if got.ID != "a" || got.BrokeOff() {
-		t.Errorf("id %q, broke off: %v", got.ID, got.BrokeOff())
+	got := see(responses, 200, http.Header{"Content-Type": {"text/event-stream"}}, []byte(body), 32<<10)
+	if got.Answer().ID != "a" || got.BrokeOff() {
+		t.Errorf("kept %s, broke off: %v", got.Kept(), got.BrokeOff())
 	}
 }
 
@@ -192,7 +205,7 @@ func FuzzMeter(f *testing.F) {
 			header.Set("Content-Type", "text/event-stream")
 		}
 		whole, split := measure(path, 200, header, []byte(body), 1<<16), measure(path, 200, header, []byte(body), 1)
-		if diff := cmp.Diff(whole, split, cmpopts.IgnoreUnexported(whole)); diff != "" {
+		if diff := cmp.Diff(whole, split); diff != "" {
 			t.Error(diff)
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/retrylens/retrylens/internal/audit/dialect"
+	"github.com/retrylens/retrylens/internal/audit/wire"
 	"github.com/retrylens/retrylens/internal/evidence"
 )
 
@@ -81,6 +82,8 @@ func keptValue(field dialect.Field, attr evidence.Attr) (_ string, keeps bool) {
 		return "", false
 	case attr.Key == evidence.ToolRequests, attr.Key == evidence.ToolReplies:
 		return mask(cut(attr.Value, 3*TextLimit*maxMentions)), true
+	case attr.Key == evidence.Answer:
+		return mask(cut(attr.Value, wire.MaxKept)), true
 	case isIdempotencyKey(attr.Key):
 		return hashKey(attr.Value), true
 	case namesSecret(attr.Key):
