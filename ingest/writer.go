@@ -1,5 +1,7 @@
 // Package ingest takes in evidence: OTLP over HTTP and gRPC, and files.
 // It is part of the retrylens server, not a library.
+//
+// It is not meant for import: in this module, only package guard is.
 package ingest
 
 import (

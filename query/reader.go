@@ -1,4 +1,6 @@
 // Package query holds every read that a page, the API or an alert needs.
+//
+// It is not meant for import: in this module, only package guard is.
 package query
 
 import (

@@ -1,5 +1,7 @@
 // Package templates turns data into HTML. It does no I/O. The content security policy allows no
 // inline script or style, so sizes that depend on data are drawn as SVG.
+//
+// It is not meant for import: in this module, only package guard is.
 package templates
 
 //go:generate go tool templ generate

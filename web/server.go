@@ -1,4 +1,6 @@
 // Package web serves the pages and the JSON API. A handler loads from query and renders a template.
+//
+// It is not meant for import: in this module, only package guard is.
 package web
 
 import (

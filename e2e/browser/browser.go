@@ -1,4 +1,6 @@
 // Package browser drives pages in headless Chromium, for tests and screenshots.
+//
+// It is not meant for import: in this module, only package guard is.
 package browser
 
 import (
