@@ -23,7 +23,8 @@ import (
 	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )
 
-// Each folder here holds a data folder and a backup as a release wrote them, and what its API answered.
+// Each folder here holds a data folder and a backup as a release wrote them, what its API answered,
+// and the names that programs could use.
 const releasedData = "testdata/released"
 
 var newRelease = flag.String("write-released", "", "write a data set of this version to "+releasedData+"/NAME")
@@ -31,16 +32,18 @@ var newRelease = flag.String("write-released", "", "write a data set of this ver
 // keepLong holds off retention, which counts from the day on which a data set was written.
 var keepLong = []string{"--evidence-days=3650", "--run-days=3650"}
 
+func releases(t *testing.T) []string {
+	pattern, _ := filepath.Abs(filepath.Join(releasedData, "*"))
+	folders, err := filepath.Glob(pattern)
+	if len(folders) == 0 {
+		t.Fatalf("no releases (%v)", err)
+	}
+	return folders
+}
+
 func TestTheDataOfEveryReleaseOpensWhole(t *testing.T) {
 	t.Parallel()
-	folders, err := filepath.Glob(filepath.Join(releasedData, "*"))
-	if err != nil || len(folders) == 0 {
-		t.Fatalf("no data sets (%v)", err)
-	}
-	for _, folder := range folders {
-		if folder, err = filepath.Abs(folder); err != nil {
-			t.Fatal(err)
-		}
+	for _, folder := range releases(t) {
 		t.Run(filepath.Base(folder)+"/data folder", func(t *testing.T) {
 			i := install(t)
 			i.must(exec.Command("tar", "-xzf", filepath.Join(folder, "data.tar.gz"), "-C", i.dir).Run())
@@ -134,6 +137,7 @@ func TestWriteReleased(t *testing.T) {
 	i := install(t)
 	folder, err := filepath.Abs(filepath.Join(releasedData, *newRelease))
 	i.must(errors.Join(err, os.MkdirAll(releasedData, 0o750), os.Mkdir(folder, 0o750)))
+	i.writeNames(folder)
 	i.serve(keepLong...)
 	paths := i.storeSomeOfEverything()
 	answers, err := json.Marshal(i.snapshot(paths...))
