@@ -36,8 +36,8 @@ const (
 // The values that the fields of CaseFilter take.
 var (
 	CaseStates = append(append([]cases.State{}, cases.Decidable...), cases.Withdrawn, ClosedCases, AllCases)
-	CaseSteps  = []run.Step{run.BlindRetry, run.Stopped, run.ReadBack, run.SameKey}
-	CaseKinds  = []run.CaseKind{run.UnknownWriteCase, run.FailedCompensationCase}
+	CaseSteps  = []run.Step{run.BlindRetry, run.Stopped, run.ReadBack, run.SameKey, run.Repeated}
+	CaseKinds  = []run.CaseKind{run.UnknownWriteCase, run.FailedCompensationCase, run.DuplicateWriteCase}
 	CaseDrills = []string{"only", "none"}
 )
 

@@ -1141,6 +1141,9 @@ components:
         retry_cost_usd: {$ref: '#/components/schemas/Decimal'}
         time_lost_ns: {type: integer, description: '`time_lost_ns` runs from the first attempt''s start to the last one''s.'}
         prompt_hash: {type: string, description: '`prompt_hash` is the fingerprint of a model call''s first prompt.'}
+        writes_by_name: {type: boolean, description: '`writes_by_name` marks an undeclared tool with no request in sight, whose name says that it writes.'}
+        reference: {type: string, description: '`reference` is the write''s declared business reference.'}
+        job: {type: integer, description: '`job` is the index in the run''s jobs, from 0.'}
         pass: {type: integer, description: '`pass` is the position in the run''s passes, from 1.'}
         redone: {type: boolean, description: '`redone` marks a call whose work was thrown away and done again. All of its cost is retry cost.'}
         loop: {type: integer, description: '`loop` is the position in the run''s loops, from 1, on a loop''s repeats and the model turns that asked for them.'}
@@ -1166,6 +1169,8 @@ components:
         reference: {type: string, description: '`reference` is the business reference to look up in the target.'}
         read_back_tool: {type: string, description: '`read_back_tool` is the tool that looked the write up, else the one declared for that.'}
         repeated_in: {type: array, items: {type: string}, description: '`repeated_in` lists the task''s other runs that sent the write again.'}
+        first_in: {type: string, description: '`first_in` is the other run that had made a duplicated write before.'}
+        by_name: {type: boolean, description: '`by_name` marks a tool that counts as a write only for its name. The case is inferred, and in no count.'}
         span_ids: {type: array, items: {type: string}}
         run_id: {type: string}
         run_name: {type: string}
@@ -1389,6 +1394,7 @@ components:
         error: {type: string, description: '`error` is why the run''s last pass failed, if it did.'}
         queue: {$ref: '#/components/schemas/Library'}
         message: {type: string, description: '`message` is the queue''s id for the job.'}
+        link: {type: string, description: '`link` is the other trace that the job''s span links to.'}
         delivery: {type: integer, description: '`delivery` is the queue''s own count, from 1.'}
     Layer:
       type: object
@@ -1539,7 +1545,7 @@ components:
             cases: {type: array, items: {$ref: '#/components/schemas/RunCase'}}
             passes: {type: array, items: {$ref: '#/components/schemas/Pass'}}
             loops: {type: array, items: {$ref: '#/components/schemas/Loop'}}
-            job: {$ref: '#/components/schemas/Job'}
+            jobs: {type: array, items: {$ref: '#/components/schemas/Job'}}
             breaker_events: {type: array, items: {$ref: '#/components/schemas/BreakerEvent'}, description: '`breaker_events` are ordered by time.'}
             visibility: {$ref: '#/components/schemas/Visibility'}
             evidence: {type: integer, description: '`evidence` counts the distinct records, and their revisions, that the audit read.'}
@@ -1566,6 +1572,8 @@ components:
         reference: {type: string, description: '`reference` is the business reference to look up in the target.'}
         read_back_tool: {type: string, description: '`read_back_tool` is the tool that looked the write up, else the one declared for that.'}
         repeated_in: {type: array, items: {type: string}, description: '`repeated_in` lists the task''s other runs that sent the write again.'}
+        first_in: {type: string, description: '`first_in` is the other run that had made a duplicated write before.'}
+        by_name: {type: boolean, description: '`by_name` marks a tool that counts as a write only for its name. The case is inferred, and in no count.'}
         span_ids: {type: array, items: {type: string}}
     RunEntry:
       allOf:
@@ -1625,7 +1633,7 @@ components:
         reason: {type: string}
         until: {type: string, format: date-time}
         by: {type: string}
-    SkipReason: {type: string, description: 'Known values: breaker_open, bad_arguments, not_sent.'}
+    SkipReason: {type: string, description: 'Known values: breaker_open, bad_arguments, not_sent, paused.'}
     SkippedTry:
       type: object
       required: [target, reason, at, span_ids]
@@ -1648,7 +1656,7 @@ components:
         note: {type: string}
         closes: {type: array, items: {$ref: '#/components/schemas/Signal'}}
         code: {type: string}
-    Step: {type: string, description: 'Known values: same_key, read_back, stopped, blind_retry.'}
+    Step: {type: string, description: 'Known values: same_key, read_back, stopped, blind_retry, repeated.'}
     Target:
       type: object
       required: [kind, name]

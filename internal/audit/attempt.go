@@ -117,7 +117,7 @@ func (t *try) describe() run.Attempt {
 	}
 	if t.isFinal {
 		attempt.Method, attempt.URL, attempt.Status, attempt.RetryAfter = u.HTTP.Method, u.HTTP.URL, u.HTTP.Status, u.HTTP.RetryAfter
-		attempt.Reply = u.reply
+		attempt.Reply, attempt.Refused = u.reply, u.refusal
 	}
 	if x := t.exchange; x != nil {
 		attempt.Method, attempt.URL, attempt.Status = x.Method, x.URL, x.Status

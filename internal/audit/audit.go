@@ -4,7 +4,9 @@
 // The stages, in order: records become a tree of nodes (tree.go); spans that hang in the wrong
 // place are moved (twins.go, adopt.go); each innermost model or tool span becomes a unit with its
 // HTTP exchanges (unit.go, exchange.go); units are joined into calls (join.go); a call's units are
-// opened into attempts (resend.go, outcome.go) and these sorted into layers (layer.go).
+// opened into attempts (resend.go, outcome.go) and these sorted into layers (layer.go). A re-ask joins the
+// call whose answer was refused (reask.go). Turns are then followed as threads (thread.go), in which passes
+// (pass.go) and loops (loop.go) show.
 package audit
 
 import (
@@ -40,11 +42,16 @@ func Run(records []evidence.Record, settings Settings) *run.Run {
 		t.openAttempts(c)
 	}
 	t.addLeftoverCalls()
+	t.followThreads()
+	t.markRepeated()
 
 	audited := t.describe()
+	t.describeJobs(audited)
 	audited.Cases = t.findCases(audited.ID)
+	audited.Loops = t.findLoops(settings.Tools)
 	t.price(settings.Prices)
 	t.total(audited)
+	audited.Cases = append(audited.Cases, rule.DuplicateCases(audited)...)
 	audited.Findings = rule.Check(audited)
 	return audited
 }

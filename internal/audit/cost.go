@@ -20,7 +20,9 @@ func (t *trace) price(prices Pricer) {
 				continue
 			}
 			attempt.Price = priceOf(prices, attempt, *attempt.Usage)
-			lastOfModel[attempt.Target] = attempt
+			if !attempt.Usage.LowerBound {
+				lastOfModel[attempt.Target] = attempt
+			}
 			if attempt.Price == nil {
 				continue
 			}
@@ -83,6 +85,11 @@ func (c *call) estimate(prices Pricer, lastOfModel map[run.Target]*run.Attempt) 
 		}
 		if like != nil {
 			attempt.Estimate = estimateFrom(prices, attempt, like.Usage.Typical(), basis)
+		}
+		// What the part of a stream that arrived cost is observed already.
+		if e := attempt.Estimate; e != nil && attempt.Price != nil {
+			e.LowUSD, e.HighUSD = decimal.Max(e.LowUSD.Sub(attempt.Cost()), decimal.Zero), decimal.Max(e.HighUSD.Sub(attempt.Cost()), decimal.Zero)
+			e.Basis += " The usage that was reported is taken off."
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (t *trace) describe() *run.Run {
 	return audited
 }
 
-// root returns the span that began the run. A server span whose caller exports elsewhere is one too.
+// root returns the span that began the run. A server or consumer span whose caller exports elsewhere is one too.
 func (t *trace) root() *node {
 	var entry *node
 	for _, n := range t.nodes {
@@ -50,7 +50,7 @@ func (t *trace) root() *node {
 		if n.record.Parent.IsZero() {
 			return n
 		}
-		if entry == nil && n.parent == nil && n.record.SpanKind == evidence.Server && !n.isOperation() {
+		if entry == nil && n.parent == nil && (n.record.SpanKind == evidence.Server || n.record.SpanKind == evidence.Consumer) && !n.isOperation() {
 			entry = n
 		}
 	}

@@ -30,8 +30,8 @@ func (c *call) awaitsRetry(u *unit) bool {
 	return last.failure != nil && follows(u.Start, last.end)
 }
 
-// A loop is one agent's sequence of turns: the run's own, or that of a sub-agent within a tool call.
-type loop struct {
+// An agent is one sequence of turns: the run's own, or that of a sub-agent within a tool call.
+type agent struct {
 	// turn is the latest model answer, and before is the one before it.
 	turn, before *unit
 	failedModels []*call
@@ -43,6 +43,8 @@ type loop struct {
 	refused  map[string]refusal
 	requests map[string]request
 	replied  map[string]bool
+	// answers holds the last few answers to each prompt.
+	answers map[string][]*unit
 }
 
 type refusal struct {
@@ -58,23 +60,26 @@ type request struct {
 
 // joinCalls walks the units in order and starts a call for each that repeats no failed one.
 func (t *trace) joinCalls() {
-	loops := map[*call]*loop{}
+	agents := map[*call]*agent{}
 	t.markHedgedModels()
 	t.explainFailures()
+	t.findSetbacks()
+	t.findDeliveries()
 	for _, u := range t.units {
+		u.delivery = t.deliveryOf(u)
 		var enclosing *call
 		if u.within != nil {
 			enclosing = u.within.call
 		}
-		l := loops[enclosing]
-		if l == nil {
-			l = &loop{tools: map[[2]string][]*call{}, refused: map[string]refusal{}, requests: map[string]request{}, replied: map[string]bool{}}
-			loops[enclosing] = l
+		a := agents[enclosing]
+		if a == nil {
+			a = &agent{tools: map[[2]string][]*call{}, refused: map[string]refusal{}, requests: map[string]request{}, replied: map[string]bool{}}
+			agents[enclosing] = a
 		}
 		if u.Role == dialect.Model {
-			t.joinModel(l, u)
+			t.joinModel(a, u)
 		} else {
-			t.joinTool(l, u)
+			t.joinTool(a, u)
 		}
 	}
 }
@@ -102,37 +107,42 @@ func (t *trace) markHedgedModels() {
 	}
 }
 
-func (t *trace) joinModel(l *loop, u *unit) {
+func (t *trace) joinModel(a *agent, u *unit) {
 	if t.noteBreaker(u) && len(u.exchanges) == 0 {
 		t.skip(u, run.BreakerOpen)
 		return
 	}
-	at := l.retriedModel(u)
+	u.readPrompt()
+	at := a.retriedModel(u)
 	var c *call
 	if at >= 0 {
-		c = l.failedModels[at]
+		c = a.failedModels[at]
 		c.ByOrder = c.ByOrder || u.Turn.PromptHash == "" || u.Turn.PromptHash != c.last().Turn.PromptHash
-		l.failedModels = slices.Delete(l.failedModels, at, at+1)
+		a.failedModels = slices.Delete(a.failedModels, at, at+1)
+		c.last().refuseInSDK()
 	} else if !u.Turn.Embedding {
-		t.readReplies(l, u)
+		if c = t.reasked(a, u); c == nil {
+			t.readReplies(a, u)
+		}
 	}
 	c = t.addToCall(c, u)
 	switch {
 	case u.failure != nil && !u.lostRace:
-		l.failedModels = append(l.failedModels[max(0, len(l.failedModels)-recentCalls):], c)
+		a.failedModels = append(a.failedModels[max(0, len(a.failedModels)-recentCalls):], c)
 	case u.failure == nil && !u.Turn.Embedding:
-		l.before, l.turn = l.turn, u
+		a.before, a.turn = a.turn, u
+		a.noteAnswer(u)
 		for _, asked := range u.Turn.Requests {
-			l.requests[asked.ID] = request{asked, u}
+			a.requests[asked.ID] = request{asked, u}
 		}
-		delete(l.requests, "")
+		delete(a.requests, "")
 	}
 }
 
 // retriedModel returns the position of the failed call that u tries again, or -1.
-func (l *loop) retriedModel(u *unit) int {
+func (a *agent) retriedModel(u *unit) int {
 	best, bestScore := -1, 0
-	for i, c := range l.failedModels {
+	for i, c := range a.failedModels {
 		last := c.last()
 		if !c.awaitsRetry(u) || last.Turn.Embedding != u.Turn.Embedding || differ(last.Agent, u.Agent) {
 			continue
@@ -142,7 +152,7 @@ func (l *loop) retriedModel(u *unit) int {
 		// A fallback's prompt can be recorded in another provider's shape, and the tap's
 		// fingerprint covers the model's name.
 		otherShape := !sameModel && (u.Target.Provider != last.Target.Provider || u.leaf.standIn)
-		if !samePrompt && (differ(u.Turn.PromptHash, last.Turn.PromptHash) && !otherShape || l.movedOn(last, u)) {
+		if !samePrompt && (differ(u.Turn.PromptHash, last.Turn.PromptHash) && !otherShape || a.movedOn(last, u)) {
 			continue
 		}
 		at, _, _ := fork(last.leaf, u.leaf)
@@ -164,27 +174,32 @@ func (l *loop) retriedModel(u *unit) int {
 }
 
 // movedOn reports whether the agent did something else, beside a failed model try, before next.
-func (l *loop) movedOn(failed, next *unit) bool {
+func (a *agent) movedOn(failed, next *unit) bool {
 	between := func(u *unit) bool {
 		return u != nil && u.top.parent == failed.top.parent && follows(u.Start, failed.end) && follows(next.Start, u.end)
 	}
-	return between(l.turn) && !l.turn.wasRetry() || len(l.unanswered) > 0 && between(l.unanswered[len(l.unanswered)-1])
+	return between(a.turn) && !a.turn.wasRetry() || len(a.unanswered) > 0 && between(a.unanswered[len(a.unanswered)-1])
 }
 
 func (u *unit) wasRetry() bool { return u.call.units[0] != u }
 
-func (t *trace) joinTool(l *loop, u *unit) {
-	u.turn = l.turn
-	if asked, ok := l.requestFor(u); ok {
+func (t *trace) joinTool(a *agent, u *unit) {
+	u.turn = a.turn
+	if asked, ok := a.requestFor(u); ok {
 		u.turn = asked.turn
 		if u.Tool.ArgumentsHash == "" {
 			u.Tool.Arguments, u.Tool.ArgumentsHash = asked.Arguments, asked.ArgumentsHash
 		}
 	}
-	l.unanswered = append(l.unanswered, u)
+	if u.paused() {
+		u.reply = nil
+		t.skip(u, run.Paused)
+		return
+	}
+	a.unanswered = append(a.unanswered, u)
 	key := [2]string{u.Target.Name, u.Tool.ArgumentsHash}
-	c := retriedTool(l.tools[key], u)
-	corrects := l.corrects(u.turn, u.Target.Name)
+	c := retriedTool(a.tools[key], u)
+	corrects := a.corrects(u.turn, u.Target.Name)
 	if u.turn != nil && (c == nil || c.last().turn != u.turn) {
 		u.turn.asked++
 		if corrects || c != nil && askedByModel(c.last(), u) {
@@ -199,32 +214,38 @@ func (t *trace) joinTool(l *loop, u *unit) {
 	case len(u.exchanges) == 0 && !u.holdsUnits && u.failure != nil &&
 		(u.failure.Class == run.ModelError || u.Error.Class == "" && failure.IsBadArguments(u.Target.Name, errorText(u.Error))):
 		t.skip(u, run.BadArguments)
-		l.refuse(u.turn, u.Target.Name, u.Tool.ArgumentsHash, u.Error.Message)
+		a.refuse(u.turn, u.Target.Name, u.Tool.ArgumentsHash, u.Error.Message)
 		return
 	case len(u.exchanges) == 0 && !u.holdsUnits && u.Error.Opaque() && t.sendsRequests[u.Target.Name]:
 		t.skip(u, run.NotSent)
 		return
 	case c == nil:
 		c = t.addToCall(nil, u)
-		c.Correction = corrects && l.refused[u.Target.Name].argumentsHash != u.Tool.ArgumentsHash
-		l.tools[key] = append(l.tools[key][max(0, len(l.tools[key])-recentCalls):], c)
+		c.Correction = corrects && a.refused[u.Target.Name].argumentsHash != u.Tool.ArgumentsHash
+		a.tools[key] = append(a.tools[key][max(0, len(a.tools[key])-recentCalls):], c)
 	default:
 		t.addToCall(c, u)
 		c.ByOrder = u.Tool.ArgumentsHash == ""
 	}
 	if u.failure != nil && u.failure.Class == run.InvalidInput {
-		l.refuse(u.turn, u.Target.Name, u.Tool.ArgumentsHash, "")
+		a.refuse(u.turn, u.Target.Name, u.Tool.ArgumentsHash, "")
 	}
+}
+
+// paused reports whether a tool stopped to wait for a person before it had written anything. It runs again on resume.
+func (u *unit) paused() bool {
+	return (dialect.Pauses(u.leaf.record) || dialect.Pauses(u.top.record)) && !u.holdsUnits &&
+		!slices.ContainsFunc(u.exchanges, func(x *exchange) bool { return isWrite(&x.HTTP, u.tool.Effect) })
 }
 
 // requestFor finds where the model asked for a tool try: by id, else as the latest turn's only
 // call of that tool.
-func (l *loop) requestFor(u *unit) (request, bool) {
-	if asked, ok := l.requests[u.Tool.CallID]; ok || l.turn == nil {
+func (a *agent) requestFor(u *unit) (request, bool) {
+	if asked, ok := a.requests[u.Tool.CallID]; ok || a.turn == nil {
 		return asked, ok
 	}
-	asked, ok := only(l.turn.Turn.Requests, func(m evidence.Mention) bool { return m.Tool == u.Target.Name })
-	return request{asked, l.turn}, ok
+	asked, ok := only(a.turn.Turn.Requests, func(m evidence.Mention) bool { return m.Tool == u.Target.Name })
+	return request{asked, a.turn}, ok
 }
 
 // only returns the item that matches, if exactly one does.

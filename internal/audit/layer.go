@@ -95,6 +95,8 @@ func (t *trace) whoRepeated(last, next *try, sdkCounts bool) repeat {
 		step.by = second.TryOf
 	case line != nil:
 		step.by = line.Retrier
+	case before.refusal != nil:
+		step.by = whoReasked(before, after, at)
 	case after.leaf.standIn && before.leaf.standIn && (at != nil || after.leaf.record.Parent == before.leaf.record.Parent || after.leaf.isTapOnly()):
 		if at == nil {
 			step.depth = withinUnit // Their model span has not ended yet.

@@ -15,16 +15,16 @@ import (
 const anyTool = ""
 
 // refuse notes that a turn's arguments for a tool were wrong.
-func (l *loop) refuse(turn *unit, tool, argumentsHash, message string) {
-	l.refused[tool] = refusal{turn, argumentsHash}
+func (a *agent) refuse(turn *unit, tool, argumentsHash, message string) {
+	a.refused[tool] = refusal{turn, argumentsHash}
 	if failure.IsUnknownTool(tool, message) {
-		l.refused[anyTool] = refusal{turn: turn}
+		a.refused[anyTool] = refusal{turn: turn}
 	}
 }
 
 // corrects reports whether turn calls a tool again straight after its arguments were refused.
-func (l *loop) corrects(turn *unit, tool string) bool {
-	return turn != nil && turn == l.turn && l.before != nil && (l.refused[tool].turn == l.before || l.refused[anyTool].turn == l.before)
+func (a *agent) corrects(turn *unit, tool string) bool {
+	return turn != nil && turn == a.turn && a.before != nil && (a.refused[tool].turn == a.before || a.refused[anyTool].turn == a.before)
 }
 
 // skip records a unit that never reached its target.
@@ -60,25 +60,25 @@ func (t *trace) explainFailures() {
 }
 
 // readReplies takes from a model's prompt what it was told of the tools that it last asked for.
-func (t *trace) readReplies(l *loop, model *unit) {
-	ran := l.unanswered
-	l.unanswered = nil
-	if l.turn == nil {
+func (t *trace) readReplies(a *agent, model *unit) {
+	ran := a.unanswered
+	a.unanswered = nil
+	if a.turn == nil {
 		return // These answer a turn of an earlier run.
 	}
 	for _, reply := range model.Turn.Replies {
-		if reply.ID != "" && l.replied[reply.ID] {
+		if reply.ID != "" && a.replied[reply.ID] {
 			continue
 		}
-		l.replied[reply.ID] = true
-		if asked, ok := l.requests[reply.ID]; ok && reply.Tool == "" {
+		a.replied[reply.ID] = true
+		if asked, ok := a.requests[reply.ID]; ok && reply.Tool == "" {
 			reply.Tool, reply.Arguments, reply.ArgumentsHash = asked.Tool, asked.Arguments, asked.ArgumentsHash
 			reply.Malformed = asked.Malformed
 		}
 		if u := repliedTo(ran, reply); u != nil {
 			t.told(u, reply)
-		} else if reply.Malformed || failure.IsBadArguments(reply.Tool, reply.Reply) {
-			t.skipUnrun(l, model, reply)
+		} else if a.refuseOutput(model, reply) || reply.Malformed || failure.IsBadArguments(reply.Tool, reply.Reply) {
+			t.skipUnrun(a, model, reply)
 		}
 	}
 	// A tool's recorded result is what the next turn is given.
@@ -137,16 +137,16 @@ func (t *trace) told(u *unit, reply evidence.Mention) {
 }
 
 // skipUnrun records a tool call that the framework refused without making a span.
-func (t *trace) skipUnrun(l *loop, model *unit, reply evidence.Mention) {
-	l.turn.asked++
-	if l.corrects(l.turn, reply.Tool) {
-		l.turn.askedAgain++
+func (t *trace) skipUnrun(a *agent, model *unit, reply evidence.Mention) {
+	a.turn.asked++
+	if a.corrects(a.turn, reply.Tool) {
+		a.turn.askedAgain++
 	}
-	l.refuse(l.turn, reply.Tool, reply.ArgumentsHash, reply.Reply)
+	a.refuse(a.turn, reply.Tool, reply.ArgumentsHash, reply.Reply)
 	t.skipped = append(t.skipped, run.Skipped{
 		Target: run.Target{Kind: run.ToolTarget, Name: cmp.Or(reply.Tool, "unknown")}, Reason: run.BadArguments,
-		At: evidence.Time(l.turn.end), Arguments: reply.Arguments, ArgumentsHash: reply.ArgumentsHash,
+		At: evidence.Time(a.turn.end), Arguments: reply.Arguments, ArgumentsHash: reply.ArgumentsHash,
 		Error: failure.WithoutStack(reply.Reply), Told: &run.Reply{Text: reply.Reply, ToModel: true, IsError: true},
-		SpanIDs: slices.Concat(l.turn.spanIDs, model.spanIDs),
+		SpanIDs: slices.Concat(a.turn.spanIDs, model.spanIDs),
 	})
 }

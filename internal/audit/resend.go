@@ -48,6 +48,8 @@ type resendFinder struct {
 	// open holds, by address, the failed requests that were not yet resent; latest the last of any outcome.
 	open   map[string][]*exchange
 	latest map[string]*exchange
+	// arrived says, by address, whether the last request succeeded. It is made when first needed.
+	arrived map[string]bool
 	// previous is the request before, which may be of the call's unit before.
 	previous *exchange
 	// sdkCounts says that the SDK's retry header rises somewhere in the call.
@@ -133,7 +135,7 @@ func (f *resendFinder) repeatedBy(x *exchange) (*exchange, *retryLine) {
 	for i := len(open) - 1; i >= max(0, len(open)-recentCalls); i-- {
 		if earlier := open[i]; canRepeat(earlier) {
 			f.open[x.address()] = slices.Delete(open, i, i+1)
-			if f.isChallenge(earlier, x) {
+			if f.isChallenge(earlier, x) || f.isPoll(earlier) {
 				return nil, nil
 			}
 			return earlier, lineBetween(f.unit.leaf.lines, earlier.end, x.start)
@@ -156,6 +158,20 @@ func (f *resendFinder) isChallenge(earlier, next *exchange) bool {
 	}
 	isFirst := len(f.tries) == 0 || !asksToLogIn(f.tries[len(f.tries)-1].exchange)
 	return asksToLogIn(earlier) && !asksToLogIn(next) && isFirst
+}
+
+// isPoll reports whether a tool asked for something that was not there yet, and went on to get it.
+func (f *resendFinder) isPoll(x *exchange) bool {
+	if f.unit.Role != dialect.Tool || x.Status != http.StatusNotFound || x.Unsafe() {
+		return false
+	}
+	if f.arrived == nil {
+		f.arrived = map[string]bool{}
+		for _, other := range f.unit.exchanges {
+			f.arrived[other.address()] = !other.failed()
+		}
+	}
+	return f.arrived[x.address()]
 }
 
 // hiddenBefore counts the resends that x's own counters prove and that no evidence shows.

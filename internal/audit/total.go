@@ -15,17 +15,32 @@ func (t *trace) total(audited *run.Run) {
 		if within := c.units[0].within; within != nil && within.call != nil {
 			c.Within = within.call.number
 		}
+		c.markRepeats()
 		audited.Calls[i] = c.Call
 		addCall(audited, &c.Call)
 	}
 	for _, found := range audited.Cases {
-		if found.Kind == run.UnknownWriteCase {
+		if found.Kind == run.UnknownWriteCase && !found.ByName {
 			audited.UnknownWrites++
 		}
 	}
+	for _, p := range t.passes {
+		audited.Passes = append(audited.Passes, p.Pass)
+	}
+	audited.CountWaste()
 	audited.Multiplication = audited.AttemptsPerCall()
 	audited.TimeLost = timeLost(audited.Calls)
 	audited.Provisional = audited.LoggedAttempts == 0 && slices.ContainsFunc(t.nodes, (*node).awaitsTelemetry)
+}
+
+// markRepeats goes by the call's last unit. Where a later pass took up a failed call, what came before is retry cost already.
+func (c *call) markRepeats() {
+	last := c.last()
+	c.PromptHash, c.Redone = c.units[0].prompt.Hash, last.redone
+	c.AskedAgain = c.AskedAgain || c.units[0].correctsOutput && last.call == c
+	if last.pass != nil {
+		c.Pass = last.pass.number
+	}
 }
 
 func addCall(audited *run.Run, c *run.Call) {
@@ -39,7 +54,7 @@ func addCall(audited *run.Run, c *run.Call) {
 	audited.Retries += int64(c.Retries())
 	audited.LoggedAttempts += c.LoggedAttempts()
 	audited.Inferred.SuspectedRetries += int64(c.SuspectedRetries)
-	audited.CostUSD, audited.RetryCostUSD = run.AddUSD(audited.CostUSD, c.CostUSD), run.AddUSD(audited.RetryCostUSD, c.RetryCostUSD)
+	audited.CostUSD = run.AddUSD(audited.CostUSD, c.CostUSD)
 	for i := range c.Attempts {
 		addAttempt(&audited.Totals, &c.Attempts[i])
 	}

@@ -73,6 +73,8 @@ type trace struct {
 	sendsRequests map[string]bool
 	// hasModelSpan says that the application reports its model calls at all.
 	hasModelSpan bool
+
+	history
 }
 
 func newTrace(records []evidence.Record) *trace {

@@ -43,6 +43,8 @@ type unit struct {
 	turn *unit
 	// asked and askedAgain count, for a model answer, the tool calls in it and the repeats among them.
 	asked, askedAgain int
+
+	repetition
 }
 
 func (t *trace) buildUnits(tools run.ToolTable) {

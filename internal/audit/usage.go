@@ -13,7 +13,7 @@ func (t *trace) account(try *try) {
 	attempt, turn := try.attempt, &try.unit.Turn
 	if try.isFinal {
 		attempt.ResponseID, attempt.ResponseModel, attempt.Usage = turn.ResponseID, turn.ResponseModel, turn.Usage
-		if turn.Usage != nil && try.failure != nil && try.failure.Cause == failure.StreamCut {
+		if turn.Usage != nil && try.brokeOff() {
 			partial := *turn.Usage
 			partial.LowerBound, attempt.Usage = true, &partial
 		}
@@ -21,6 +21,8 @@ func (t *trace) account(try *try) {
 	switch {
 	case try.exchange.served():
 		t.accountTapped(try)
+	case attempt.Usage != nil && attempt.Usage.LowerBound && try.failure != nil:
+		attempt.Billing = run.StreamCut
 	case attempt.Usage != nil, try.failure == nil:
 	case try.exchange != nil && try.exchange.tap != nil && try.exchange.tap.HTTP.Status != 0:
 		// The caller gave up, but the tap saw that the provider refused the request.
@@ -30,6 +32,15 @@ func (t *trace) account(try *try) {
 		attempt.Billing = run.Abandoned
 	}
 	attempt.UsageMissing = attempt.Usage == nil && (try.failure == nil || attempt.Billing != "")
+}
+
+// brokeOff reports whether a try ended before its answer did, so that its usage counts only what had arrived.
+func (t *try) brokeOff() bool {
+	if t.failure == nil {
+		return false
+	}
+	left := t.failure.Cause == failure.Cancelled || t.failure.Cause == failure.Timeout || t.failure.Cause == failure.Reset
+	return t.failure.Cause == failure.StreamCut || left && !t.unit.Turn.Finished
 }
 
 func (t *trace) accountTapped(try *try) {

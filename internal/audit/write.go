@@ -2,13 +2,11 @@ package audit
 
 import (
 	"cmp"
-	"encoding/hex"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/zeebo/xxh3"
 
 	"github.com/retrylens/retrylens/internal/audit/dialect"
 	"github.com/retrylens/retrylens/internal/audit/failure"
@@ -24,7 +22,7 @@ type send struct {
 	keyHash string
 	// failure is nil when the caller saw a success.
 	failure *failure.Failure
-	// arrived is set when the tap saw the target accept a write that the caller gave up on.
+	// arrived is set when the tap or an MCP server saw the target accept a write that the caller gave up on.
 	arrived bool
 	try     *try
 	spanIDs []string
@@ -40,8 +38,9 @@ func (t *trace) findCases(runID string) []run.Case {
 		if c.Target.Kind != run.ToolTarget || c.Effect == run.Read {
 			continue
 		}
+		c.WritesByName, c.Reference = c.writesByName(), c.declaredReference()
 		sends := c.sends()
-		c.Writes = c.Effect == run.Write || len(sends) > 0
+		c.Writes = c.Effect == run.Write || len(sends) > 0 && !c.WritesByName
 		found, ok := t.unknownWrite(c, sends)
 		if !ok && c.Compensates != "" && c.last().failure != nil {
 			found, ok = run.Case{Kind: run.FailedCompensationCase, Step: run.Stopped, At: c.Start, SpanIDs: c.Last().SpanIDs}, true
@@ -51,15 +50,14 @@ func (t *trace) findCases(runID string) []run.Case {
 			continue
 		}
 		found.Tool, found.Call, found.Arguments, found.ArgumentsHash = c.Target.Name, c.number, c.Arguments, c.ArgumentsHash
-		found.Undeclared, found.Reference = c.Effect == run.Undeclared, c.reference()
+		found.Undeclared, found.ByName, found.Reference = c.Effect == run.Undeclared, c.WritesByName, c.ReferenceToLookUp()
 		// The id holds nothing that a late span changes, as long as tool and arguments tell the writes apart.
 		identity := runID + "\x00" + c.Target.Name + "\x00" + c.ArgumentsHash
 		if c.ArgumentsHash == "" || seen[identity] {
 			identity += c.units[0].top.id()
 		}
 		seen[identity] = true
-		sum := xxh3.HashString128(identity).Bytes()
-		found.ID = hex.EncodeToString(sum[:10])
+		found.ID = run.CaseID(identity)
 		cases = append(cases, found)
 	}
 	return cases
@@ -84,8 +82,8 @@ func (c *call) sends() []send {
 		tryOf[try.exchange] = try
 		// A try with no request of its own is a send if the write does not go by visible HTTP.
 		unseen := try.exchange == nil && (try.untimed || len(try.unit.exchanges) == 0)
-		if unseen && isKnownWrite || !byHTTP && c.Effect == run.Write && !try.unit.holdsFailedUnit(try) {
-			sends = append(sends, send{try.start, try.end, "", try.attempt.KeyHash, try.failure, false, try, try.spanIDs})
+		if unseen && isKnownWrite || !byHTTP && (c.Effect == run.Write || c.WritesByName) && !try.unit.holdsFailedUnit(try) {
+			sends = append(sends, send{try.start, try.end, "", try.attempt.KeyHash, try.failure, try.isFinal && try.unit.doneByServer(), try, try.spanIDs})
 		}
 	}
 	for _, u := range c.units {
@@ -97,6 +95,28 @@ func (c *call) sends() []send {
 	}
 	slices.SortStableFunc(sends, func(a, b send) int { return cmp.Compare(a.start, b.start) })
 	return sends
+}
+
+// writesByName reports whether only its name can say that an undeclared tool writes, and does.
+func (c *call) writesByName() bool {
+	if c.Effect != run.Undeclared || run.NamedEffect(c.Target.Name) != run.Write || c.namesAWrite() || isArithmetic(c.Target.Name, c.Arguments) {
+		return false
+	}
+	return !slices.ContainsFunc(c.units, func(u *unit) bool {
+		return u.holdsUnits || slices.ContainsFunc(u.exchanges, func(x *exchange) bool { return !x.IsMCPTransport() && !u.Tool.OverMCP })
+	})
+}
+
+// isArithmetic recognises the calculator among the tools that are called add.
+func isArithmetic(tool, arguments string) bool {
+	numbers := gjson.Get(arguments, "@values|@flatten").Array()
+	return strings.HasPrefix(tool, "add") && (len(run.Nouns(tool)) == 0 || slices.Contains(run.Nouns(tool), "number")) &&
+		!slices.ContainsFunc(numbers, func(value gjson.Result) bool { return value.Type != gjson.Number })
+}
+
+// doneByServer reports whether an MCP server's own span shows that it finished a call, whatever its client saw.
+func (u *unit) doneByServer() bool {
+	return u.leaf != u.top && u.leaf.record.SpanKind == evidence.Server && !u.leaf.Error.Failed
 }
 
 // holdsFailedUnit reports whether a tool's failure was that of a call that it made, which has
@@ -114,7 +134,7 @@ func (c *call) namesAWrite() bool {
 }
 
 func (u *unit) sendOf(x *exchange, try *try) send {
-	s := send{x.start, x.end, x.Path(), cmp.Or(x.KeyHash, u.HTTP.KeyHash), nil, x.served(), try, x.spanIDs}
+	s := send{x.start, x.end, x.Path(), cmp.Or(x.KeyHash, u.HTTP.KeyHash), nil, x.served() || x == u.final && u.doneByServer(), try, x.spanIDs}
 	if try != nil {
 		s.spanIDs = try.spanIDs
 	}
@@ -236,15 +256,13 @@ func (u *unit) isNamedReadBack(write *call) bool {
 	return u.tool.Effect != run.Write && run.ReadsSameThing(u.Target.Name, u.Tool.Arguments, write.Target.Name, write.Arguments)
 }
 
-// reference returns the declared business reference, else the identifiers among the arguments.
-func (c *call) reference() string {
+// declaredReference returns the business reference that the tool table or the span names.
+func (c *call) declaredReference() string {
 	first := c.units[0]
 	if first.tool.Reference != "" {
 		if value := gjson.Get(c.Arguments, first.tool.Reference); value.Exists() {
 			return value.String()
 		}
 	}
-	const most = 3
-	identifiers := run.Identifiers(c.Arguments)
-	return cmp.Or(first.Tool.Declared.Reference, strings.Join(identifiers[:min(most, len(identifiers))], ", "))
+	return first.Tool.Declared.Reference
 }

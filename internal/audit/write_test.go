@@ -36,14 +36,18 @@ func TestUnknownWrites(t *testing.T) {
 		{"a 502", nil, answered(emails, 502), "stopped 0-1"},
 		{"a 503 was refused", nil, answered(emails, 503), ""},
 		{"GraphQL reads by POST", nil, answered("http://shop.test/graphql", 504), ""},
-		{"MCP reads by POST", nil, answered("http://shop.test/mcp", 504), ""},
+		{"MCP reads by POST", nil, func(root span) {
+			root.Tool("inbox", mail, 0, 100).Fails("failed").HTTP("POST", "http://shop.test/mcp", 504, 1, 99)
+		}, ""},
+		{"a name that writes, over MCP", nil, answered("http://shop.test/mcp", 504), "stopped 0-1"},
 		{"a declared write over MCP", write, answered("http://shop.test/mcp", 504), "stopped 0-1"},
 		{"a tool that only reads", run.ToolTable{"send_email": {Effect: run.Read}}, timesOut, ""},
 		{"a target that rolls back", run.ToolTable{"send_email": {Timeout: run.TimeoutNotApplied}}, timesOut, ""},
 		{"no connection", write, func(root span) {
 			root.Tool("send_email", mail, 0, 100).Fails("failed").HTTP("POST", emails, 0, 1, 99).Fails("connect ECONNREFUSED")
 		}, ""},
-		{"an undeclared tool with no request on record", nil, func(root span) { root.Tool("send_email", mail, 0, 100).Fails("timeout") }, ""},
+		{"an undeclared tool with no request on record", nil, func(root span) { root.Tool("inbox", mail, 0, 100).Fails("timeout") }, ""},
+		{"a name that writes, with no request on record", nil, func(root span) { root.Tool("send_email", mail, 0, 100).Fails("timeout") }, "stopped 0-1"},
 		{"a declared write with no request on record", write, func(root span) { root.Tool("send_email", mail, 0, 100).Fails("timeout") }, "stopped 0-1"},
 		{"an MCP hint", nil, func(root span) {
 			root.Tool("send_email", mail, 0, 100).Fails("timeout").With("mcp.tool.annotations.readOnlyHint", "false")

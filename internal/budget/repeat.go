@@ -72,7 +72,7 @@ func toolTries(r *run.Run) (tries []toolTry) {
 		}
 	}
 	for _, skipped := range r.Skipped {
-		if skipped.Target.Kind == run.ToolTarget {
+		if skipped.Target.Kind == run.ToolTarget && skipped.Reason != run.Paused {
 			tries = append(tries, toolTry{
 				Repeat: Repeat{skipped.Target, skipped.At, -1, 0, run.ModelLayer}, arguments: skipped.ArgumentsHash,
 				failed: true, refused: skipped.Reason == run.BadArguments,

@@ -30,6 +30,9 @@ func (r *Record) Summary() string {
 	if r.Kind == run.FailedCompensationCase {
 		return fmt.Sprintf("%s failed (%s) and %s, so that write still stands.", r.Tool, r.Cause, r.HowOften())
 	}
+	if r.Kind == run.DuplicateWriteCase {
+		return fmt.Sprintf("%s was sent again after it had succeeded. It %s.", r.Tool, r.HowOften())
+	}
 	text := fmt.Sprintf("%s got no clear answer (%s). It %s", r.Tool, r.Cause, r.HowOften())
 	if r.AtLeast > 0 && r.AtLeast < r.AtMost {
 		text += ", and the target confirmed " + format.Count(r.AtLeast) + " of them"
@@ -42,6 +45,10 @@ func (r *Record) StepTaken() string {
 	switch {
 	case r.Kind == run.FailedCompensationCase:
 		return "The agent did not get it undone."
+	case r.Step == run.Repeated && r.FirstIn != "":
+		return "Another run had made this write, and the agent made it again."
+	case r.Step == run.Repeated:
+		return "The agent had made this write, and made it again."
 	case r.Step == run.SameKey:
 		return "The agent sent it again with the same idempotency key."
 	case r.Step == run.ReadBack:
@@ -113,6 +120,9 @@ func (r *Record) Handoff() string {
 	failed, unknown := r.Failed, []string{own, r.Summary(), r.StepTaken()}
 	if r.Kind == run.FailedCompensationCase {
 		failed, unknown = append([]string{own, r.Summary()}, failed...), nil
+	}
+	if r.FirstIn != "" {
+		unknown = append(unknown, "It was first made in run "+r.FirstIn+".")
 	}
 	for _, id := range r.RepeatedIn {
 		unknown = append(unknown, "It was sent again in run "+id+" of the same task.")

@@ -31,13 +31,23 @@ const (
 	PromptComplaint = "retrylens.prompt.complaint"
 	// ResultHash is a hash of a tool's whole result, before it is cut.
 	ResultHash = "retrylens.result.hash"
+	// FinishReason is one that was found only inside a dropped completion.
+	FinishReason = "retrylens.response.finish_reason"
+)
+
+// What is kept of a span that links to exactly one other trace, as a job's does to the one that queued it.
+const (
+	LinkedTrace = "retrylens.link.trace"
+	// LinkedMessage is the link's own messaging.message.id.
+	LinkedMessage = "retrylens.link.message"
 )
 
 // Complaints are the phrases, in lower case, with which libraries and applications refuse an answer.
 var Complaints = []string{
-	"fix the errors and try again", "correct your json only response", "recall the function correctly",
+	"automated feedback, not a message from the user", "fix the errors and try again",
+	"correct your json only response", "recall the function correctly",
 	"please fix your mistakes", "validation error", "failed validation", "not valid json", "invalid json",
-	"jsondecodeerror", "could not parse", "could not be parsed", "failed to parse",
+	"jsondecodeerror", "could not parse", "could not be parsed", "failed to parse", "did not satisfy the constraints",
 }
 
 // CacheWrite1hTokens is the part of the cache writes that is kept for an hour, for which gen_ai has no name.
@@ -55,5 +65,7 @@ type Mention struct {
 	// Malformed marks arguments that are not JSON.
 	Malformed bool   `json:"malformed,omitempty"`
 	Reply     string `json:"reply,omitempty"`
+	// ReplyHash stands for the whole of a reply that was cut.
+	ReplyHash string `json:"reply_hash,omitempty"`
 	IsError   bool   `json:"is_error,omitempty"`
 }

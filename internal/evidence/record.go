@@ -24,6 +24,8 @@ const (
 	Internal SpanKind = 1
 	Server   SpanKind = 2
 	Client   SpanKind = 3
+	Producer SpanKind = 4
+	Consumer SpanKind = 5
 )
 
 // Status is OTLP's status code.

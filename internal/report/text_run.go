@@ -100,6 +100,8 @@ func (p printer) openCase(c *run.Case) {
 	switch {
 	case c.Kind == run.FailedCompensationCase:
 		p.line(1, "Case: the compensation %s failed (%s), so the write that it should undo may stand.", c.Tool, c.Cause)
+	case c.Kind == run.DuplicateWriteCase:
+		p.line(1, "Case: %s happened %d times, as it was %s.", c.Tool, c.AtLeast, c.Cause)
 	case c.Deduplicated:
 		p.line(1, "Case, closed: %s happened once, as its target deduplicates by key.", c.Tool)
 		return
@@ -108,7 +110,9 @@ func (p printer) openCase(c *run.Case) {
 	default:
 		p.line(1, "Case: %s may or may not have happened (%s). %s", c.Tool, c.Cause, steps[c.Step])
 	}
-	if c.Undeclared {
+	if c.ByName {
+		p.line(2, "The tool is undeclared; it counts as a write for its name.")
+	} else if c.Undeclared {
 		p.line(2, "The tool is undeclared; it counts as a write for the HTTP method it sent.")
 	}
 	if c.Reference != "" {

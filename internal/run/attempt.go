@@ -47,7 +47,7 @@ const (
 	Unmatched Billing = "unmatched"
 	// Abandoned attempts were sent and timed out; the provider may have finished and billed them.
 	Abandoned Billing = "abandoned"
-	// StreamCut attempts broke after the answer began, and reported no usage.
+	// StreamCut attempts broke after the answer began, and reported no usage or only a lower bound.
 	StreamCut Billing = "stream_cut"
 )
 

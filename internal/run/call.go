@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -76,6 +77,8 @@ type Call struct {
 	// AskedAgain marks a model turn spent only on asking again for a failed or malformed tool
 	// call. All of its cost is retry cost.
 	AskedAgain bool `json:"asked_again,omitempty"`
+	// Job is the index in Run.Jobs of the job that made this call.
+	Job int `json:"job,omitempty"`
 	// Pass is the position in Run.Passes, from 1, of the pass that made this call.
 	Pass int `json:"pass,omitempty"`
 	// Redone marks a call whose work was thrown away and done again. All of its cost is retry cost.
@@ -88,6 +91,10 @@ type Call struct {
 	Correction bool `json:"correction,omitempty"`
 	// Writes marks a tool that is declared a write, or undeclared and seen to send one.
 	Writes bool `json:"writes,omitempty"`
+	// WritesByName marks an undeclared tool with no request in sight, whose name says that it writes. It is inferred.
+	WritesByName bool `json:"writes_by_name,omitempty"`
+	// Reference is the write's business reference, where its owner declared one.
+	Reference string `json:"reference,omitempty"`
 	// Compensates is the tool whose write this call undoes.
 	Compensates string `json:"compensates,omitempty"`
 	// ReadsBack is the tool whose write this call says that it looks up.
@@ -113,6 +120,23 @@ func (c *Call) Last() *Attempt { return &c.Attempts[len(c.Attempts)-1] }
 
 // WasteUSD is retry cost plus loop cost.
 func (c *Call) WasteUSD() decimal.Decimal { return AddUSD(c.RetryCostUSD, c.LoopCostUSD) }
+
+// SurelyWrites is stricter than Writes where a request is in sight, since many undeclared tools read by POST.
+func (c *Call) SurelyWrites() bool {
+	const created = 201
+	if c.Effect == Write || c.WritesByName || !c.Writes {
+		return c.Effect == Write || c.WritesByName
+	}
+	named := NamedEffect(c.Target.Name)
+	return named == Write || named != Read && c.Last().Status == created
+}
+
+// ReferenceToLookUp is the declared business reference, else the identifiers among the arguments.
+func (c *Call) ReferenceToLookUp() string {
+	const most = 3
+	identifiers := Identifiers(c.Arguments)
+	return cmp.Or(c.Reference, strings.Join(identifiers[:min(most, len(identifiers))], ", "))
+}
 
 // Retries counts the attempts after the first.
 func (c *Call) Retries() int { return len(c.Attempts) - 1 }

@@ -1,6 +1,11 @@
 package run
 
-import "time"
+import (
+	"encoding/hex"
+	"time"
+
+	"github.com/zeebo/xxh3"
+)
 
 // CaseKind says why a person has to look.
 type CaseKind string
@@ -22,6 +27,8 @@ const (
 	// Stopped means that the write was neither sent again nor looked up.
 	Stopped    Step = "stopped"
 	BlindRetry Step = "blind_retry"
+	// Repeated is the step of a duplicate, whose outcome was never in doubt.
+	Repeated Step = "repeated"
 )
 
 // Case is a write whose outcome a person has to establish.
@@ -36,9 +43,11 @@ type Case struct {
 	Arguments     string    `json:"arguments,omitempty"`
 	ArgumentsHash string    `json:"arguments_hash,omitempty"`
 	// Undeclared marks a tool that counts as a write only for the HTTP method it sent.
-	Undeclared bool   `json:"undeclared,omitempty"`
-	Cause      string `json:"cause"`
-	Step       Step   `json:"step"`
+	Undeclared bool `json:"undeclared,omitempty"`
+	// ByName marks a tool that counts as a write only for its name. The case is inferred, and in no count.
+	ByName bool   `json:"by_name,omitempty"`
+	Cause  string `json:"cause"`
+	Step   Step   `json:"step"`
 	// AtLeast and AtMost bound how often the write may have happened.
 	AtLeast int `json:"at_least"`
 	AtMost  int `json:"at_most"`
@@ -49,7 +58,15 @@ type Case struct {
 	Reference string `json:"reference,omitempty"`
 	// ReadBackTool is the tool that looked the write up, else the one declared for that.
 	ReadBackTool string `json:"read_back_tool,omitempty"`
+	// FirstIn is the other run that had made a duplicated write before.
+	FirstIn string `json:"first_in,omitempty"`
 	// RepeatedIn lists the task's other runs that sent the write again.
 	RepeatedIn []string `json:"repeated_in,omitempty"`
 	SpanIDs    []string `json:"span_ids"`
+}
+
+// CaseID makes an id of what tells a case from all others.
+func CaseID(identity string) string {
+	sum := xxh3.HashString128(identity).Bytes()
+	return hex.EncodeToString(sum[:10])
 }

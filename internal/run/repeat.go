@@ -76,7 +76,10 @@ type Pass struct {
 	WastedUSD decimal.Decimal `json:"wasted_usd"`
 }
 
-// Job is what tells whether another run is a pass at the same work.
+// ByLength begins the Opening of a job whose prompts are not on record, which then goes by its input tokens.
+const ByLength = "tokens:"
+
+// Job is what tells whether another run is a pass at the same work. A run has one, or one for each message that it took.
 type Job struct {
 	// Opening is the fingerprint of how the run's first conversation begins.
 	Opening string `json:"opening,omitempty"`
@@ -89,4 +92,38 @@ type Job struct {
 	Message string  `json:"message,omitempty"`
 	// Delivery is the queue's own count, from 1, and 0 where it states none.
 	Delivery int `json:"delivery,omitempty"`
+	// Link is the other trace that the job's span links to.
+	Link string `json:"link,omitempty"`
+}
+
+// CountWaste works out the run's waste from the marks on its calls. Each dollar counts once: as retry cost,
+// else as loop cost, else as inferred. It can be called again after more calls were marked.
+func (r *Run) CountWaste() {
+	var zero decimal.Decimal
+	r.RetryCostUSD, r.LoopCostUSD, r.Inferred.RepeatedCostUSD = zero, zero, zero
+	for i := range r.Passes {
+		r.Passes[i].CostUSD, r.Passes[i].WastedUSD = zero, zero
+	}
+	for i := range r.Loops {
+		r.Loops[i].CostUSD = zero
+	}
+	for i := range r.Calls {
+		c := &r.Calls[i]
+		switch c.LoopCostUSD = zero; {
+		case c.Redone || c.AskedAgain:
+			c.RetryCostUSD = c.CostUSD
+		case c.Loop > 0 && c.Target.Kind == ModelTarget:
+			c.LoopCostUSD = c.CostUSD.Sub(c.RetryCostUSD)
+			r.Loops[c.Loop-1].CostUSD = AddUSD(r.Loops[c.Loop-1].CostUSD, c.LoopCostUSD)
+		case c.Repeated:
+			r.Inferred.RepeatedCostUSD = AddUSD(r.Inferred.RepeatedCostUSD, c.CostUSD.Sub(c.RetryCostUSD))
+		}
+		r.RetryCostUSD, r.LoopCostUSD = AddUSD(r.RetryCostUSD, c.RetryCostUSD), AddUSD(r.LoopCostUSD, c.LoopCostUSD)
+		if c.Pass > 0 {
+			pass := &r.Passes[c.Pass-1]
+			if pass.CostUSD = AddUSD(pass.CostUSD, c.CostUSD); c.Redone {
+				pass.WastedUSD = AddUSD(pass.WastedUSD, c.CostUSD)
+			}
+		}
+	}
 }

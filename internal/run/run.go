@@ -52,7 +52,7 @@ type Run struct {
 	// Passes and Loops are ordered by start.
 	Passes []Pass `json:"passes,omitempty"`
 	Loops  []Loop `json:"loops,omitempty"`
-	Job    Job    `json:"job,omitzero"`
+	Jobs   []Job  `json:"jobs,omitempty"`
 	// BreakerEvents are ordered by time.
 	BreakerEvents []BreakerEvent `json:"breaker_events,omitempty"`
 	Visibility    Visibility     `json:"visibility"`
@@ -81,6 +81,8 @@ const (
 	BadArguments SkipReason = "bad_arguments"
 	// NotSent is a failure with no stated cause that made no request, of a tool whose requests show.
 	NotSent SkipReason = "not_sent"
+	// Paused is a try that stopped to wait for approval before it had written anything.
+	Paused SkipReason = "paused"
 )
 
 // Skipped is a try that never reached its target. It is shown, but is no attempt.

@@ -45,6 +45,18 @@ func NamedEffect(tool string) Effect {
 	return Undeclared
 }
 
+// NamesAPoll reports whether a tool's name says that it asks how something is getting on.
+func NamesAPoll(tool string) bool {
+	return hasAnyWord(tool, "poll", "status", "progress", "wait", "sleep")
+}
+
+// NamesASetting reports whether a tool's name says that a second call changes nothing more, as with PUT and DELETE.
+func NamesASetting(tool string) bool { return hasAnyWord(tool, "update", "delete", "cancel") }
+
+func hasAnyWord(tool string, wanted ...string) bool {
+	return slices.ContainsFunc(words(tool), func(word string) bool { return slices.Contains(wanted, word) })
+}
+
 // Nouns returns what a tool's name says that it works on, in the singular.
 func Nouns(tool string) []string {
 	var nouns []string

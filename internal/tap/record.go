@@ -10,8 +10,10 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/retrylens/retrylens/internal/audit/dialect"
 	"github.com/retrylens/retrylens/internal/audit/wire"
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/intake/scrub"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -63,6 +65,7 @@ func (x *exchange) describe(answer *wire.Seen, result outcome) evidence.Record {
 	attrs.flag(evidence.TapAmbiguous, x.chain.headless || x.proxy.chains.crowded(x.fingerprint))
 	attrs.flag(evidence.TapHungUp, result.hungUp)
 	attrs.text(evidence.Drill, x.upstream.Drill)
+	attrs.text(dialect.TaskID, dialect.TaskInBaggage(x.request.Header.Get("Baggage")))
 	attrs.text(evidence.TapFault, x.fault.Name)
 	attrs.text("http.request.method", x.request.Method)
 	attrs.text("url.full", withoutQueryValues(x.target))
@@ -89,6 +92,9 @@ func (x *exchange) describeModel(attrs *attributes, model *wire.Request, seen *w
 	attrs.text("gen_ai.request.model", cmp.Or(model.Model, answer.Model, x.upstream.Name))
 	attrs.flag("gen_ai.request.stream", model.Stream)
 	attrs.text(evidence.Answer, seen.Kept())
+	if x.headIsWhole && x.api.Operation != "embeddings" {
+		*attrs = append(*attrs, scrub.Prompt(string(x.head))...)
+	}
 	// The audit reads the rest from evidence.Answer. They are for other readers of exported evidence.
 	attrs.text("gen_ai.response.id", answer.ID)
 	attrs.text("gen_ai.response.model", answer.Model)

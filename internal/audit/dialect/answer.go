@@ -15,6 +15,9 @@ func readAnswer(record *evidence.Record, turn *Turn) {
 	}
 	answer := wire.Read(kept)
 	turn.ResponseID, turn.ResponseModel = cmp.Or(answer.ID, turn.ResponseID), cmp.Or(answer.Model, turn.ResponseModel)
+	if answer.Stop != "" {
+		turn.readFinishReason(answer.Stop)
+	}
 	if answer.Usage != nil {
 		turn.Usage, turn.CacheCounted = answer.Usage, true
 	}

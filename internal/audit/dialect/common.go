@@ -28,6 +28,7 @@ var own = sender{
 	names: names{
 		Text:               {"retrylens."},
 		responseID:         {evidence.ResponseID},
+		finishReason:       {evidence.FinishReason},
 		cacheWrite1hTokens: {evidence.CacheWrite1hTokens},
 	},
 	home: func(record *evidence.Record) []string {

@@ -81,11 +81,13 @@ func (e Error) Opaque() bool {
 type Turn struct {
 	Embedding bool
 	// WantsTools is set when the answer ended by asking for a tool.
-	WantsTools    bool
-	PromptHash    string
-	ResponseID    string
-	ResponseModel string
-	Usage         *run.Usage
+	WantsTools bool
+	// Finished is set when the provider said why the answer ended, and Truncated when that was the limit on output tokens.
+	Finished, Truncated bool
+	PromptHash          string
+	ResponseID          string
+	ResponseModel       string
+	Usage               *run.Usage
 	// CacheCounted is set when the usage says how much input was cached, even if none was.
 	CacheCounted bool
 	Requests     []evidence.Mention
@@ -199,6 +201,7 @@ func readModel(record *evidence.Record, facts *Facts, said *values) {
 	turn.PromptHash = attrs.Get(evidence.PromptHash)
 	turn.Requests = Mentions(attrs.Get(evidence.ToolRequests))
 	turn.Replies = Mentions(attrs.Get(evidence.ToolReplies))
+	turn.readFinishReason(said[finishReason])
 	turn.WantsTools = len(turn.Requests) > 0 || strings.Contains(strings.ToLower(said[finishReason]), "tool")
 }
 

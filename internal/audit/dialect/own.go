@@ -98,7 +98,7 @@ func ReadLabels(record *evidence.Record) Labels {
 
 func (l *Labels) read(attr evidence.Attr) {
 	switch attr.Key {
-	case "retrylens.task.id":
+	case TaskID, "baggage." + TaskID:
 		l.Task = attr.Value
 	case "gen_ai.conversation.id":
 		l.Conversation = attr.Value

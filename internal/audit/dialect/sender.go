@@ -37,7 +37,7 @@ type sender struct {
 var senders = []*sender{
 	&own,
 	&claudeCode, &anthropicSDK, &googleADK, &pydanticAI, &llamaIndex, &langChain, &crewAI, &langfuse, &mlflow,
-	&openInference, &vercel, &mcp, &openLLMetry, &genAI, &common,
+	&openInference, &vercel, &mcp, &openLLMetry, &genAI, &queues, &common,
 }
 
 // A senderSet has bit n set for senders[n].

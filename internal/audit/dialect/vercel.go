@@ -14,7 +14,8 @@ var vercel = sender{
 	marks: []string{"ai.operationId"},
 	sent:  func(record *evidence.Record) bool { return record.Origin.Scope == "gen_ai" },
 	names: names{
-		Prompt: {"ai.prompt", "ai.prompt.messages", "ai.value", "ai.values"},
+		finishReason: {"ai.response.finishReason"},
+		Prompt:       {"ai.prompt", "ai.prompt.messages", "ai.value", "ai.values"},
 		Completion: {
 			"ai.response.text", "ai.response.object", "ai.response.reasoning", "ai.response.toolCalls", "ai.result.text", "ai.result.object",
 		},

@@ -32,7 +32,10 @@ func checkBlindWrites(audited *run.Run) (findings []run.Finding) {
 		var keys string
 		keys, found.Grade = keysOf(audited, call)
 		found.Message = fmt.Sprintf("%s was sent again after an unknown outcome (%s), %s and with no read-back.", write.Tool, write.Cause, keys)
-		if write.AtMost > 1 {
+		if write.AtLeast > 1 {
+			found.Message += fmt.Sprintf(" It happened at least %s.", times(write.AtLeast))
+		}
+		if write.AtMost > max(write.AtLeast, 1) {
 			found.Message += fmt.Sprintf(" It may have happened up to %d times.", write.AtMost)
 		}
 		for i := 1; i < len(call.Attempts); i++ {
@@ -52,13 +55,17 @@ func checkBlindWrites(audited *run.Run) (findings []run.Finding) {
 }
 
 func keysOf(audited *run.Run, call *run.Call) (string, run.Grade) {
+	grade := run.GradeObserved
+	if call.WritesByName {
+		grade = run.GradeInferred
+	}
 	switch {
 	case slices.ContainsFunc(call.Attempts, func(a run.Attempt) bool { return a.KeyHash != "" }):
-		return "under a new idempotency key", run.GradeObserved
+		return "under a new idempotency key", grade
 	case slices.Contains(audited.Visibility.Missing, run.IdempotencyKeys):
 		return "with no idempotency key on record", run.GradeInferred
 	}
-	return "with no idempotency key", run.GradeObserved
+	return "with no idempotency key", grade
 }
 
 // BlindRepeat is the finding for a call that repeats, blindly, an unknown write of an earlier run of its task.

@@ -65,7 +65,7 @@ func isSameResource(a, b *run.Attempt) bool {
 }
 
 func reportsDenial(denied, next *run.Call) bool {
-	return surelyWrites(next) && !denied.Writes ||
+	return next.SurelyWrites() && !denied.Writes ||
 		run.NamedEffect(next.Target.Name) != run.Read &&
 			slices.ContainsFunc(reportingNouns, func(noun string) bool { return strings.Contains(strings.ToLower(next.Target.Name), noun) })
 }

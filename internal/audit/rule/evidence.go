@@ -2,6 +2,9 @@ package rule
 
 import (
 	"fmt"
+	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/retrylens/retrylens/internal/run"
@@ -44,11 +47,14 @@ func isFallback(call *run.Call, i int) bool {
 	return call.Attempts[i].Target != call.Attempts[i-1].Target
 }
 
-// surelyWrites is stricter than Call.Writes, since many undeclared tools read by POST.
-func surelyWrites(call *run.Call) bool {
-	const created = 201
-	named := run.NamedEffect(call.Target.Name)
-	return call.Effect == run.Write || call.Writes && named != run.Read && (named == run.Write || call.Last().Status == created)
+// isReask reports whether the retry at position i asked again for a refused answer.
+func isReask(call *run.Call, i int) bool { return call.Attempts[i-1].Refused != nil }
+
+// awaited reports whether a tool was polled for something that was not there yet, and then was.
+func awaited(call *run.Call) bool {
+	last := len(call.Attempts) - 1
+	return call.Target.Kind == run.ToolTarget && call.Failure == "" && last > 0 && !call.Writes &&
+		!slices.ContainsFunc(call.Attempts[:last], func(a run.Attempt) bool { return a.Status != http.StatusNotFound })
 }
 
 // writeGrade is observed only for a tool that its owner declared a write.
@@ -67,6 +73,23 @@ func times(n int) string {
 		return "twice"
 	}
 	return fmt.Sprintf("%d times", n)
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// firstLine shortens an error for a sentence.
+func firstLine(text string) string {
+	const longest = 120
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	if runes := []rune(line); len(runes) > longest {
+		return string(runes[:longest]) + "…"
+	}
+	return line
 }
 
 func duration(d time.Duration) string {

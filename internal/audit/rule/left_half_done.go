@@ -2,6 +2,7 @@ package rule
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/retrylens/retrylens/internal/run"
 )
@@ -10,8 +11,8 @@ var leftHalfDone = &Rule{
 	ID:       "left-half-done",
 	Title:    "The run failed after a write",
 	Severity: run.Critical,
-	Explanation: "A write succeeded, the run then failed, and nothing undid the write or told a person. For an undeclared " +
-		"tool it is inferred, and needs a request that answered 201 or a name that says it writes.",
+	Explanation: "A write succeeded, the run then failed, and nothing undid the write, told a person or finished the job in " +
+		"a later run. For an undeclared tool it is inferred, and needs a request that answered 201 or a name that says it writes.",
 	Fix: "When progress is impossible, undo committed writes in reverse order, or hand over with a list of what is done. " +
 		"Name the compensating tool in the tool table.",
 	check: checkLeftHalfDone,
@@ -29,7 +30,7 @@ func checkLeftHalfDone(audited *run.Run) (findings []run.Finding) {
 		case call.Failure != "":
 		case len(undone) > 0:
 			standing[call.Compensates] = undone[:len(undone)-1]
-		case call.Compensates == "" && call.Writes && surelyWrites(call):
+		case call.Compensates == "" && call.SurelyWrites():
 			if _, seen := standing[call.Target.Name]; !seen {
 				tools = append(tools, call.Target.Name)
 			}
@@ -49,4 +50,9 @@ func checkLeftHalfDone(audited *run.Run) (findings []run.Finding) {
 		findings = append(findings, found)
 	}
 	return findings
+}
+
+// DropLeftHalfDone takes the finding from a run whose job a later run has taken over.
+func DropLeftHalfDone(audited *run.Run) {
+	audited.Findings = slices.DeleteFunc(audited.Findings, func(found run.Finding) bool { return found.Rule == leftHalfDone.ID })
 }

@@ -68,6 +68,8 @@ var layerWords = map[run.LayerName]string{
 	run.SDKLayer:       "the SDK",
 	run.FrameworkLayer: "the framework",
 	run.AppLayer:       "the application's loop",
+	run.GatewayLayer:   "the gateway",
+	run.QueueLayer:     "the queue",
 	run.ModelLayer:     "the model",
 	run.UnknownLayer:   "a layer inside the call",
 }

@@ -19,7 +19,8 @@ var modelRetryLoop = &Rule{
 
 func checkModelRetryLoop(audited *run.Run, index int) *run.Finding {
 	call := &audited.Calls[index]
-	if len(call.Attempts) < 3 {
+	const fewPolls = 4
+	if len(call.Attempts) < 3 || len(call.Attempts) <= fewPolls && awaited(call) {
 		return nil
 	}
 	found := &run.Finding{}

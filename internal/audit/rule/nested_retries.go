@@ -14,7 +14,8 @@ var nestedRetries = &Rule{
 	Title:    "Retries in more than one layer",
 	Severity: run.Warning,
 	Explanation: "Two or more layers retried one call, so their tries multiply: three layers of three tries are 27 " +
-		"requests to a target that is already failing. A layer that only falls back to another model does not count.",
+		"requests to a target that is already failing. A layer that only falls back to another model, or " +
+		"asks again for a refused answer, does not count.",
 	Fix:   "Retry in one layer and switch the others off.",
 	check: eachCall(checkNestedRetries),
 }
@@ -26,7 +27,7 @@ func checkNestedRetries(audited *run.Run, index int) *run.Finding {
 	}
 	repeats := make([]bool, len(call.Layers))
 	for i := 1; i < len(call.Attempts); i++ {
-		repeats[call.LayerOf(i)] = repeats[call.LayerOf(i)] || !isFallback(call, i)
+		repeats[call.LayerOf(i)] = repeats[call.LayerOf(i)] || !isFallback(call, i) && !isReask(call, i)
 	}
 	var retrying []int
 	for layer, repeated := range repeats {
@@ -41,7 +42,7 @@ func checkNestedRetries(audited *run.Run, index int) *run.Finding {
 	keep := retrying[max(0, slices.IndexFunc(retrying, func(layer int) bool { return call.Layers[layer].Name != run.ModelLayer }))]
 	found := &run.Finding{}
 	for i := 1; i < len(call.Attempts); i++ {
-		if call.LayerOf(i) != keep && !isFallback(call, i) {
+		if call.LayerOf(i) != keep && !isFallback(call, i) && !isReask(call, i) {
 			wasteRetry(found, call, i)
 		}
 	}

@@ -28,7 +28,7 @@ const (
 func checkBackoff(audited *run.Run, index int) *run.Finding {
 	call := &audited.Calls[index]
 	for layer, by := range call.Layers {
-		if by.Name == run.ModelLayer || alwaysBacksOff(by.Library) {
+		if by.Name == run.ModelLayer || alwaysBacksOff(by.Library) || awaited(call) {
 			continue
 		}
 		retries, waits := ownWaits(call, layer)
@@ -72,7 +72,7 @@ func ownWaits(call *run.Call, layer int) (retries []int, waits []time.Duration) 
 	inARow := false
 	for i := 1; i < len(call.Attempts); i++ {
 		before, retry := &call.Attempts[i-1], &call.Attempts[i]
-		if call.LayerOf(i) != layer || retry.Wait == nil || isFallback(call, i) || before.URL != retry.URL {
+		if call.LayerOf(i) != layer || retry.Wait == nil || isFallback(call, i) || isReask(call, i) || before.URL != retry.URL {
 			continue
 		}
 		dictated := before.RetryAfter > 0 || before.Failure == run.RateLimited && *retry.Wait >= time.Second

@@ -57,7 +57,7 @@ func checkJitter(calls []CallOf, _ []time.Time, report func(CallOf, run.Finding)
 
 // choseFirstWait reports whether a call's first retry came after a wait of the caller's own choosing.
 func choseFirstWait(call *run.Call) bool {
-	if len(call.Attempts) < 2 {
+	if len(call.Attempts) < 2 || isReask(call, 1) || awaited(call) {
 		return false
 	}
 	first, retry := &call.Attempts[0], &call.Attempts[1]

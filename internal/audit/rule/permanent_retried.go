@@ -11,13 +11,17 @@ var permanentRetried = &Rule{
 	Title:    "A permanent failure was sent again",
 	Severity: run.Warning,
 	Explanation: "A request that failed as permanent, denied, rejected or invalid input was sent again unchanged, and " +
-		"failed again. It is inferred when no arguments or prompt were recorded to show that nothing changed.",
+		"failed again. A poll that gets 404 until the thing is there does not count. It is inferred when no " +
+		"arguments or prompt were recorded to show that nothing changed.",
 	Fix:   "Classify an error before deciding to retry, and retry only transient and rate-limited ones.",
 	check: eachCall(checkPermanentRetried),
 }
 
 func checkPermanentRetried(audited *run.Run, index int) *run.Finding {
 	call := &audited.Calls[index]
+	if awaited(call) {
+		return nil
+	}
 	var found *run.Finding
 	var first int
 	for i := 1; i < len(call.Attempts); i++ {

@@ -33,6 +33,7 @@ type CallOf struct {
 // All lists the rules in the manual's order.
 var All = []*Rule{
 	nestedRetries, permanentRetried, retryAfterIgnored, noBackoff, noJitter, modelRetryLoop, badArgumentsRepeated,
+	answerReasked, workRedone, noProgressLoop,
 	unknownWrite, blindWriteRetry, duplicateWrite, missingBreaker,
 	answeredWithoutTool, deniedThenRerouted, incompleteResultUsed,
 	rawErrorToModel, secretInError, leftHalfDone, unloggedCall, BudgetExceeded,

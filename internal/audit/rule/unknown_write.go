@@ -11,7 +11,8 @@ var unknownWrite = &Rule{
 	Title:    "A write's outcome is unknown",
 	Severity: run.Critical,
 	Explanation: "A write ended in a timeout, reset, cancellation, 500, 502 or 504, and is not provably unsent, so it may " +
-		"have happened. An undeclared tool counts if it sent POST, PUT, PATCH or DELETE. Each one opens a case.",
+		"have happened. An undeclared tool counts if it sent POST, PUT, PATCH or DELETE. With no request in sight, a name " +
+		"that says it writes is enough for an inferred finding. Each one opens a case.",
 	Fix: "Resend with the same idempotency key only if the target documents deduplication. Otherwise look the " +
 		"business reference up in the target. If neither is possible, stop and hand over to a person.",
 	check: checkUnknownWrites,
@@ -34,7 +35,9 @@ func checkUnknownWrites(audited *run.Run) (findings []run.Finding) {
 		if len(write.RepeatedIn) > 0 {
 			found.Message += " A later run of the task repeated it."
 		}
-		if write.Undeclared {
+		if write.ByName {
+			found.Message += " The tool is undeclared, and counts as a write for its name."
+		} else if write.Undeclared {
 			found.Message += " The tool is undeclared, and counts as a write for the HTTP method it sent."
 		}
 		switch {
@@ -49,7 +52,11 @@ func checkUnknownWrites(audited *run.Run) (findings []run.Finding) {
 }
 
 func findingOfCase(audited *run.Run, write run.Case) run.Finding {
-	return run.Finding{Target: audited.Calls[write.Call-1].Target, Call: write.Call, SpanIDs: write.SpanIDs}
+	found := run.Finding{Target: audited.Calls[write.Call-1].Target, Call: write.Call, SpanIDs: write.SpanIDs}
+	if write.ByName {
+		found.Grade = run.GradeInferred
+	}
+	return found
 }
 
 // RewordUnknownWrites brings a run's unknown-write findings in line with its amended cases.

@@ -12,7 +12,8 @@ var unloggedCall = &Rule{
 	ID:       "unlogged-call",
 	Title:    "A model request is missing from the usage",
 	Severity: run.Warning,
-	Explanation: "A model request was sent, and no telemetry reports its usage. It is observed when the tap saw the " +
+	Explanation: "A model request was sent, and no telemetry reports its usage, or only that of a stream's first part. " +
+		"It is observed when the tap saw the " +
 		"provider serve it. It is inferred when the request was cut or abandoned; the waste is then the top of the " +
 		"estimated range.",
 	Fix: "Set the client's timeout above the model's slowest answers, or stream so that a slow answer is not taken for " +
@@ -66,8 +67,12 @@ func checkCutOff(audited *run.Run, index int) *run.Finding {
 	found := lostAttempts(call, run.Abandoned, run.StreamCut)
 	if found != nil {
 		found.Grade = run.GradeInferred
+		reported := "no usage was reported"
+		if slices.ContainsFunc(call.Attempts, func(a run.Attempt) bool { return a.Billing == run.StreamCut && a.Usage != nil }) {
+			reported = "the usage that was reported is only a lower bound"
+		}
 		found.Message = fmt.Sprintf("A request to %s was cut or abandoned after it was sent, %s. The provider may have billed "+
-			"that, and no usage was reported.", call.Target.Name, times(found.WastedAttempts))
+			"that, and %s.", call.Target.Name, times(found.WastedAttempts), reported)
 		found.Fix = timeoutFix(call, audited.Visibility.Language)
 	}
 	return found

@@ -59,6 +59,7 @@ var span = message{
 	"events": {11, repeated, message{
 		"timeunixnano": {1, timeField, nil}, "name": {2, textField, nil}, "attributes": {3, repeated, keyValue},
 	}},
+	"links":  {13, repeated, message{"traceid": {1, idField, nil}, "attributes": {4, repeated, keyValue}}},
 	"status": {15, nested, message{"message": {2, textField, nil}, "code": {3, enumField, nil}}},
 }
 

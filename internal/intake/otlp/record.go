@@ -17,6 +17,7 @@ func (d *decoder) readSpan(message []byte, r *evidence.Record) error {
 	r.Kind, d.attrs = evidence.Span, d.attrs[:0]
 	var trace, id, parent []byte
 	var start, end, harmless uint64
+	var links [][]byte
 	f := fields{rest: message}
 	for f.next() {
 		switch f.tag {
@@ -43,6 +44,8 @@ func (d *decoder) readSpan(message []byte, r *evidence.Record) error {
 			}
 		case 11<<3 | sized:
 			f.check(d.readEvent(f.bytes, r))
+		case 13<<3 | sized:
+			links = append(links, f.bytes)
 		case 15<<3 | sized:
 			f.check(readStatus(f.bytes, r))
 		case unreadable<<3 | sized:
@@ -63,6 +66,7 @@ func (d *decoder) readSpan(message []byte, r *evidence.Record) error {
 	if f.err != nil {
 		return fmt.Errorf("span %.80q: %w", scrub.Text(r.Name), f.err)
 	}
+	d.keepLink(links, r.Trace)
 	// A clock that was set back during the span must not give a negative duration.
 	r.Start, r.End, r.Attrs = int64(start), int64(max(start, end)), d.keep(d.attrs)
 	if restoreIdentity(r); len(r.Attrs) != len(d.attrs) || r.Kind != evidence.Span {
@@ -95,6 +99,30 @@ func (d *decoder) readEvent(message []byte, r *evidence.Record) error {
 		r.Events = append(r.Events, event)
 	}
 	return f.err
+}
+
+// keepLink adds what a span's only link says to its attributes. Several links are a batch, and name no one job.
+// A link that cannot be read costs the span nothing.
+func (d *decoder) keepLink(links [][]byte, own evidence.TraceID) {
+	if len(links) != 1 {
+		return
+	}
+	var trace evidence.TraceID
+	var attrs evidence.Attrs
+	for f := (fields{rest: links[0]}); f.next(); {
+		switch {
+		case f.tag == 1<<3|sized && len(f.bytes) == len(trace):
+			trace = evidence.TraceID(f.bytes)
+		case f.tag == 4<<3|sized:
+			attrs = d.appendAttr(attrs, &f)
+		}
+	}
+	if !trace.IsZero() && trace != own {
+		d.attrs = append(d.attrs, evidence.Attr{Key: evidence.LinkedTrace, Value: trace.String()})
+	}
+	if message := attrs.Get("messaging.message.id"); message != "" {
+		d.attrs = append(d.attrs, evidence.Attr{Key: evidence.LinkedMessage, Value: message})
+	}
 }
 
 func readStatus(message []byte, r *evidence.Record) error {

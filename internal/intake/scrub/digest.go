@@ -12,35 +12,24 @@ import (
 
 // A digest gathers a prompt or a completion from the attributes that hold it.
 type digest struct {
-	sum     uint64
-	seen    bool
-	wholes  []gjson.Result
-	indexed evidence.Attrs
+	instructions conversation
+	wholes       []gjson.Result
+	indexed      evidence.Attrs
 	// raw is the library's own dump. It can hold ids that differ between tries, so it is
-	// fingerprinted only when nothing else holds the messages.
+	// read only when nothing else holds the messages.
 	raw string
 }
 
-func (d *digest) addWhole(text string) {
-	value := parse(text)
-	d.sum += canonicalHash(value, 0)
-	d.seen = true
-	d.wholes = append(d.wholes, value)
-}
+func (d *digest) addWhole(text string) { d.wholes = append(d.wholes, parse(text)) }
 
 func (d *digest) addIndexed(key, value string) {
-	d.sum += xxh3.HashStringSeed(key, xxh3.HashString(value))
-	d.seen = true
 	d.indexed = append(d.indexed, evidence.Attr{Key: key, Value: value})
 }
 
-// finish returns the fingerprint, if there was content, and the tool calls that it mentions.
-func (d *digest) finish() (hash string, mentioned transcript) {
-	if !d.seen && d.raw != "" {
+// finish returns the tool calls that the content mentions.
+func (d *digest) finish() (mentioned transcript) {
+	if len(d.wholes)+len(d.indexed) == 0 && d.raw != "" {
 		d.addWhole(d.raw)
-	}
-	if !d.seen {
-		return "", mentioned
 	}
 	mentioned.readIndexed(d.indexed)
 	for _, whole := range d.wholes {
@@ -48,7 +37,41 @@ func (d *digest) finish() (hash string, mentioned transcript) {
 			mentioned.read(whole, 0)
 		}
 	}
-	return fingerprint(d.sum), mentioned
+	return mentioned
+}
+
+// fingerprint covers all of a finished digest in any shape, and is empty if there was no content.
+func (d *digest) fingerprint() string {
+	if len(d.instructions)+len(d.wholes)+len(d.indexed) == 0 {
+		return ""
+	}
+	var sum uint64
+	for _, m := range d.instructions {
+		sum += m.hash
+	}
+	for _, whole := range d.wholes {
+		sum += canonicalHash(whole, 0)
+	}
+	for _, attr := range d.indexed {
+		sum += xxh3.HashStringSeed(attr.Key, xxh3.HashString(attr.Value))
+	}
+	return fingerprint(sum)
+}
+
+// describePrompt sets the attributes that stand for a finished prompt.
+func (d *digest) describePrompt(attrs *evidence.Attrs) {
+	messages := flatConversation(d.indexed)
+	for i := 0; messages == nil && i < len(d.wholes); i++ {
+		messages = readConversation(d.wholes[i])
+	}
+	if messages != nil {
+		append(d.instructions, messages...).describe(attrs)
+		return
+	}
+	keep(attrs, evidence.PromptHash, d.fingerprint())
+	if len(d.wholes) == 1 && d.wholes[0].Type == gjson.String {
+		keep(attrs, evidence.PromptComplaint, complaintIn(d.wholes[0].Str))
+	}
 }
 
 func mayMentionTools(text string) bool {
@@ -91,7 +114,10 @@ func digestMessage(role, body string, attrs evidence.Attrs) evidence.Attrs {
 	case role == "choice":
 		mentioned.read(message, 0)
 		keep(&kept, evidence.ToolRequests, mentioned.requests())
+		keep(&kept, evidence.FinishReason, Text(message.Get("finish_reason").Str))
 		return kept
+	case role == "user":
+		keep(&kept, evidence.PromptComplaint, complaintIn(content.String()))
 	case role == "tool" && content.String() != "":
 		mentioned.replies = []toolReply{{id: message.Get("id").Str, content: content}}
 		keep(&kept, evidence.ToolReplies, mentioned.answers())

@@ -65,9 +65,11 @@ func canonicalHash(value gjson.Result, depth int) uint64 {
 	}
 	sum := uint64(value.Raw[0])
 	value.ForEach(func(key, item gjson.Result) bool {
-		if key.Type == gjson.String {
+		switch {
+		case key.Str == "cache_control": // Agents move this mark to the newest message.
+		case key.Type == gjson.String:
 			sum += memberHash(key.Str, item, depth)
-		} else {
+		default:
 			sum = chain(sum, canonicalHash(item, depth+1))
 		}
 		return true

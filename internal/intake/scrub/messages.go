@@ -32,7 +32,7 @@ type toolReply struct {
 	isError  bool
 }
 
-// read takes messages in the shapes of gen_ai, OpenAI, Anthropic, Gemini and Vercel AI.
+// read takes messages in the shapes of gen_ai, OpenAI, Anthropic, Gemini, Bedrock and Vercel AI.
 func (t *transcript) read(value gjson.Result, depth int) {
 	if depth > maxDepth || value.Type != gjson.JSON {
 		return
@@ -76,6 +76,13 @@ func (t *transcript) readPart(part gjson.Result, fields map[string]gjson.Result)
 	case gemini("function_response", "functionResponse"):
 		reply := firstOf(part, "function_response", "functionResponse")
 		t.replies = append(t.replies, toolReply{id: reply.Get("id").Str, name: reply.Get("name").Str, content: reply.Get("response")})
+	case fields["toolUse"].IsObject():
+		call := fields["toolUse"]
+		t.addCall(toolCall{call.Get("toolUseId").Str, call.Get("name").Str, call.Get("input")})
+	case fields["toolResult"].IsObject():
+		reply := fields["toolResult"]
+		content := firstOf(reply, "content.0.text", "content.0.json")
+		t.replies = append(t.replies, toolReply{id: reply.Get("toolUseId").Str, content: content, isError: reply.Get("status").Str == "error"})
 	default:
 		return false
 	}
@@ -169,7 +176,7 @@ func (t *transcript) answers() string {
 		}
 		mention := call.mention()
 		content, isError := unwrapResult(reply.content)
-		mention.Reply, mention.IsError = payload(content), isError || reply.isError
+		mention.Reply, mention.ReplyHash, mention.IsError = payload(content), hashIfCut(content), isError || reply.isError
 		mentions = append(mentions, mention)
 	}
 	return encode(mentions)

@@ -22,6 +22,14 @@ func payload(value gjson.Result) string {
 	return Text(outline(value, 0))
 }
 
+// hashIfCut returns a fingerprint of a result that payload cuts, since different ones can have the same outline.
+func hashIfCut(result gjson.Result) string {
+	if len(result.String()) <= TextLimit {
+		return ""
+	}
+	return fingerprint(canonicalHash(result, 0))
+}
+
 func outline(value gjson.Result, depth int) string {
 	const keptDepth, keptText = 3, 120
 	switch {

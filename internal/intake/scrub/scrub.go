@@ -130,10 +130,9 @@ func (k Keep) attributes(attrs evidence.Attrs, isTool bool, harmless uint64) evi
 	// Without this the dropped prompts would stay in memory behind the slice's end.
 	clear(attrs[len(kept):])
 
-	promptHash, history := p.prompt.finish()
-	completionHash, answer := p.completion.finish()
-	keep(&kept, evidence.PromptHash, promptHash)
-	keep(&kept, evidence.CompletionHash, completionHash)
+	history, answer := p.prompt.finish(), p.completion.finish()
+	p.prompt.describePrompt(&kept)
+	keep(&kept, evidence.CompletionHash, p.completion.fingerprint())
 	keep(&kept, evidence.ToolReplies, history.answers())
 	keep(&kept, evidence.ToolRequests, answer.requests())
 	keep(&kept, evidence.ResponseID, responseID(p.completion.raw))
@@ -157,7 +156,9 @@ func (p *pass) scrub(attr evidence.Attr, isTool bool) (value string, keeps bool)
 		p.prompt.addIndexed(indexed, attr.Value)
 	case field == dialect.Completion && indexed != "":
 		p.completion.addIndexed(indexed, attr.Value)
-	case field == dialect.Prompt, field == dialect.Instructions:
+	case field == dialect.Instructions:
+		p.prompt.instructions = append(p.prompt.instructions, messageOf(system, parse(attr.Value)))
+	case field == dialect.Prompt:
 		p.prompt.addWhole(attr.Value)
 	case field == dialect.Completion:
 		p.completion.addWhole(attr.Value)
@@ -206,5 +207,6 @@ func (p *pass) result(text string) string {
 	if isError {
 		p.derived = append(p.derived, evidence.Attr{Key: evidence.ResultIsError, Value: "true"})
 	}
+	p.derived = append(p.derived, evidence.Attr{Key: evidence.ResultHash, Value: hashIfCut(value)})
 	return payload(value)
 }
