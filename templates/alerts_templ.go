@@ -212,7 +212,7 @@ func Alerts(d AlertsData) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<p class=\"muted\">A budget limits retries, retry cost or multiplication, and tells you within seconds when a run passes it. A watch tells you of an unknown write, a case left open, a breaker trip, a bill gap or a silent service.</p><p class=\"row\"><a class=\"button primary\" href=\"")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<p class=\"muted\">A budget limits retries, multiplication, waste or cost, and tells you within seconds when a run passes it. A watch tells you of an unknown write, a case left open, a breaker trip, a bill gap or a silent service.</p><p class=\"row\"><a class=\"button primary\" href=\"")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

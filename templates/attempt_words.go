@@ -14,8 +14,10 @@ import (
 
 func attemptTone(call *run.Call, i int) tone {
 	switch failure := call.Attempts[i].Failure; {
+	case call.Attempts[i].Refused != nil:
+		return retry
 	case failure == "":
-		return good
+		return callTone(call)
 	case failure == run.UnknownWrite:
 		return pending
 	case i < call.Retries():
@@ -31,6 +33,9 @@ func attemptClasses(call *run.Call, i int) templ.CSSClasses {
 }
 
 func result(a *run.Attempt) string {
+	if a.Refused != nil {
+		return refusalWords(a.Refused)
+	}
 	if a.Failure == "" {
 		return "ok"
 	}
@@ -109,7 +114,7 @@ func formula(a *run.Attempt) string {
 }
 
 func callFigures(call *run.Call) figures {
-	totals := &run.Totals{CostUSD: call.CostUSD, RetryCostUSD: call.RetryCostUSD, Retries: int64(call.Retries())}
+	totals := &run.Totals{CostUSD: call.CostUSD, RetryCostUSD: call.RetryCostUSD, LoopCostUSD: call.LoopCostUSD, Retries: int64(call.Retries())}
 	if call.Target.Kind == run.ModelTarget {
 		totals.ModelCalls, totals.ModelAttempts = 1, int64(len(call.Attempts))
 	} else {
@@ -138,6 +143,13 @@ func callNotes(r *run.Run, call *run.Call) []string {
 	}
 	add(call.Last().Target != call.Target, "Fell back to "+call.Last().Target.Name+".")
 	add(call.AskedAgain, "This turn only asked again for a failed or malformed tool call, so all of its cost is retry cost.")
+	if refused := refusalOf(call); refused != nil {
+		add(true, refusalNote(refused))
+	}
+	add(call.Redone, "The job was started over, so this work was thrown away"+choose(call.CostUSD.IsPositive(), " and all of its cost is retry cost.", "."))
+	add(call.Loop > 0 && priced(call), "This turn only asked for a call that had been made, with the same result, so its cost is loop cost.")
+	add(call.Loop > 0 && !priced(call), "This call repeats an earlier one, and got the same result.")
+	add(call.Repeated, "The same prompt was sent again with no refusal in sight. That may be a re-ask or a vote, so it is not counted as waste.")
 	add(call.Correction, "This call corrects the arguments of an earlier one.")
 	add(call.Compensates != "", "This call undoes the write of "+call.Compensates+".")
 	add(call.Optional, "The run can do without this tool.")

@@ -18,6 +18,8 @@ var comparedFigures = []struct {
 	{"Multiplication", "multiplication", func(r *run.Run) string { return runFigures(r).multiplication() }},
 	{"Cost", "cost", func(r *run.Run) string { return runFigures(r).cost() }},
 	{"Retry cost", "retry cost", func(r *run.Run) string { return runFigures(r).retryCost() }},
+	{"Loop cost", "loop cost", func(r *run.Run) string { return runFigures(r).loopCost() }},
+	{"Waste", "waste", func(r *run.Run) string { return runFigures(r).waste() }},
 	{"Time lost", "time lost", func(r *run.Run) string { return format.Duration(r.TimeLost) }},
 	{"Duration", "", func(r *run.Run) string { return format.Duration(r.End.Sub(r.Start)) }},
 	{"Unknown writes", "unknown write", func(r *run.Run) string { return format.Count(r.UnknownWrites) }},
@@ -35,7 +37,7 @@ func (p callPair) target() run.Target { return cmp.Or(p.calls[0], p.calls[1]).Ta
 
 func (p callPair) differs() bool {
 	a, b := p.calls[0], p.calls[1]
-	return a == nil || b == nil || len(a.Attempts) != len(b.Attempts) || a.Failure != b.Failure
+	return a == nil || b == nil || len(a.Attempts) != len(b.Attempts) || a.Failure != b.Failure || callTone(a) != callTone(b)
 }
 
 // pairsShown bounds the page for runs of thousands of calls.

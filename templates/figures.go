@@ -43,12 +43,45 @@ func (f figures) multiplicationTone() tone {
 
 func (f figures) cost() string { return f.money(f.CostUSD, f.UsageMissingAttempts > 0) }
 
-func (f figures) retryCost() string {
-	retried := f.ModelAttempts > f.ModelCalls
-	return f.money(f.RetryCostUSD, f.Blind || retried && f.UsageMissingAttempts > 0)
+func (f figures) retryCost() string { return f.money(f.RetryCostUSD, f.mayHideRetryCost()) }
+
+func (f figures) loopCost() string {
+	return f.money(f.LoopCostUSD, f.LoopCostUSD.IsPositive() && f.UsageMissingAttempts > 0)
 }
 
-func (f figures) retryCostTone() tone { return choose(f.RetryCostUSD.IsPositive(), retry, plain) }
+func (f figures) waste() string {
+	return f.money(f.WasteUSD(), f.mayHideRetryCost() || f.WasteUSD().IsPositive() && f.UsageMissingAttempts > 0)
+}
+
+func (f figures) mayHideRetryCost() bool {
+	return f.Blind || f.ModelAttempts > f.ModelCalls && f.UsageMissingAttempts > 0
+}
+
+func (f figures) wasteTone() tone {
+	if f.LoopCostUSD.GreaterThan(f.RetryCostUSD) {
+		return loop
+	}
+	return choose(f.RetryCostUSD.IsPositive(), retry, plain)
+}
+
+// wasteTile says how much of the cost was waste, and of which kind.
+func (f figures) wasteTile(href string) stat {
+	s := stat{Label: "Waste", Term: "waste", Value: f.waste(), Tone: f.wasteTone(), Href: href}
+	if f.WasteUSD().IsZero() {
+		s.Note = choose(f.Retries == 0, "no retry cost or loop cost seen", "no retry has a known cost")
+		return s
+	}
+	s.Note = format.Percent(f.WasteUSD().InexactFloat64(), f.CostUSD.InexactFloat64()) + " of the known cost"
+	switch {
+	case f.LoopCostUSD.IsZero():
+		s.Detail = "all of it retry cost"
+	case f.RetryCostUSD.IsZero():
+		s.Detail = "all of it loop cost"
+	default:
+		s.Detail = "retries " + f.retryCost() + ", loops " + f.loopCost()
+	}
+	return s
+}
 
 func (f figures) money(usd decimal.Decimal, mayBeMore bool) string {
 	switch {
@@ -69,14 +102,6 @@ func (f figures) tokens() string {
 		return "no usage reported"
 	}
 	return format.Compact(float64(f.InputTokens)) + " tokens in, " + format.Compact(float64(f.OutputTokens)) + " out"
-}
-
-// retryShare says how much of the cost went on retries.
-func (f figures) retryShare() string {
-	if f.RetryCostUSD.IsZero() {
-		return choose(f.Retries == 0, "no retry seen", "no retry has a known cost")
-	}
-	return format.Percent(f.RetryCostUSD.InexactFloat64(), f.CostUSD.InexactFloat64()) + " of the known cost"
 }
 
 func loggedAndSilent(logged, attempts int64) string {

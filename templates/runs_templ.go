@@ -111,7 +111,7 @@ func runsLead(t *query.Tally) string {
 	}
 	f := tallyFigures(t)
 	return format.Plural(t.Runs, "run") + " · " + format.Plural(t.CallCount(), "call") + " · " +
-		atLeast(f.Blind || f.Partial, format.Plural(t.AttemptCount(), "attempt")) + " · cost " + f.cost() + " · retry cost " + f.retryCost()
+		atLeast(f.Blind || f.Partial, format.Plural(t.AttemptCount(), "attempt")) + " · cost " + f.cost() + " · waste " + f.waste()
 }
 
 func runFilters(names query.Names) templ.Component {

@@ -10,8 +10,11 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"github.com/retrylens/retrylens/internal/audit/rule"
+	"context"
+	"net/url"
+
 	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/query"
 )
 
@@ -20,7 +23,10 @@ type TaskData struct {
 	ID     string
 	Totals query.Totals
 	List   RunList
+	Passes query.Passes
 }
+
+func taskLink(ctx context.Context, id string) string { return Link(ctx, "/tasks/"+url.PathEscape(id)) }
 
 // Task shows an agent that was resumed, or that has no root span, as one piece of work.
 func Task(d TaskData) templ.Component {
@@ -69,7 +75,7 @@ func Task(d TaskData) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = tile(stat{Label: "Retry cost", Term: "retry cost", Value: f.retryCost(), Tone: f.retryCostTone(), Note: f.retryShare()}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = tile(f.wasteTile("")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -87,7 +93,7 @@ func Task(d TaskData) templ.Component {
 			}
 			for _, r := range d.List.Runs {
 				for _, found := range flagged(r.Findings, r.Service, d.List.Mutes) {
-					if len(found.OtherRuns) > 0 && found.Rule == rule.BlindWriteRetryID {
+					if len(found.OtherRuns) > 0 && found.Severity == run.Critical {
 						templ_7745c5c3_Var3 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 							templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 							templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -103,7 +109,7 @@ func Task(d TaskData) templ.Component {
 							var templ_7745c5c3_Var4 string
 							templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(found.Message)
 							if templ_7745c5c3_Err != nil {
-								return templ.Error{Err: templ_7745c5c3_Err, FileName: `task.templ`, Line: 32, Col: 21}
+								return templ.Error{Err: templ_7745c5c3_Err, FileName: `task.templ`, Line: 38, Col: 21}
 							}
 							_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 							if templ_7745c5c3_Err != nil {
@@ -116,7 +122,7 @@ func Task(d TaskData) templ.Component {
 							var templ_7745c5c3_Var5 string
 							templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(ctx, runPath(r.ID)) + "#findings").ResolveURL(ctx)
 							if templ_7745c5c3_Err != nil {
-								return templ.Error{Err: templ_7745c5c3_Err, FileName: `task.templ`, Line: 32, Col: 72}
+								return templ.Error{Err: templ_7745c5c3_Err, FileName: `task.templ`, Line: 38, Col: 72}
 							}
 							_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var5)
 							if templ_7745c5c3_Err != nil {
@@ -136,6 +142,10 @@ func Task(d TaskData) templ.Component {
 				}
 			}
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, " ")
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+			templ_7745c5c3_Err = taskPasses(d.Passes).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

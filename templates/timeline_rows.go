@@ -23,6 +23,8 @@ type RunView struct {
 	Run *run.Run
 	// Page counts from 1. Focus, a call's position from 1, opens that call and picks its page.
 	Page, Focus int
+	// Loop is the position, from 1, of a loop to unfold. So is one that holds Focus.
+	Loop int
 	// TroubleOnly leaves out the calls that succeeded at once.
 	TroubleOnly bool
 	// Cases are the first of the run's, as they stand now.
@@ -32,13 +34,14 @@ type RunView struct {
 
 func (v RunView) flagged() []run.Finding { return flagged(v.Run.Findings, v.Run.Service, v.Mutes) }
 
-// timelineRow is a call, by its position from 1, a skipped try, or a breaker's change of state.
+// timelineRow is a call, by its position from 1, a skipped try, a breaker's change of state,
+// or the heading of a pass or a loop, by its position from 1.
 type timelineRow struct {
-	at      time.Time
-	call    int
-	skipped *run.Skipped
-	breaker *run.BreakerEvent
-	open    bool
+	at               time.Time
+	call, pass, loop int
+	skipped          *run.Skipped
+	breaker          *run.BreakerEvent
+	open             bool
 }
 
 // timelinePage is the rows of one page.
@@ -76,11 +79,30 @@ func (v RunView) timeline() timelinePage {
 	return page
 }
 
+// unfolded is the position of the loop whose calls have rows of their own, or 0.
+func (v RunView) unfolded() int {
+	if v.Focus > 0 && v.Focus <= len(v.Run.Calls) && v.Run.Calls[v.Focus-1].Loop > 0 {
+		return v.Run.Calls[v.Focus-1].Loop
+	}
+	return v.Loop
+}
+
 func (v RunView) rows(findings map[int][]run.Finding) []timelineRow {
 	var rows []timelineRow
+	// Headings come first, so that each stays above a call that starts with it.
+	for i := range v.Run.Passes {
+		rows = append(rows, timelineRow{at: v.Run.Passes[i].Start, pass: i + 1})
+	}
+	for i := range v.Run.Loops {
+		rows = append(rows, timelineRow{at: v.Run.Loops[i].Start, loop: i + 1, open: v.unfolded() == i+1})
+	}
 	for i := range v.Run.Calls {
 		call := &v.Run.Calls[i]
-		if !v.TroubleOnly || call.Retries() > 0 || call.Failure != "" || len(findings[i+1]) > 0 {
+		troubled := call.Retries() > 0 || call.Failure != ""
+		if call.Loop > 0 && call.Loop != v.unfolded() && !troubled {
+			continue
+		}
+		if !v.TroubleOnly || troubled || call.Redone || call.Loop > 0 || refusalOf(call) != nil || len(findings[i+1]) > 0 {
 			rows = append(rows, timelineRow{at: call.Start, call: i + 1})
 		}
 	}

@@ -133,7 +133,7 @@ paths:
   /api/v1/tasks/{id}:
     get:
       operationId: getTask
-      summary: A task's totals and runs, oldest first
+      summary: A task's totals, runs and passes, oldest first
       parameters: [{$ref: '#/components/parameters/id'}, {$ref: '#/components/parameters/cursor'}]
       responses:
         '200':
@@ -142,8 +142,10 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [id, totals, runs, next_cursor]
+                required: [id, totals, runs, next_cursor, passes, more_passes]
                 properties:
+                  passes: {type: array, items: {$ref: '#/components/schemas/TaskPass'}}
+                  more_passes: {type: boolean, description: '`more_passes` says that later passes are left out. Each run holds its own.'}
                   id: {type: string}
                   totals: {$ref: '#/components/schemas/Totals'}
                   runs: {type: array, items: {$ref: '#/components/schemas/RunEntry'}}
@@ -739,6 +741,8 @@ paths:
           schema: {type: string, enum: [outermost, innermost, http, sdk, framework, app, model]}
         - {name: budget, in: query, description: Most retries in a run., schema: {type: integer}}
         - {name: stop_on_permanent, in: query, schema: {type: boolean}}
+        - {name: loop_rounds, in: query, schema: {type: integer, minimum: 4}}
+        - {name: resume, in: query, schema: {type: boolean}}
         - {name: breaker_after, in: query, description: Failures after which a breaker opens., schema: {type: integer}}
         - {name: cooldown, in: query, description: 'How long it stays open, such as 30s.', schema: {type: string}}
       responses:
@@ -1689,6 +1693,13 @@ components:
         in_config: {type: boolean}
         by: {type: string}
         at: {type: string, format: date-time}
+    TaskPass:
+      allOf:
+        - $ref: '#/components/schemas/Pass'
+        - type: object
+          required: [run_id]
+          properties:
+            run_id: {type: string}
     Totals:
       allOf: [{$ref: '#/components/schemas/Figures'}, {type: object, required: [runs], properties: {runs: {type: integer}}}]
     Trigger:
@@ -1833,6 +1844,8 @@ components:
         layer: {type: string, description: '`layer` is the only one that retries. A layer that only falls back to another model stays on.'}
         budget: {type: integer, description: '`budget` is the most retries of one run, counted as a budget counts them.'}
         stop_on_permanent: {type: boolean, description: '`stop_on_permanent` never sends a target again what it refused for good.'}
+        loop_rounds: {type: integer, description: '`loop_rounds` is the most rounds of a loop.'}
+        resume: {type: boolean, description: '`resume` has a job that failed carry on from a checkpoint, and not start over.'}
         breaker_after: {type: integer, description: '`breaker_after` failures in a row open a service''s breaker for a target, for `cooldown_ns`.'}
         cooldown_ns: {type: integer}
     WhatIfRecorded:
@@ -1849,7 +1862,7 @@ components:
         recommended_budget: {nullable: true, allOf: [{$ref: '#/components/schemas/WhatIfAdvice'}]}
     WhatIfResult:
       type: object
-      required: [policy, attempts_saved, saved_usd, time_saved_ns, uncosted_attempts, untimed_attempts, calls_lost, calls_refused, losses]
+      required: [policy, attempts_saved, saved_usd, time_saved_ns, uncosted_attempts, untimed_attempts, calls_lost, calls_refused, loops_stopped, polls_stopped, losses]
       properties:
         policy: {$ref: '#/components/schemas/WhatIfPolicy'}
         attempts_saved: {type: integer}
@@ -1859,4 +1872,6 @@ components:
         untimed_attempts: {type: integer}
         calls_lost: {type: integer, description: '`calls_lost` succeeded only thanks to a retry that is cut.'}
         calls_refused: {type: integer, description: '`calls_refused` succeeded at the first try, which an open breaker would have refused.'}
-        losses: {type: array, items: {$ref: '#/components/schemas/WhatIfLoss'}, description: '`losses` are the first of both kinds.'}
+        loops_stopped: {type: integer}
+        polls_stopped: {type: integer, description: '`polls_stopped` are the stopped loops that waited for something, and would have given up.'}
+        losses: {type: array, items: {$ref: '#/components/schemas/WhatIfLoss'}, description: '`losses` are the first of the lost and the refused calls.'}

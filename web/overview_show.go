@@ -10,7 +10,11 @@ import (
 	"github.com/retrylens/retrylens/templates"
 )
 
-const overviewRows = 7
+// How many targets of each kind, and how many runs in each list, the overview shows.
+const (
+	overviewRows = 7
+	overviewRuns = 5
+)
 
 func (s *server) showOverview(c echo.Context) error {
 	f := query.RunFilter{Range: timeRange(c)}
@@ -23,7 +27,11 @@ func (s *server) showOverview(c echo.Context) error {
 			return err
 		},
 		func(ctx context.Context) (err error) {
-			o.Worst, err = s.runList(ctx, query.RunFilter{Range: f.Range, Has: "retries"}, query.Paging{Sort: "retries", Limit: overviewRows})
+			o.Worst, err = s.runList(ctx, query.RunFilter{Range: f.Range, Has: "retries"}, query.Paging{Sort: "retries", Limit: overviewRuns})
+			return err
+		},
+		func(ctx context.Context) (err error) {
+			o.Wasteful, err = s.runList(ctx, query.RunFilter{Range: f.Range, Has: "waste"}, query.Paging{Sort: "waste", Limit: overviewRuns})
 			return err
 		},
 		func(ctx context.Context) (err error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
+	"github.com/shopspring/decimal"
 
 	"github.com/retrylens/retrylens/query"
 )
@@ -19,6 +20,7 @@ var runColumns = []string{
 	"model_calls", "model_attempts", "tool_calls", "tool_attempts", "retries", "multiplication", "time_lost_seconds",
 	"input_tokens", "output_tokens", "cost_usd", "retry_cost_usd", "unpriced_attempts", "usage_missing_attempts",
 	"unknown_writes", "breaker_trips", "unlogged_calls", "blind", "sampled", "cut", "drill", "set_aside", "findings",
+	"loop_cost_usd", "waste_usd", "inferred_repeated_cost_usd",
 }
 
 func runCells(r *query.RunEntry) []string {
@@ -27,15 +29,18 @@ func runCells(r *query.RunEntry) []string {
 		rules[i] = r.Findings[i].Rule
 	}
 	slices.Sort(rules)
-	var cost, retryCost any = r.CostUSD, r.RetryCostUSD
-	if r.CostUSD.IsZero() && r.UnpricedAttempts+r.UsageMissingAttempts > 0 {
-		cost, retryCost = "", "" // not known, which is not $0
+	money := func(usd decimal.Decimal) string {
+		if r.CostUSD.IsZero() && r.UnpricedAttempts+r.UsageMissingAttempts > 0 {
+			return "" // not known, which is not $0
+		}
+		return usd.String()
 	}
 	values := []any{
 		r.ID, r.Start.Format(time.RFC3339Nano), r.Service, r.Name, r.Task, r.User, r.Outcome, r.End.Sub(r.Start).Seconds(),
 		r.ModelCalls, r.ModelAttempts, r.ToolCalls, r.ToolAttempts, r.Retries, r.Multiplication, r.TimeLost.Seconds(),
-		r.InputTokens, r.OutputTokens, cost, retryCost, r.UnpricedAttempts, r.UsageMissingAttempts,
+		r.InputTokens, r.OutputTokens, money(r.CostUSD), money(r.RetryCostUSD), r.UnpricedAttempts, r.UsageMissingAttempts,
 		r.UnknownWrites, r.BreakerTrips, r.UnloggedCalls, r.Blind, r.Sampled, r.Cut, r.Drill, r.SetAside, strings.Join(slices.Compact(rules), " "),
+		money(r.LoopCostUSD), money(r.WasteUSD()), money(r.Inferred.RepeatedCostUSD),
 	}
 	cells := make([]string, len(values))
 	for i, value := range values {

@@ -25,7 +25,8 @@ func (s *server) loadRun(c echo.Context) (*query.RunDetail, error) {
 func (s *server) showRun(c echo.Context) error {
 	page, pageErr := intParam(c, "page", 1, math.MaxInt32)
 	focus, focusErr := intParam(c, "call", 0, math.MaxInt32)
-	if err := cmp.Or(pageErr, focusErr); err != nil {
+	loop, loopErr := intParam(c, "loop", 0, math.MaxInt32)
+	if err := cmp.Or(pageErr, focusErr, loopErr); err != nil {
 		return err
 	}
 	r, err := s.loadRun(c)
@@ -39,7 +40,7 @@ func (s *server) showRun(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	view.Page, view.Focus, view.TroubleOnly = page, focus, c.QueryParam("show") == "trouble"
+	view.Page, view.Focus, view.Loop, view.TroubleOnly = page, focus, loop, c.QueryParam("show") == "trouble"
 	return render(c, templates.Run(view))
 }
 

@@ -26,6 +26,9 @@ func (s *server) loadTask(c echo.Context) (templates.TaskData, error) {
 	if task.ID == "" || task.Totals.Empty() {
 		return task, failf(http.StatusNotFound, "No run belongs to the task %q.", task.ID)
 	}
+	if task.Passes, err = s.Reader.TaskPasses(ctx, task.ID); err != nil {
+		return task, err
+	}
 	task.List, err = s.runList(ctx, f, query.Paging{Order: "asc", Limit: runsShown, Cursor: c.QueryParam("cursor")})
 	return task, err
 }
@@ -45,5 +48,6 @@ func (s *server) apiTask(c echo.Context) error {
 	}
 	return c.JSON(http.StatusOK, map[string]any{
 		"id": task.ID, "totals": task.Totals.Summary, "runs": task.List.Runs, "next_cursor": nextCursor(task.List.Next),
+		"passes": task.Passes.List, "more_passes": task.Passes.More,
 	})
 }

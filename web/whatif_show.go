@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -25,10 +26,17 @@ func readPolicy(c echo.Context) (p whatif.Policy, err error) {
 		}
 		p.Budget = new(int(limit.IntPart()))
 	}
-	if text := c.QueryParam("stop_on_permanent"); text != "" {
-		if p.StopOnPermanent, err = strconv.ParseBool(text); err != nil {
-			return p, failf(http.StatusBadRequest, "stop_on_permanent: %q is not true or false.", text)
-		}
+	if p.StopOnPermanent, err = policySwitch(c, "stop_on_permanent"); err != nil {
+		return p, err
+	}
+	if p.Resume, err = policySwitch(c, "resume"); err != nil {
+		return p, err
+	}
+	if p.LoopRounds, err = intParam(c, "loop_rounds", 0, most); err != nil {
+		return p, err
+	}
+	if p.LoopRounds > 0 && p.LoopRounds < whatif.FewestLoopRounds {
+		return p, failf(http.StatusBadRequest, "loop_rounds: give %d or more, since shorter runs of repeats are not recorded as loops.", whatif.FewestLoopRounds)
 	}
 	if text := c.QueryParam("cooldown"); text != "" {
 		var ok bool
@@ -38,6 +46,14 @@ func readPolicy(c echo.Context) (p whatif.Policy, err error) {
 	}
 	p.BreakerAfter, err = intParam(c, "breaker_after", 0, most)
 	return p, err
+}
+
+func policySwitch(c echo.Context, name string) (bool, error) {
+	on, err := strconv.ParseBool(cmp.Or(c.QueryParam(name), "false"))
+	if err != nil {
+		return false, failf(http.StatusBadRequest, "%s: %q is not true or false.", name, c.QueryParam(name))
+	}
+	return on, nil
 }
 
 func (s *server) showWhatIf(c echo.Context) error {

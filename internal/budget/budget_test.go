@@ -11,6 +11,7 @@ import (
 	"github.com/retrylens/retrylens/internal/audit/audittest"
 	"github.com/retrylens/retrylens/internal/budget"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/store/storetest"
 )
 
 const (
@@ -122,5 +123,35 @@ func TestPreview(t *testing.T) {
 	p = b.PreviewWindows([]budget.Slice{{retries(3), 19}, {retries(2), 21}, {retries(2), 39}, {retries(3), 60}, {retries(2), 80}, {retries(9), 100}})
 	if p.Fired != 2 || p.Total != 5 {
 		t.Errorf("fired %d times in %d windows", p.Fired, p.Total)
+	}
+}
+
+func TestWasteAndCostNameTheirCause(t *testing.T) {
+	start := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+	looping := storetest.Looping(1, start, 12)
+	redone, kept := storetest.Redelivered(2, start, "ticket")
+	const loop = ": the model called lookup 12 times, with the same arguments and the same result."
+	for _, c := range []struct {
+		budget.Budget
+		run  *run.Run
+		want string
+	}{
+		{budget.Budget{Metric: budget.Waste}, looping, "lookup took $0.11 of waste" + loop},
+		{budget.Budget{Metric: budget.Waste, Target: "lookup"}, looping, "lookup took $0.11 of waste" + loop},
+		{budget.Budget{Metric: budget.Cost}, looping, "gpt-4o took $0.13" + loop},
+		{budget.Budget{Metric: budget.RetryCost}, looping, ""},
+		{budget.Budget{Metric: budget.Retries}, looping, ""},
+		{budget.Budget{Metric: budget.Waste}, redone, "gpt-4o took $0.02 of waste: its work was thrown away when the job was started over."},
+		{budget.Budget{Metric: budget.Waste}, kept, ""},
+		{budget.Budget{Metric: budget.Cost}, kept, "gpt-4o took $0.02."},
+	} {
+		c.Per = budget.PerRun
+		got := ""
+		if len(c.Breaches([]*run.Run{c.run}, nil)) > 0 {
+			got = c.MainCause(c.run).Text
+		}
+		if got != c.want {
+			t.Errorf("%s of run %s: %q, want %q", c.Metric, c.run.ID, got, c.want)
+		}
 	}
 }

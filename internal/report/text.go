@@ -41,7 +41,7 @@ func (r *Report) WriteText(w io.Writer) error {
 func (r *Report) worstRuns() []*run.Run {
 	runs := slices.Clone(r.Runs)
 	slices.SortStableFunc(runs, func(a, b *run.Run) int {
-		return cmp.Or(len(b.Cases)-len(a.Cases), len(b.Findings)-len(a.Findings), cmp.Compare(b.Retries, a.Retries))
+		return cmp.Or(len(b.Cases)-len(a.Cases), len(b.Findings)-len(a.Findings), b.WasteUSD().Cmp(a.WasteUSD()), cmp.Compare(b.Retries, a.Retries))
 	})
 	runs = runs[:min(len(runs), shownRuns)]
 	slices.SortStableFunc(runs, func(a, b *run.Run) int { return a.Start.Compare(b.Start) })
@@ -119,13 +119,21 @@ func (p printer) cost(t *run.Totals) {
 		}
 		cost += " (" + strings.Join(gaps, ", ") + ")"
 	}
-	if t.RetryCostUSD.IsPositive() {
+	switch {
+	case t.LoopCostUSD.IsPositive() && t.RetryCostUSD.IsPositive():
+		cost += fmt.Sprintf(", of which waste %s (retries %s, loops %s)", format.Money(t.WasteUSD()), format.Money(t.RetryCostUSD), format.Money(t.LoopCostUSD))
+	case t.LoopCostUSD.IsPositive():
+		cost += ", of which loops " + format.Money(t.LoopCostUSD)
+	case t.RetryCostUSD.IsPositive():
 		cost += ", of which retries " + format.Money(t.RetryCostUSD)
 	}
 	if t.InputTokens+t.OutputTokens > 0 {
 		cost += fmt.Sprintf("; %s tokens in, %s out", format.Count(t.InputTokens), format.Count(t.OutputTokens))
 	}
 	p.line(1, "Cost %s", cost)
+	if repeated := t.Inferred.RepeatedCostUSD; repeated.IsPositive() {
+		p.line(1, "Inferred, not counted as waste: %s for equal prompts sent again with no refusal in sight", format.Money(repeated))
+	}
 	if guess := &t.Inferred; guess.UnloggedCostHighUSD.IsPositive() {
 		p.line(1, "Inferred, not in that cost: %s to %s for %s cut or abandoned", format.Money(guess.UnloggedCostLowUSD),
 			format.Money(guess.UnloggedCostHighUSD), format.Plural(guess.UnloggedCalls, "attempt"))

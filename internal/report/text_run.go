@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,14 +31,24 @@ func (p printer) run(r *run.Run) {
 	p.blank()
 	healthy := 0
 	for i := range r.Calls {
-		if call := &r.Calls[i]; len(r.Calls) <= shownCalls || call.Retries() > 0 || call.Failure != "" {
+		switch call := &r.Calls[i]; {
+		case call.Retries() > 0 || call.Failure != "":
 			p.call(i+1, call)
-		} else {
+		case call.Loop > 0: // The loop's own line stands for it.
+		case len(r.Calls) <= shownCalls:
+			p.call(i+1, call)
+		default:
 			healthy++
 		}
 	}
 	if healthy > 0 {
 		p.line(1, "%s succeeded at the first attempt seen.", format.Plural(healthy, "call"))
+	}
+	for i := range r.Loops {
+		p.loop(&r.Loops[i])
+	}
+	for i := range r.Passes {
+		p.pass(&r.Passes[i])
 	}
 	for _, skipped := range r.Skipped {
 		p.line(1, "Never sent: %s %s (%s)", skipped.Target.Kind, skipped.Target.Name, words(skipped.Reason))
@@ -65,6 +76,12 @@ func (p printer) call(number int, c *run.Call) {
 	if c.Failure != "" {
 		parts = append(parts, "failed ("+words(c.Failure)+")")
 	}
+	if at := slices.IndexFunc(c.Attempts, func(a run.Attempt) bool { return a.Refused != nil }); at >= 0 {
+		parts = append(parts, "answer refused ("+words(c.Attempts[at].Refused.Cause)+")")
+	}
+	if c.Redone {
+		parts = append(parts, "thrown away")
+	}
 	p.line(1, "%d. %s %s: %s", number, c.Target.Kind, c.Target.Name, strings.Join(parts, ", "))
 	if c.Retries() == 0 {
 		return
@@ -78,6 +95,31 @@ func (p printer) call(number int, c *run.Call) {
 	}
 	p.line(3, "retried by: %s; %d of %d logged; %s lost",
 		strings.Join(layers, " × "), c.LoggedAttempts(), len(c.Attempts), format.Duration(c.TimeLost))
+}
+
+func (p printer) loop(l *run.Loop) {
+	text := fmt.Sprintf("Loop: %s, %s", strings.Join(l.Tools, " then "), format.Plural(l.Rounds, "round"))
+	if l.CostUSD.IsPositive() {
+		text += ", " + format.Money(l.CostUSD) + " for the repeats"
+	}
+	p.line(1, "%s", text)
+}
+
+func (p printer) pass(pass *run.Pass) {
+	parts := []string{words(pass.Ended) + " after " + format.Duration(pass.End.Sub(pass.Start))}
+	if pass.Layer != "" {
+		parts = append(parts, "begun again by: "+string(pass.Layer))
+	}
+	if pass.WastedUSD.IsPositive() {
+		parts = append(parts, format.Money(pass.WastedUSD)+" thrown away")
+	}
+	if pass.PreviousRun != "" {
+		parts = append(parts, "follows run "+pass.PreviousRun)
+	}
+	if pass.NextRun != "" {
+		parts = append(parts, "started over in run "+pass.NextRun)
+	}
+	p.line(1, "Pass: %s", strings.Join(parts, "; "))
 }
 
 func (p printer) finding(f *run.Finding) {

@@ -74,6 +74,7 @@ func identityColumns(rows []Row) []Column {
 		ColumnOf("sampled", rows, func(r *Row) bool { return r.Run.Visibility.Sampled }),
 		ColumnOf("cut", rows, func(r *Row) bool { return r.Run.Cut }),
 		ColumnOf("provisional", rows, func(r *Row) bool { return r.Run.Provisional }),
+		ColumnOf("has_passes", rows, func(r *Row) bool { return len(r.Run.Passes) > 0 }),
 		ColumnOf("evidence", rows, func(r *Row) uint32 { return uint32(r.Run.Evidence) }),
 	}
 }

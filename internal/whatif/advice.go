@@ -103,7 +103,7 @@ func (c *Curve) add(call *run.Call) {
 		}
 		c.Attempts[i].Reached++
 		c.retries += min(i, 1)
-		if call.Attempts[i].Failure == "" {
+		if a := &call.Attempts[i]; a.Failure == "" && a.Refused == nil {
 			c.Attempts[i].Succeeded++
 			if i > 0 {
 				c.rescues = append(c.rescues, i)

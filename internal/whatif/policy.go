@@ -16,6 +16,7 @@ var assumptions = []string{
 	"Dollars are the reported usage of the cut attempts, a lost call's answer included, and of the model turns and inner calls that only served them. An attempt with no price or usage adds nothing.",
 	"Time is each cut attempt and the wait before it. Moments that overlap within a run count once, and attempts known only from a count add nothing.",
 	"A breaker is shared by a service's runs. Failures in a row open it, a refusal such as a 404 counts as an answer, and one probe passes after each cooldown.",
+	"A loop that is stopped saves its later rounds, and the run goes on as it did after the loop. A resume saves the calls that succeeded in a pass that was started over.",
 	"Retries that the telemetry does not show are not replayed.",
 }
 
@@ -27,11 +28,14 @@ const (
 
 // Layers lists the values of Policy.Layer.
 var Layers = []string{
-	Outermost, Innermost, string(run.HTTPLayer), string(run.SDKLayer), string(run.FrameworkLayer), string(run.AppLayer), string(run.ModelLayer),
+	Outermost, Innermost, string(run.HTTPLayer), string(run.SDKLayer), string(run.GatewayLayer), string(run.FrameworkLayer), string(run.AppLayer), string(run.ModelLayer),
 }
 
 // DefaultCooldown is how long a breaker stays open unless the policy says otherwise.
 const DefaultCooldown = 30 * time.Second
+
+// FewestLoopRounds is the least limit on a loop. Shorter runs of repeats are no loops, so none are recorded.
+const FewestLoopRounds = 4
 
 // Policy is a way to retry. Its parts combine, and the zero value changes nothing.
 // The JSON names are those of the API.
@@ -45,7 +49,14 @@ type Policy struct {
 	// BreakerAfter failures in a row open a service's breaker for a target, for Cooldown.
 	BreakerAfter int           `json:"breaker_after,omitempty"`
 	Cooldown     time.Duration `json:"cooldown_ns,omitempty"`
+	// LoopRounds is the most rounds of a loop.
+	LoopRounds int `json:"loop_rounds,omitempty"`
+	// Resume has a job that failed carry on from a checkpoint, and not start over.
+	Resume bool `json:"resume,omitempty"`
 }
+
+// stopsLoopBefore reports whether the policy ends a loop before a round of it.
+func (p *Policy) stopsLoopBefore(round int) bool { return p.LoopRounds > 0 && round > p.LoopRounds }
 
 // switchedOff marks the layers of a call that the policy stops from retrying.
 func (p *Policy) switchedOff(call *run.Call) []bool {

@@ -34,9 +34,13 @@ type replayedCall struct {
 	repeated bool
 	// serves is the attempt without which this call would not have been made.
 	serves *try
+	// round is the call's in a loop that policies apply to, or 0.
+	round int
 
-	off []bool
-	cut []bool
+	// spared marks a call that the policy makes needless.
+	spared bool
+	off    []bool
+	cut    []bool
 	// inFlight is the kept attempt whose outcome its breaker has yet to learn, and kept the latest.
 	inFlight, kept *run.Attempt
 	refused        bool
@@ -84,6 +88,11 @@ func (rec *Recording) add(r *run.Run) {
 				event{try{call, j}, replayed, later(at, call.Attempts[j].End), true})
 		}
 	}
+	for i, round := range r.Rounds() {
+		if call := replayed.calls[i]; round.Number > 0 && (call.aimed || slices.Contains(r.Loops[call.Loop-1].Tools, rec.target)) {
+			call.round = round.Number
+		}
+	}
 	repeats := budget.Repeats(r)
 	for _, repeat := range repeats {
 		if !rec.aimsAt(repeat.Target) {
@@ -128,6 +137,7 @@ func (rec *Recording) Replay(policy Policy) Result {
 		for _, call := range r.calls {
 			call.off, call.cut = policy.switchedOff(call.Call), make([]bool, len(call.Attempts))
 			call.inFlight, call.kept, call.refused = nil, nil, false
+			call.spared = policy.stopsLoopBefore(call.round) || policy.Resume && call.aimed && call.Redone && call.Failure == ""
 		}
 	}
 	breakers := breakers{after: policy.BreakerAfter, cooldown: policy.Cooldown, byCaller: map[caller]*breaker{}}
@@ -146,8 +156,10 @@ func (rec *Recording) Replay(policy Policy) Result {
 	return rec.result(policy)
 }
 
-// moot reports whether the call was made only for an attempt that is cut.
-func (c *replayedCall) moot() bool { return c.serves != nil && c.serves.call.cut[c.serves.attempt] }
+// moot reports whether the call is needless, or was made only for an attempt that is cut.
+func (c *replayedCall) moot() bool {
+	return c.spared || c.serves != nil && c.serves.call.cut[c.serves.attempt]
+}
 
 // allows decides on an attempt as it starts, and books it if it is made.
 func (c *replayedCall) allows(e event, policy *Policy, breakers *breakers) bool {

@@ -1,6 +1,10 @@
 package whatif
 
-import "github.com/retrylens/retrylens/internal/run"
+import (
+	"slices"
+
+	"github.com/retrylens/retrylens/internal/run"
+)
 
 // Report answers "what should my policy be?". The JSON names are those of the API.
 type Report struct {
@@ -24,6 +28,12 @@ func NewReport(runs []*run.Run, target string, chosen Policy) Report {
 	usual := []Policy{{Layer: Outermost}, {Layer: Innermost}, {StopOnPermanent: true}, {BreakerAfter: usualBreaker}}
 	if advice := report.Recorded.Budget; advice != nil {
 		usual = append(usual, Policy{Budget: &advice.Retries})
+	}
+	if slices.ContainsFunc(runs, func(r *run.Run) bool { return len(r.Loops) > 0 }) {
+		usual = append(usual, Policy{LoopRounds: FewestLoopRounds})
+	}
+	if slices.ContainsFunc(runs, func(r *run.Run) bool { return len(r.Passes) > 0 }) {
+		usual = append(usual, Policy{Resume: true})
 	}
 	for _, policy := range usual {
 		report.Usual = append(report.Usual, rec.Replay(policy))

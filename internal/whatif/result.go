@@ -22,7 +22,10 @@ type Result struct {
 	CallsLost int64 `json:"calls_lost"`
 	// CallsRefused succeeded at the first try, which an open breaker would have refused.
 	CallsRefused int64 `json:"calls_refused"`
-	// Losses are the first of both kinds.
+	// LoopsStopped counts the loops that are cut short. PollsStopped are those of them that waited for something, and would have given up.
+	LoopsStopped int64 `json:"loops_stopped"`
+	PollsStopped int64 `json:"polls_stopped"`
+	// Losses are the first of the lost and the refused calls.
 	Losses []Loss `json:"losses"`
 }
 
@@ -57,8 +60,22 @@ func (rec *Recording) result(policy Policy) Result {
 			}
 		}
 		result.TimeSaved += covered(freed)
+		result.countLoops(r)
 	}
 	return result
+}
+
+func (result *Result) countLoops(r *replayedRun) {
+	stopped := make([]bool, len(r.Loops))
+	for _, call := range r.calls {
+		if result.Policy.stopsLoopBefore(call.round) && !stopped[call.Loop-1] {
+			stopped[call.Loop-1] = true
+			result.LoopsStopped++
+			if r.Loops[call.Loop-1].Poll {
+				result.PollsStopped++
+			}
+		}
+	}
 }
 
 // save books a cut attempt, and returns the time that it and the wait before it took.

@@ -1,0 +1,109 @@
+package web
+
+import (
+	"encoding/csv"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/shopspring/decimal"
+	"github.com/tidwall/gjson"
+
+	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/store/storetest"
+)
+
+func TestWasteIsShownWhereverRetryCostIs(t *testing.T) {
+	s, start := siteWith(t), time.Now().Add(-time.Hour).UTC()
+	looping := storetest.Looping(1, start, 40)
+	failed, redelivered := storetest.Redelivered(2, start, "ticket-7")
+	reasked := storetest.Run(4, storetest.Call(storetest.Model, start, 2))
+	reasked.Calls[0].Attempts[0].Failure = ""
+	reasked.Calls[0].Attempts[0].Refused = &run.Refusal{Cause: run.Unparsed, Library: "LangChain", Error: "Invalid json output"}
+	voted := storetest.Run(5, storetest.Call(storetest.Model, start))
+	voted.Calls[0].Repeated, voted.Inferred.RepeatedCostUSD = true, decimal.New(7, -3)
+
+	found := func(rule string, severity run.Severity, target string, cents int64) run.Finding {
+		return run.Finding{Rule: rule, Severity: severity, Grade: run.GradeObserved, Target: run.Target{Name: target}, WastedUSD: decimal.New(cents, -2)}
+	}
+	looping.Findings = []run.Finding{found("no-progress-loop", run.Warning, "lookup", 39)}
+	redelivered.Findings = []run.Finding{found("duplicate-write", run.Critical, "refund", 0)}
+	for i := range 6 {
+		reasked.Findings = append(reasked.Findings, found("unknown-write", run.Critical, fmt.Sprint("send-", i), 1))
+	}
+	storetest.Write(t, s.store, looping, failed, redelivered, reasked, voted)
+
+	t.Run("totals, the list and its CSV agree", func(t *testing.T) {
+		s.get("/api/v1/totals", 200, `"retry_cost_usd":"0.03"`, `"loop_cost_usd":"0.39"`, `"repeated_cost_usd":"0.007"`)
+		s.get("/runs", 200, "waste $0.42")
+		var ids []string
+		for cursor := ""; len(ids) == 0 || cursor != ""; {
+			page := gjson.Parse(s.get("/api/v1/runs?has=waste&sort=waste&limit=1&cursor="+cursor, 200))
+			ids, cursor = append(ids, page.Get("runs.0.id").Str), page.Get("next_cursor").Str
+		}
+		if !slices.Equal(ids, []string{looping.ID, failed.ID, reasked.ID}) {
+			t.Errorf("by waste: %v", ids)
+		}
+		rows, err := csv.NewReader(strings.NewReader(s.get("/runs.csv?sort=waste", 200))).ReadAll()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for name, want := range map[string]string{"loop_cost_usd": "0.39", "waste_usd": "0.42", "inferred_repeated_cost_usd": "0.007"} {
+			var sum decimal.Decimal
+			for _, row := range rows[1:] {
+				sum = sum.Add(decimal.RequireFromString(row[slices.Index(rows[0], name)]))
+			}
+			if sum.String() != want {
+				t.Errorf("%s adds up to %s, want %s", name, sum, want)
+			}
+		}
+	})
+
+	t.Run("the overview leads with a proven duplicate, and keeps the loop", func(t *testing.T) {
+		page := s.get("/", 200, "$0.42", "retries $0.03, loops $0.39", "$0.007 for equal prompts", "3 more critical")
+		at := func(rule string) int { return strings.Index(page, "/findings/"+rule) }
+		if order := []int{0, at("duplicate-write"), at("unknown-write"), at("no-progress-loop")}; !slices.IsSorted(order) {
+			t.Errorf("the findings stand at %v", order)
+		}
+	})
+
+	t.Run("a loop is one row until it is unfolded", func(t *testing.T) {
+		for query, want := range map[string]int{"": 3, "?loop=1": 81, "?call=9": 81, "?loop=7": 3} {
+			page := s.get("/runs/"+looping.ID+query, 200, "a loop of 40 rounds", "all of it loop cost")
+			if got := strings.Count(page, `id="call-`); got != want {
+				t.Errorf("%q: %d calls have a row, want %d", query, got, want)
+			}
+		}
+	})
+
+	t.Run("passes", func(t *testing.T) {
+		s.get("/runs/"+failed.ID, 200, "started over", "Pass 1", "All of its work was thrown away.", "The ticket is locked.", "/runs/"+redelivered.ID)
+		s.get("/runs/"+redelivered.ID, 200, "A later pass", "Delivered again by Celery.", "/runs/"+failed.ID)
+		page := s.get("/tasks/ticket-7", 200, "$0.02 wasted", "50% of the known cost")
+		if first, second, _ := strings.Cut(page, "Pass 2"); strings.Contains(first, "written again") || !strings.Contains(second, "written again") {
+			t.Error("the second refund alone should be marked")
+		}
+		s.get("/api/v1/tasks/ticket-7", 200, `"run_id":"`+failed.ID, `"layer":"queue"`, `"more_passes":false`)
+	})
+
+	t.Run("a re-ask shows its cause", func(t *testing.T) {
+		s.get("/runs/"+reasked.ID, 200, "An answer did not parse, and LangChain asked again.", "Invalid json output")
+		s.get("/runs/"+reasked.ID+"/calls/1/attempts/1", 200, "Paid for, and refused.")
+		s.get("/runs/"+voted.ID, 200, "same prompt", "not counted as waste")
+	})
+
+	t.Run("what if", func(t *testing.T) {
+		for query, want := range map[string]string{
+			"loop_rounds=4": "72 0.36 1", "loop_rounds=4&target=lookup": "72 0.36 1", "loop_rounds=40": "0 0 0", "resume=true": "3 0.02 0",
+		} {
+			chosen := gjson.Get(s.get("/api/v1/what-if?"+query, 200), "chosen")
+			if got := fmt.Sprint(chosen.Get("attempts_saved"), " ", chosen.Get("saved_usd"), " ", chosen.Get("loops_stopped")); got != want {
+				t.Errorf("%s: attempts, dollars and loops are %s, want %s", query, got, want)
+			}
+		}
+		s.get("/what-if", 200, "Stop a loop after 4 rounds", "Resume a failed job from a checkpoint")
+		s.get("/api/v1/what-if?loop_rounds=3", 400, "4 or more")
+	})
+}
