@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/internal/alert/channel"
 	"github.com/retrylens/retrylens/templates"
 )
 
@@ -25,7 +26,7 @@ func draftOf(fields url.Values) alert.Draft {
 	}
 	added := alert.ChannelDraft{Type: alert.ChannelType(fields.Get("type"))}
 	added.URL, added.Secret = fields.Get("url"), fields.Get("secret")
-	if added.Type == alert.Email {
+	if channel.KindOf(added.Type).Addressed {
 		added.From, added.To = fields.Get("mail_from"), fields.Get("mail_to")
 	}
 	if added.Access != (alert.Access{}) {

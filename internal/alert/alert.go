@@ -87,10 +87,10 @@ func (d *SilenceDraft) Parse(triggers []Trigger, now time.Time) (Silence, error)
 	s := Silence{TriggerID: d.TriggerID, Service: strings.TrimSpace(d.Service), Reason: strings.TrimSpace(d.Reason)}
 	length, ok := budget.ParseDuration(d.For)
 	if !ok {
-		return s, invalidf("for", "%.40q is not %s", d.For, budget.Durations)
+		return s, Invalidf("for", "%.40q is not %s", d.For, budget.Durations)
 	}
 	if s.TriggerID != "" && Find(triggers, s.TriggerID) == nil {
-		return s, invalidf("trigger_id", "there is no such budget or watch")
+		return s, Invalidf("trigger_id", "there is no such budget or watch")
 	}
 	s.Until = now.Add(length).UTC()
 	s.ID = NewID("sil", s.TriggerID, s.Service, s.Until.Format(time.RFC3339Nano))

@@ -1,5 +1,5 @@
 // Package alert defines what people ask to be told, and what they are then told. It is pure.
-// Package notifier raises and groups alerts, and package channel sends them.
+// Package notifier raises and groups alerts, and package channel checks their receivers and sends them.
 package alert
 
 import (
@@ -118,7 +118,8 @@ type Invalid struct {
 
 func (e *Invalid) Error() string { return e.Field + ": " + e.Problem + "." }
 
-func invalidf(field, format string, args ...any) error {
+// Invalidf returns an Invalid for a field.
+func Invalidf(field, format string, args ...any) error {
 	return &Invalid{field, fmt.Sprintf(format, args...)}
 }
 
@@ -143,21 +144,21 @@ func (e Event) IsKnown() bool { return fieldsOf[e] != nil }
 // Takes reports whether a draft of the event may have the field.
 func (e Event) Takes(field string) bool { return slices.Contains(fieldsOf[e], field) }
 
-// Parse checks a draft. Known holds the channels that it may name by id.
-func (d *Draft) Parse(known []Channel) (Trigger, error) {
+// Parse checks a draft, and has each of its channels checked by parseChannel.
+func (d *Draft) Parse(parseChannel func(ChannelDraft) (Channel, error)) (Trigger, error) {
 	t, err := d.ParseCondition()
 	if err != nil {
 		return t, err
 	}
 	if t.Name = strings.TrimSpace(d.Name); t.Name == "" {
-		return t, invalidf("name", "give it a name, which its alerts will carry")
+		return t, Invalidf("name", "give it a name, which its alerts will carry")
 	}
 	if len(d.Notify) > mostChannels {
-		return t, invalidf("notify", "there can be at most %d channels", mostChannels)
+		return t, Invalidf("notify", "there can be at most %d channels", mostChannels)
 	}
 	t.Notify = []Channel{}
 	for _, draft := range d.Notify {
-		channel, err := draft.Parse(known)
+		channel, err := parseChannel(draft)
 		if err != nil {
 			return t, err
 		}
@@ -172,13 +173,13 @@ func (d *Draft) ParseCondition() (t Trigger, err error) {
 	t.Event, t.Metric, t.Per, t.After = Event(word(string(d.Event))), budget.Metric(word(d.Metric)), word(d.Per), word(d.After)
 	t.Service, t.Target = strings.TrimSpace(d.Service), strings.TrimSpace(d.Target)
 	if !t.Event.IsKnown() {
-		return t, invalidf("event", "%.40q is not one of unknown_write, case_open, breaker_trip, bill_gap, service_silent", d.Event)
+		return t, Invalidf("event", "%.40q is not one of unknown_write, case_open, breaker_trip, bill_gap, service_silent", d.Event)
 	}
 	for _, given := range [][2]string{
 		{"service", t.Service}, {"target", t.Target}, {"metric", d.Metric}, {"limit", string(d.Limit)}, {"per", t.Per}, {"after", t.After},
 	} {
 		if given[1] != "" && !t.Event.Takes(given[0]) {
-			return t, invalidf(given[0], "it does not apply to %s", t.Event)
+			return t, Invalidf(given[0], "it does not apply to %s", t.Event)
 		}
 		if err := oneLine(given[0], given[1]); err != nil {
 			return t, err
@@ -186,18 +187,18 @@ func (d *Draft) ParseCondition() (t Trigger, err error) {
 	}
 	if t.IsBudget() {
 		if !slices.Contains(budget.Metrics, t.Metric) {
-			return t, invalidf("metric", "%.40q is not one of retries, retry_cost, multiplication, waste, cost", d.Metric)
+			return t, Invalidf("metric", "%.40q is not one of retries, retry_cost, multiplication, waste, cost", d.Metric)
 		}
 		if t.Per = cmp.Or(t.Per, budget.PerRun); t.Per != budget.PerRun && t.Per != budget.PerTask && t.Window() == 0 {
-			return t, invalidf("per", "%.40q is not run, task or %s", d.Per, budget.Durations)
+			return t, Invalidf("per", "%.40q is not run, task or %s", d.Per, budget.Durations)
 		}
 	}
 	if t.Event.Takes("after") && t.Patience() == 0 {
-		return t, invalidf("after", "%.40q is not %s", d.After, budget.Durations)
+		return t, Invalidf("after", "%.40q is not %s", d.After, budget.Durations)
 	}
 	if t.Event.Takes("limit") {
 		if t.Limit, err = cmp.Or(t.Metric, budget.RetryCost).ParseLimit(string(d.Limit)); err != nil {
-			return t, invalidf("limit", "%v", err)
+			return t, Invalidf("limit", "%v", err)
 		}
 	}
 	return t, nil
@@ -217,7 +218,7 @@ func (t *Trigger) Draft() Draft {
 
 func oneLine(field, text string) error {
 	if utf8.RuneCountInString(text) > longestText || !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
-		return invalidf(field, "it must be one line of at most %d characters", longestText)
+		return Invalidf(field, "it must be one line of at most %d characters", longestText)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/internal/alert/channel"
 )
 
 // triggers reads budgets or, with no event given, watches, each of which names its own.
@@ -25,7 +26,7 @@ func triggers(into *[]alert.Trigger, event alert.Event) reader {
 		if err := keys.read(n, required...); err != nil {
 			return err
 		}
-		trigger, err := draft.Parse(nil)
+		trigger, err := draft.Parse(channel.Parser(nil))
 		if invalid, ok := errors.AsType[*alert.Invalid](err); ok {
 			return errorAt(keyOf(n, invalid.Field), "%s: %s", invalid.Field, invalid.Problem)
 		}
@@ -59,7 +60,7 @@ func channels(into *[]alert.ChannelDraft) reader {
 		if err != nil {
 			return err
 		}
-		if _, err := draft.Parse(nil); err != nil {
+		if _, err := channel.Parser(nil)(draft); err != nil {
 			return errorAt(n, "%v", err)
 		}
 		*into = append(*into, draft)

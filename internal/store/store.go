@@ -26,6 +26,10 @@ type Store struct {
 
 	nodes    []node
 	deciding sync.Mutex
+	// open ends at Close, which then waits for the writes that are retrying.
+	open     context.Context
+	closing  context.CancelFunc
+	retrying sync.WaitGroup
 }
 
 // Open connects to the database that dsn names and brings its schema up to date.
@@ -38,6 +42,7 @@ func Open(ctx context.Context, dsn string) (*Store, error) {
 	if s.Conn, err = clickhouse.Open(options); err != nil {
 		return nil, fmt.Errorf("connect to ClickHouse: %w", err)
 	}
+	s.open, s.closing = context.WithCancel(context.WithoutCancel(ctx))
 	if cluster != "" {
 		s.nodes, err = s.clusterNodes(ctx, s.nodes[0].options, cluster)
 	}
@@ -51,7 +56,11 @@ func Open(ctx context.Context, dsn string) (*Store, error) {
 }
 
 // Close closes the pool.
-func (s *Store) Close() error { return s.Conn.Close() }
+func (s *Store) Close() error {
+	s.closing()
+	s.retrying.Wait()
+	return s.Conn.Close()
+}
 
 func parseDSN(dsn string) (options *clickhouse.Options, cluster string, err error) {
 	options, err = clickhouse.ParseDSN(dsn)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync/atomic"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -48,7 +49,7 @@ func (s *Store) declared(ctx context.Context, condition string) (run.ToolTable, 
 // Declare replaces a tool's declaration and asks for a new audit of the runs that it affects,
 // which it counts. The zero Tool removes the declaration.
 func (s *Store) Declare(ctx context.Context, name string, tool run.Tool, by string) (int, error) {
-	// A client that leaves must not leave a declaration behind whose runs were never touched.
+	// A write that is cut off by a client's leaving could land or not.
 	const patience = 5 * time.Minute
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
@@ -70,11 +71,18 @@ func (s *Store) Declare(ctx context.Context, name string, tool run.Tool, by stri
 	if err := s.appendDeclarations(ctx, []declarationRow{change}, false, by); err != nil {
 		return 0, err
 	}
-	if err := s.Revise(ctx); err != nil {
-		return 0, err
-	}
 	// A tool also learns from the table that it is another's compensation.
-	return s.TouchRuns(ctx, Reaudit, "hasAny(tools, ?)", []string{name, tool.Compensation, before[name].Compensation})
+	affected := []string{name, tool.Compensation, before[name].Compensation}
+	var touched atomic.Int64
+	s.Eventually(ctx, "apply a tool's declaration to the stored runs", func(ctx context.Context) error {
+		if err := s.Revise(ctx); err != nil {
+			return err
+		}
+		runs, err := s.TouchRuns(ctx, Reaudit, "hasAny(tools, ?)", affected)
+		touched.Store(int64(runs))
+		return err
+	})
+	return int(touched.Load()), nil
 }
 
 // DeclareFromConfig makes tools the config file's part of the tool table. Call it before ReviseConfig.

@@ -11,8 +11,15 @@ import (
 	"github.com/retrylens/retrylens/internal/alert"
 )
 
-// AlertmanagerLease is how long Alertmanager keeps an alert firing after it was last sent.
-const AlertmanagerLease = 15 * time.Minute
+var alertmanagerKind = Kind{
+	Type: alert.Alertmanager, Label: "Alertmanager", Leased: true, courier: alertmanager{}, schemes: webSchemes, example: "http://localhost:9093",
+	check: func(c *alert.Channel) error {
+		if strings.ContainsAny(c.Access.Secret, "\r\n") {
+			return alert.Invalidf("notify.secret", "it must be one line")
+		}
+		return nil
+	},
+}
 
 const alertsPath = "/api/v2/alerts"
 
@@ -24,7 +31,10 @@ type postableAlert struct {
 	GeneratorURL string            `json:"generatorURL"`
 }
 
-func (s *Sender) sendAlertmanager(ctx context.Context, to alert.Access, n *alert.Notice) (Outcome, error) {
+type alertmanager struct{}
+
+func (alertmanager) deliver(ctx context.Context, over *Sender, to alert.Access, message *alert.Message) (Outcome, error) {
+	n := &message.Notice
 	address, err := url.Parse(to.URL)
 	if err != nil {
 		return Outcome{}, err
@@ -43,7 +53,7 @@ func (s *Sender) sendAlertmanager(ctx context.Context, to alert.Access, n *alert
 			// The labels are an alert's identity, so they hold nothing that changes while it lasts.
 			Labels:      map[string]string{"alertname": a.Name, "alert_id": a.ID, "event": string(a.Event), "service": a.Service, "source": "retrylens"},
 			Annotations: map[string]string{"summary": a.Summary, "description": a.Cause, "more": n.More()},
-			StartsAt:    a.Raised, EndsAt: time.Now().Add(AlertmanagerLease), GeneratorURL: a.URL,
+			StartsAt:    a.Raised, EndsAt: time.Now().Add(Lease), GeneratorURL: a.URL,
 		}
 		if n.Status == alert.Resolved {
 			alerts[i].EndsAt = a.Resolved
@@ -52,5 +62,5 @@ func (s *Sender) sendAlertmanager(ctx context.Context, to alert.Access, n *alert
 			maps.DeleteFunc(set, func(_, value string) bool { return value == "" })
 		}
 	}
-	return s.post(ctx, address.String(), header, alerts)
+	return over.post(ctx, address.String(), header, alerts)
 }

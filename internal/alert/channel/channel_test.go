@@ -37,7 +37,7 @@ func message(resolved time.Time) *alert.Message {
 
 func parsed(t *testing.T, kind alert.ChannelType, access alert.Access) alert.Channel {
 	t.Helper()
-	to, err := alert.ChannelDraft{Type: kind, Access: access}.Parse(nil)
+	to, err := Parser(nil)(alert.ChannelDraft{Type: kind, Access: access})
 	if err != nil {
 		t.Fatal(err)
 	}

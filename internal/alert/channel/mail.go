@@ -10,18 +10,45 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/wneessen/go-mail"
 
 	"github.com/retrylens/retrylens/internal/alert"
 )
 
-func (s *Sender) sendMail(ctx context.Context, to alert.Access, message *alert.Message) (Outcome, error) {
+var mailKind = Kind{
+	Type: alert.Email, Label: "E-mail", Addressed: true, courier: mailer{}, check: checkAddresses,
+	schemes: []string{"smtp", "smtps"}, example: "smtp://user@mail.example.com:587",
+}
+
+func checkAddresses(c *alert.Channel) error {
+	const longestSender = 200
+	from := c.Access.From
+	if _, err := netmail.ParseAddress(from); err != nil || utf8.RuneCountInString(from) > longestSender || strings.ContainsFunc(from, unicode.IsControl) {
+		return alert.Invalidf("notify.from", "it must be an e-mail address")
+	}
+	to, err := netmail.ParseAddressList(c.Access.To)
+	if err != nil || len(to) == 0 || strings.ContainsAny(c.Access.To, "\r\n") {
+		return alert.Invalidf("notify.to", "it must be e-mail addresses with commas between them")
+	}
+	addresses := make([]string, len(to))
+	for i := range to {
+		addresses[i] = to[i].Address
+	}
+	c.Label = strings.Join(addresses, ", ")
+	return nil
+}
+
+type mailer struct{}
+
+func (mailer) deliver(ctx context.Context, over *Sender, to alert.Access, message *alert.Message) (Outcome, error) {
 	letter, err := compose(to, message)
 	if err != nil {
 		return Outcome{}, err
 	}
-	client, err := s.mailClient(ctx, to)
+	client, err := mailClient(ctx, over, to)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -56,7 +83,7 @@ func compose(to alert.Access, message *alert.Message) (*mail.Msg, error) {
 	return letter, letter.From(to.From)
 }
 
-func (s *Sender) mailClient(ctx context.Context, to alert.Access) (*mail.Client, error) {
+func mailClient(ctx context.Context, over *Sender, to alert.Access) (*mail.Client, error) {
 	server, err := url.Parse(to.URL)
 	if err != nil {
 		return nil, err
@@ -69,10 +96,10 @@ func (s *Sender) mailClient(ctx context.Context, to alert.Access) (*mail.Client,
 	if err != nil {
 		return nil, err
 	}
-	secure := &tls.Config{ServerName: server.Hostname(), RootCAs: s.roots}
+	secure := &tls.Config{ServerName: server.Hostname(), RootCAs: over.roots}
 	// With a dialer of ours, go-mail leaves implicit TLS to it, and does not watch the context once connected.
 	dial := func(dialing context.Context, network, address string) (net.Conn, error) {
-		conn, err := s.dial(dialing, network, address)
+		conn, err := over.dial(dialing, network, address)
 		if err != nil {
 			return nil, err
 		}

@@ -1,4 +1,4 @@
-// Package channel sends one message once. It never retries: that is the outbox's job alone.
+// Package channel knows the receivers of alerts, and sends one message once. It never retries: that is the outbox's job alone.
 package channel
 
 import (
@@ -53,22 +53,24 @@ func NewSender() *Sender {
 func (s *Sender) Send(ctx context.Context, to alert.Channel, message *alert.Message) Outcome {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var outcome Outcome
-	var err error
-	switch to.Type {
-	case alert.Webhook:
-		outcome, err = s.sendWebhook(ctx, to.Access, message)
-	case alert.Slack:
-		outcome, err = s.post(ctx, to.Access.URL, nil, slackBody(&message.Notice))
-	case alert.Alertmanager:
-		outcome, err = s.sendAlertmanager(ctx, to.Access, &message.Notice)
-	case alert.Email:
-		outcome, err = s.sendMail(ctx, to.Access, message)
+	kind := KindOf(to.Type)
+	if kind.courier == nil {
+		return Outcome{State: alert.Failed, Result: "not sent: this version does not know the channel's type"}
 	}
+	outcome, err := kind.courier.deliver(ctx, s, to.Access, message)
 	if err != nil {
 		return outcomeOfError(err)
 	}
 	return outcome
+}
+
+// awsMetadata is the one metadata service that is not at a link-local address.
+var awsMetadata = netip.MustParseAddr("fd00:ec2::254")
+
+// isLinkLocal reports whether an address is where clouds serve a machine's credentials.
+func isLinkLocal(address netip.Addr) bool {
+	address = address.Unmap().WithZone("")
+	return address.IsLinkLocalUnicast() || address.IsLinkLocalMulticast() || address == awsMetadata
 }
 
 // dial connects to the very addresses that it checked, so a name cannot change in between.
@@ -83,7 +85,7 @@ func (s *Sender) dial(ctx context.Context, network, address string) (conn net.Co
 	}
 	err = fmt.Errorf("%s: %w", host, errLinkLocal)
 	for _, ip := range addresses {
-		if alert.IsLinkLocal(ip) {
+		if isLinkLocal(ip) {
 			continue
 		}
 		if conn, err = s.connect(ctx, network, net.JoinHostPort(ip.Unmap().String(), port)); err == nil {

@@ -1,10 +1,27 @@
 package channel
 
 import (
+	"context"
 	"strings"
 
 	"github.com/retrylens/retrylens/internal/alert"
 )
+
+var slackKind = Kind{
+	Type: alert.Slack, Label: "Slack", courier: slack{}, schemes: webSchemes, example: "https://hooks.slack.com/services/…",
+	check: func(c *alert.Channel) error {
+		if c.Access.Secret != "" {
+			return alert.Invalidf("notify.secret", "Slack takes none, as its URL is the secret")
+		}
+		return nil
+	},
+}
+
+type slack struct{}
+
+func (slack) deliver(ctx context.Context, over *Sender, to alert.Access, message *alert.Message) (Outcome, error) {
+	return over.post(ctx, to.URL, nil, slackBody(&message.Notice))
+}
 
 // slackEscape covers the three characters from which Slack builds mentions and links.
 var slackEscape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")

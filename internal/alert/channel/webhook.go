@@ -1,10 +1,10 @@
 package channel
 
 import (
-	"bytes"
 	"context"
+	"crypto/rand"
+	"encoding/base64"
 	"encoding/json"
-	"maps"
 	"net/http"
 	"strconv"
 	"time"
@@ -14,9 +14,26 @@ import (
 	"github.com/retrylens/retrylens/internal/alert"
 )
 
-// sendWebhook follows Standard Webhooks: the id and the body are the same in every try, and the
+var webhookKind = Kind{
+	Type: alert.Webhook, Label: "Signed webhook", courier: webhook{}, schemes: webSchemes, example: "https://example.com/hook",
+	NewSecret: func() string {
+		key := make([]byte, 32)
+		_, _ = rand.Read(key) // it never fails
+		return "whsec_" + base64.StdEncoding.EncodeToString(key)
+	},
+	check: func(c *alert.Channel) error {
+		if _, err := standardwebhooks.NewWebhook(c.Access.Secret); err != nil && c.Access.Secret != "" {
+			return alert.Invalidf("notify.secret", "it must be whsec_ and then base64; leave it out to have one made")
+		}
+		return nil
+	},
+}
+
+type webhook struct{}
+
+// deliver follows Standard Webhooks: the id and the body are the same in every try, and the
 // timestamp and the signature are fresh.
-func (s *Sender) sendWebhook(ctx context.Context, to alert.Access, message *alert.Message) (Outcome, error) {
+func (webhook) deliver(ctx context.Context, over *Sender, to alert.Access, message *alert.Message) (Outcome, error) {
 	body, err := json.Marshal(map[string]any{
 		"type": "alert." + message.Notice.Status, "timestamp": message.Created.UTC(), "data": message.Notice,
 	})
@@ -36,25 +53,5 @@ func (s *Sender) sendWebhook(ctx context.Context, to alert.Access, message *aler
 	header.Set(standardwebhooks.HeaderWebhookID, message.ID)
 	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
 	header.Set(standardwebhooks.HeaderWebhookSignature, signature)
-	return s.post(ctx, to.URL, header, json.RawMessage(body))
-}
-
-func (s *Sender) post(ctx context.Context, address string, header http.Header, value any) (Outcome, error) {
-	body, err := json.Marshal(value)
-	if err != nil {
-		return Outcome{}, err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
-	if err != nil {
-		return Outcome{}, err
-	}
-	maps.Copy(request.Header, header)
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", "retrylens")
-	answer, err := s.client.Do(request)
-	if err != nil {
-		return Outcome{}, err
-	}
-	defer answer.Body.Close()
-	return outcomeOfAnswer(answer), nil
+	return over.post(ctx, to.URL, header, json.RawMessage(body))
 }

@@ -3,12 +3,12 @@ package notifier
 import (
 	"context"
 	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"reflect"
 	"slices"
 
 	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/internal/alert/channel"
 	"github.com/retrylens/retrylens/internal/audit/rule"
 	"github.com/retrylens/retrylens/internal/budget"
 	"github.com/retrylens/retrylens/internal/store"
@@ -37,7 +37,7 @@ func (n *Notifier) Save(ctx context.Context, id string, draft *alert.Draft, by s
 	if before != nil {
 		known = append(slices.Clone(before.Notify), known...)
 	}
-	t, err := draft.Parse(known)
+	t, err := draft.Parse(channel.Parser(known))
 	if err != nil {
 		return t, err
 	}
@@ -105,28 +105,28 @@ func (n *Notifier) Declare(ctx context.Context, declared []alert.Trigger) error 
 	return err
 }
 
-// fillSecrets gives each webhook that came without a secret the one that its address already
+// fillSecrets gives each channel that needs a secret and came without the one that its address already
 // has, since a receiver verifies with one. It makes the others, and returns their indexes.
 func fillSecrets(t *alert.Trigger, known []alert.Channel) (made []int) {
 	for i := range t.Notify {
 		c := &t.Notify[i]
-		if c.Type != alert.Webhook || c.Access.Secret != "" {
+		newSecret := channel.KindOf(c.Type).NewSecret
+		if newSecret == nil || c.Access.Secret != "" {
 			continue
 		}
 		if same := alert.FindChannel(known, c.ID); same != nil {
 			c.Access.Secret = same.Access.Secret
 			continue
 		}
-		key := make([]byte, 32)
-		_, _ = rand.Read(key) // it never fails
-		c.Access.Secret, made = "whsec_"+base64.StdEncoding.EncodeToString(key), append(made, i)
+		c.Access.Secret, made = newSecret(), append(made, i)
 	}
 	return made
 }
 
 // change stores a trigger's creation, new version or removal, and brings findings up to date.
+// Once it is stored it has happened, so nothing after that is an error.
 func (n *Notifier) change(ctx context.Context, before, after *alert.Trigger, by string) error {
-	// A client that leaves must not leave a budget behind whose runs were never touched.
+	// A write that is cut off by a client's leaving could land or not.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), changeTimeout)
 	defer cancel()
 	written := after
@@ -138,24 +138,29 @@ func (n *Notifier) change(ctx context.Context, before, after *alert.Trigger, by 
 		return err
 	}
 	audited := func(t *alert.Trigger) bool { return t != nil && t.IsBudget() && t.Window() == 0 }
-	if !audited(before) && !audited(after) {
+	wasAudited, isAudited, saved := audited(before), audited(after), written.Budget
+	if !wasAudited && !isAudited {
 		return nil
 	}
-	err := n.store.Revise(ctx)
-	if err == nil && audited(before) {
-		_, err = n.store.TouchRuns(ctx, store.Reaudit, "has(findings.rule, ?)", rule.BudgetExceeded.ID)
-	}
-	if err == nil && audited(after) {
-		err = n.touchPossibleBreaches(ctx, &after.Budget)
-	}
-	return err
+	n.store.Eventually(ctx, "apply a changed budget to the stored runs", func(ctx context.Context) error {
+		err := n.store.Revise(ctx)
+		if err == nil && wasAudited {
+			_, err = n.store.TouchRuns(ctx, store.Reaudit, "has(findings.rule, ?)", rule.BudgetExceeded.ID)
+		}
+		if err == nil && isAudited {
+			err = n.touchPossibleBreaches(ctx, &saved)
+		}
+		return err
+	})
+	return nil
 }
 
 func (n *Notifier) touchPossibleBreaches(ctx context.Context, b *budget.Budget) error {
 	// Sums over all targets bound those of one, and the longest call bounds any multiplication.
 	bound := map[budget.Metric]string{
-		budget.Retries: "arraySum(charges.retries)", budget.RetryCost: "retry_cost_usd", budget.Multiplication: "arrayMax(calls.attempts)",
-		budget.Waste: "retry_cost_usd + loop_cost_usd", budget.Cost: "cost_usd",
+		budget.Retries: "arraySum(charges.retries)", budget.RetryCost: "retry_cost_usd",
+		budget.Multiplication: "arrayMax(" + store.EveryAttempt("opens") + ")",
+		budget.Waste:          "retry_cost_usd + loop_cost_usd", budget.Cost: "cost_usd",
 	}[b.Metric]
 	_, err := n.store.TouchRuns(ctx, store.Reaudit,
 		"(notEmpty(charges.at) OR ?) AND (? = '' OR service = ?) AND (toFloat64("+bound+") >= ? OR ? AND task != '')",

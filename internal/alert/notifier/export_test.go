@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/retrylens/retrylens/internal/budget"
 )
 
 // Shift moves the notifier's clock on.
@@ -30,3 +32,8 @@ func (n *Notifier) Step(ctx context.Context) error {
 }
 
 var WaitAfter = waitAfter
+
+// TouchPossibleBreaches is the step of a save that depends on the metric.
+func (n *Notifier) TouchPossibleBreaches(ctx context.Context, b *budget.Budget) error {
+	return n.touchPossibleBreaches(ctx, b)
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/internal/alert/channel"
 	"github.com/retrylens/retrylens/internal/alert/notifier"
 	"github.com/retrylens/retrylens/internal/alert/outbox"
 	"github.com/retrylens/retrylens/internal/audit/audittest"
@@ -205,7 +206,7 @@ func TestTheConfigFileIsRecordedOnlyWhenItChanges(t *testing.T) {
 	declare := func(limit alert.Number) alert.Trigger {
 		draft := alert.Draft{Name: "File", Event: alert.BudgetExceeded, Metric: "retry_cost", Limit: limit,
 			Notify: []alert.ChannelDraft{{Type: alert.Webhook, Access: alert.Access{URL: r.receiver}}}}
-		declared, err := draft.Parse(nil)
+		declared, err := draft.Parse(channel.Parser(nil))
 		r.check(err)
 		declared.ID, declared.InConfig = "cfg_1", true
 		r.check(r.Notifier.Declare(t.Context(), []alert.Trigger{declared}))

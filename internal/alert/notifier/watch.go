@@ -23,7 +23,7 @@ func (n *Notifier) watch(ctx context.Context, triggers []alert.Trigger) error {
 	for _, a := range firing {
 		byTrigger[a.TriggerID] = append(byTrigger[a.TriggerID], a)
 	}
-	renew := n.now().Sub(n.renewed) > channel.AlertmanagerLease/5
+	renew := n.now().Sub(n.renewed) > channel.Lease/5
 	for i := range triggers {
 		t := &triggers[i]
 		if renew {
@@ -88,12 +88,12 @@ func (n *Notifier) settle(ctx context.Context, firing, found []alert.Alert) (err
 	return n.raise(ctx, found)
 }
 
-// renewLeases keeps conditions firing in Alertmanager, which resolves what it stops hearing of.
+// renewLeases keeps conditions firing at the receivers that resolve what they stop hearing of.
 // A renewal is no new message: it is not logged, and the next makes up for one that fails.
 func (n *Notifier) renewLeases(ctx context.Context, t *alert.Trigger, firing []alert.Alert) {
 	for _, to := range t.Notify {
 		for _, a := range firing {
-			if to.Type == alert.Alertmanager && a.Step == alert.Told && !a.Silenced {
+			if channel.KindOf(to.Type).Leased && a.Step == alert.Told && !a.Silenced {
 				renewal := &alert.Message{Notice: alert.NewNotice([]alert.Alert{a}, n.BaseURL)}
 				if n.sender.Send(ctx, to, renewal).State != alert.Delivered {
 					break
