@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +20,8 @@ const snippets = "../internal/capture/snippet"
 var quiet = []string{
 	"CREWAI_DISABLE_TELEMETRY=true", "CREWAI_TRACING_ENABLED=false", "CREWAI_DISABLE_VERSION_CHECK=true", "CREWAI_TESTING=true",
 	"LANGSMITH_TRACING=false", "ANONYMIZED_TELEMETRY=false", "OTEL_NODE_RESOURCE_DETECTORS=env",
+	"LITELLM_LOCAL_MODEL_COST_MAP=True", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS=True", "LITELLM_LOCAL_AUTOROUTER_PRESETS=True",
+	"LITELLM_LOCAL_BLOG_POSTS=True", "LITELLM_LOCAL_POLICY_TEMPLATES=True", "AWS_EC2_METADATA_DISABLED=true",
 }
 
 // An agent is a process that plays the scenes that it is sent.
@@ -52,7 +55,6 @@ func readFile(t *testing.T, path string) string {
 // startAgent gives the agent the tap's snippet, with models in the place of the tap's usual address.
 func startAgent(t *testing.T, s *stack, m mode, otlp, models string) *agent {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute)
 	words := []string{absolute(t, ".envs/"+s.env+"/bin/python"), absolute(t, "python/play.py"), s.module, cmp.Or(s.recipe, s.instrumentation)}
 	switch s.env {
 	case "node":
@@ -69,17 +71,30 @@ func startAgent(t *testing.T, s *stack, m mode, otlp, models string) *agent {
 		settings += readFile(t, snippets+"/content.env") + readFile(t, snippets+"/claude-code.env")
 	}
 
-	command := exec.CommandContext(ctx, words[0], append(words[1:], string(m))...)
-	command.Dir = t.TempDir()
-	command.Env = append(strings.Fields(strings.NewReplacer("export ", "", "http://127.0.0.1:4319", models).Replace(settings)),
-		"PATH="+os.Getenv("PATH"), "HOME="+command.Dir, "PYTHONPATH="+absolute(t, snippets+"/python"),
-		"NODE_PATH="+absolute(t, snippets+"/node")+string(os.PathListSeparator)+absolute(t, "node/node_modules"),
-		"OPENAI_API_KEY="+apiKey, "ANTHROPIC_API_KEY="+apiKey, "GOOGLE_API_KEY="+apiKey,
-		"OTEL_EXPORTER_OTLP_ENDPOINT="+otlp, "OTEL_SERVICE_NAME="+s.name)
-	command.Env = append(command.Env, quiet...)
+	env := append(exported(settings, models), "OTEL_EXPORTER_OTLP_ENDPOINT="+otlp, "OTEL_SERVICE_NAME="+s.name)
 	if s.instrumentation != "" && !s.tracedTwice() || m == tapOnly {
-		command.Env = append(command.Env, "ANTHROPIC_OPEN_TELEMETRY=false")
+		env = append(env, "ANTHROPIC_OPEN_TELEMETRY=false")
 	}
+	return launch(t, append(words, string(m)), env)
+}
+
+// exported turns a snippet of shell settings into an environment.
+func exported(settings, models string) []string {
+	return strings.Fields(strings.NewReplacer("export ", "", "http://127.0.0.1:4319", models).Replace(settings))
+}
+
+// launch starts a process in a home of its own, with made-up keys. It ends with the test.
+func launch(t *testing.T, words, env []string) *agent {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute)
+	command := exec.CommandContext(ctx, words[0], words[1:]...)
+	command.Dir = t.TempDir()
+	command.Env = slices.Concat([]string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + command.Dir, "PYTHONPATH=" + absolute(t, snippets+"/python"),
+		"NODE_PATH=" + absolute(t, snippets+"/node") + string(os.PathListSeparator) + absolute(t, "node/node_modules"),
+		"OPENAI_API_KEY=" + apiKey, "ANTHROPIC_API_KEY=" + apiKey, "GOOGLE_API_KEY=" + apiKey,
+		"AWS_ACCESS_KEY_ID=scripted", "AWS_SECRET_ACCESS_KEY=" + apiKey, "AWS_REGION=us-east-1", "AWS_DEFAULT_REGION=us-east-1",
+	}, quiet, env)
 	log, err := os.Create(filepath.Join(command.Dir, "log"))
 	must(t, err)
 	command.Stderr = log

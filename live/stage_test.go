@@ -27,7 +27,7 @@ type stage struct {
 	recording
 }
 
-var providers = []string{"openai", "anthropic", "gemini"}
+var providers = []string{"openai", "anthropic", "gemini", "bedrock"}
 
 func serve(t *testing.T, handler http.Handler) string {
 	server := httptest.NewServer(handler)
@@ -69,13 +69,21 @@ func (s *stage) tee(t *testing.T, to string) string {
 	return serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var export interface {
 			UnmarshalProto([]byte) error
+			UnmarshalJSON([]byte) error
 			MarshalJSON() ([]byte, error)
 		} = ptraceotlp.NewExportRequest()
-		if r.URL.Path == "/v1/logs" {
+		switch r.URL.Path {
+		case "/v1/logs":
 			export = plogotlp.NewExportRequest()
+		case "/v1/metrics":
+			return
+		}
+		decode := export.UnmarshalProto
+		if r.Header.Get("Content-Type") == "application/json" {
+			decode = export.UnmarshalJSON
 		}
 		body, _ := io.ReadAll(r.Body) // A part of a body does not decode.
-		if err := export.UnmarshalProto(body); err != nil {
+		if err := decode(body); err != nil {
 			t.Errorf("%s: %v", r.URL.Path, err)
 		}
 		text, _ := export.MarshalJSON() // What decoded, encodes.

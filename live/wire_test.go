@@ -2,6 +2,7 @@ package live
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -52,7 +53,7 @@ func (a *answer) read(completion gjson.Result) {
 func everyWire(provider http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		model, method, _ := strings.Cut(path.Base(r.URL.Path), ":")
-		api, found := map[string]wire{"messages": anthropic, "responses": responses}[model]
+		api, found := map[string]wire{"messages": anthropic, "responses": responses, "converse": converse, "interactions": interactions}[model]
 		if method != "" {
 			api, found = gemini, true
 		}
@@ -63,7 +64,7 @@ func everyWire(provider http.Handler) http.Handler {
 		body, _ := io.ReadAll(r.Body) // The provider refuses a body that broke off.
 		asked := gjson.ParseBytes(body)
 		if method == "" {
-			model = asked.Get("model").Str
+			model = cmp.Or(asked.Get("model").Str, path.Base(path.Dir(r.URL.Path))) // Bedrock has it in the path.
 		}
 		out := &translator{ResponseWriter: w, wire: api, streams: asked.Get("stream").Bool() || strings.HasPrefix(method, "stream")}
 		var messages, tools []object
@@ -206,7 +207,10 @@ var responses = wire{
 		return []object{{"type": "response.created", "response": begun}}
 	},
 	text:    func(text string) object { return object{"type": "response.output_text.delta", "delta": text} },
-	closing: func(a answer) []object { return []object{{"type": "response.completed", "response": response(a)}} },
+	closing: func(a answer) []object {
+		whole := response(a)
+		return []object{{"type": "response.output_item.done", "item": whole["output"].([]object)[0]}, {"type": "response.completed", "response": whole}}
+	},
 }
 
 func candidate(part object) object {
@@ -220,8 +224,17 @@ func generated(a answer) object {
 	}
 	only["finishReason"] = "STOP"
 	return object{"responseId": a.id, "modelVersion": a.model, "candidates": []object{only}, "usageMetadata": object{
-		"promptTokenCount": a.input, "cachedContentTokenCount": a.cached, "candidatesTokenCount": a.output, "totalTokenCount": a.input + a.output,
+		"promptTokenCount": a.input, "cachedContentTokenCount": a.cached, "totalTokenCount": a.input + a.output,
+		"candidatesTokenCount": a.output - a.thoughts(), "thoughtsTokenCount": a.thoughts(),
 	}}
+}
+
+// thoughts is the part of the output that one of Gemini's Pro models spends on thinking.
+func (a answer) thoughts() int64 {
+	if strings.HasSuffix(a.model, "-pro") {
+		return a.output / 3
+	}
+	return 0
 }
 
 var gemini = wire{
@@ -231,5 +244,33 @@ var gemini = wire{
 	closing: func(a answer) []object {
 		a.text = ""
 		return []object{generated(a)}
+	},
+}
+
+// interactions is Gemini's Interactions API, without tools or streams.
+var interactions = wire{whole: func(a answer) object {
+	return object{
+		"id": a.id, "model": a.model, "status": "completed",
+		"steps": []object{{"type": "model_output", "content": []object{{"type": "text", "text": a.text}}}},
+		"usage": object{
+			"total_input_tokens": a.input, "total_cached_tokens": a.cached, "total_tokens": a.input + a.output,
+			"total_output_tokens": a.output - a.thoughts(), "total_thought_tokens": a.thoughts(),
+		},
+	}
+}}
+
+// converse is Bedrock's API, without streams.
+var converse = wire{
+	turns: `messages.#(role=="assistant")#`, tools: "toolConfig.tools.#.toolSpec.name",
+	whole: func(a answer) object {
+		block, reason := object{"text": a.text}, "end_turn"
+		if a.call.Exists() {
+			reason = "tool_use"
+			block = object{"toolUse": object{"toolUseId": a.call.Get("id").Str, "name": a.call.Get("function.name").Str, "input": a.arguments()}}
+		}
+		return object{
+			"output": object{"message": object{"role": "assistant", "content": []object{block}}}, "stopReason": reason, "metrics": object{"latencyMs": 20},
+			"usage": object{"inputTokens": a.input - a.cached, "cacheReadInputTokens": a.cached, "outputTokens": a.output, "totalTokens": a.input + a.output},
+		}
 	},
 }

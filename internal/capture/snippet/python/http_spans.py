@@ -9,7 +9,7 @@ from opentelemetry.instrumentation import httpx, urllib3
 
 CAPTURE = "OTEL_INSTRUMENTATION_HTTP_CAPTURE_HEADERS_CLIENT"
 os.environ[f"{CAPTURE}_REQUEST"] = "idempotency-key,x-stainless-retry-count"
-os.environ[f"{CAPTURE}_RESPONSE"] = "retry-after,retry-after-ms"
+os.environ[f"{CAPTURE}_RESPONSE"] = "retry-after,retry-after-ms,x-litellm-(attempted-.*|model-name)"
 
 
 def mark(span: trace.Span, *_: object) -> None:
