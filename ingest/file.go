@@ -16,6 +16,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/intake/otlp"
+	"github.com/retrylens/retrylens/internal/intake/scrub"
 )
 
 const (
@@ -36,6 +37,16 @@ var (
 // ReadFile passes the scrubbed records of each export in a file to use, and counts those that
 // it could not read. The path "-" is standard input. The format is told by content.
 func ReadFile(path string, use func([]evidence.Record) error) (otlp.Rejections, error) {
+	return Files{}.Read(path, use)
+}
+
+// Files holds the settings for reading files.
+type Files struct {
+	Keep scrub.Keep
+}
+
+// Read is ReadFile with these settings.
+func (f Files) Read(path string, use func([]evidence.Record) error) (otlp.Rejections, error) {
 	file := os.Stdin
 	if path != "-" {
 		var err error
@@ -44,7 +55,7 @@ func ReadFile(path string, use func([]evidence.Record) error) (otlp.Rejections, 
 		}
 		defer file.Close()
 	}
-	reader := fileReader{use: use}
+	reader := fileReader{Files: f, use: use}
 	if err := reader.read(file, 0); err != nil {
 		if errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, errCutShort) {
 			err = errCutShort
@@ -55,6 +66,7 @@ func ReadFile(path string, use func([]evidence.Record) error) (otlp.Rejections, 
 }
 
 type fileReader struct {
+	Files
 	use func([]evidence.Record) error
 	otlp.Rejections
 }
@@ -151,7 +163,7 @@ func readSized(in io.Reader, prefix []byte, size uint64) ([]byte, error) {
 }
 
 func (f *fileReader) decode(into func(*otlp.Export) error) error {
-	var export otlp.Export
+	export := otlp.Export{Keep: f.Keep}
 	if err := into(&export); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/retrylens/retrylens/internal/access"
 	"github.com/retrylens/retrylens/internal/intake/otlp"
 	"github.com/retrylens/retrylens/internal/intake/parcel"
+	"github.com/retrylens/retrylens/internal/intake/scrub"
 )
 
 const (
@@ -55,16 +56,21 @@ type Receiver struct {
 	// decoding bounds the memory of records that are not yet charged to the budget.
 	decoding *semaphore.Weighted
 	counters counters
+	// keep is a pointer so that a Receiver stays comparable.
+	keep *scrub.Keep
 }
 
 // NewReceiver returns a receiver that asks for token, unless that is empty.
 func NewReceiver(writer *Writer, token string) *Receiver {
 	return &Receiver{
-		writer: writer, token: token, counters: newCounters(),
+		writer: writer, token: token, counters: newCounters(), keep: new(scrub.Keep),
 		memory:   semaphore.NewWeighted(memoryBudget),
 		decoding: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
 	}
 }
+
+// Keep names the attributes whose text is stored. Call it before serving.
+func (r *Receiver) Keep(attributes scrub.Keep) { r.keep = &attributes }
 
 func (r *Receiver) authorized(header string) bool {
 	return r.token == "" || access.Matches(access.Bearer(header), r.token)
@@ -118,6 +124,7 @@ func (r *Receiver) pack(decode func(*otlp.Export) error) ([]parcel.Parcel, otlp.
 	export, _ := exports.Get().(*otlp.Export)
 	defer exports.Put(export)
 	defer export.Reset()
+	export.Keep = *r.keep
 	if err := decode(export); err != nil {
 		return nil, export.Rejections, err
 	}

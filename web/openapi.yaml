@@ -1330,6 +1330,8 @@ components:
         retry_cost_usd: {$ref: '#/components/schemas/Decimal'}
         unpriced_attempts: {type: integer}
         usage_missing_attempts: {type: integer}
+        cost_at_most_attempts: {type: integer, description: 'Attempts whose cost may be too high, as their cache counts cannot be seen. Absent when 0.'}
+        cost_at_least_attempts: {type: integer, description: 'Attempts whose cost may be too low, as their usage is partial or a rate is not listed. Absent when 0.'}
         unknown_writes: {type: integer}
         breaker_trips: {type: integer}
         unlogged_calls: {type: integer}
@@ -1762,6 +1764,7 @@ components:
         waived: {type: boolean, description: '`waived` marks tokens that the provider counts and does not bill: a refusal before any output.'}
         from_tap: {type: boolean, description: '`from_tap` marks usage that only the tap reported.'}
         lower_bound: {type: boolean, description: '`lower_bound` marks usage read from a stream that was cut.'}
+        cache_unseen: {type: boolean, description: 'The sender does not say how much input the cache served, so the cost is at most the price.'}
     Inference:
       type: object
       required: [kind, input_tokens, output_tokens]
@@ -1781,6 +1784,7 @@ components:
         seen: {type: array, items: {$ref: '#/components/schemas/Signal'}}
         missing: {type: array, items: {$ref: '#/components/schemas/Signal'}}
         blind: {type: array, items: {$ref: '#/components/schemas/BlindSpot'}, description: '`blind` is empty when no layer''s retries are known to be hidden.'}
+        unread: {type: array, items: {type: string}, description: "The scopes whose spans hold model work in a form that cannot be read. The run's figures leave it out."}
         sampled: {type: boolean, description: '`sampled` marks a trace kept by probability sampling: totals over runs are lower bounds.'}
     Waste:
       type: object

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/retrylens/retrylens/ingest"
 	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/audit/crossrun"
@@ -34,7 +35,7 @@ func (c *auditCommand) Run(ctx context.Context) error {
 		return err
 	}
 	var all []evidence.Record
-	_, err = c.read(ctx, func(records []evidence.Record) error {
+	_, err = c.read(ctx, ingest.Files{}, func(records []evidence.Record) error {
 		all = append(all, records...)
 		return nil
 	})

@@ -14,10 +14,10 @@ type otlpFiles struct {
 }
 
 // read passes every file's records to use, and counts them. An error of use is not bad input.
-func (f *otlpFiles) read(ctx context.Context, use func([]evidence.Record) error) (count int, err error) {
+func (f *otlpFiles) read(ctx context.Context, files ingest.Files, use func([]evidence.Record) error) (count int, err error) {
 	for _, path := range f.Files {
 		var failed error
-		rejections, err := ingest.ReadFile(path, func(records []evidence.Record) error {
+		rejections, err := files.Read(path, func(records []evidence.Record) error {
 			count += len(records)
 			failed = errors.Join(ctx.Err(), use(records))
 			return failed

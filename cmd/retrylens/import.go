@@ -23,7 +23,7 @@ func (c *importCommand) Run(ctx context.Context) error {
 	return withDatabase(ctx, c.Storage, func(a *app.App) error {
 		var count int
 		err := a.Import(ctx, func(use func([]evidence.Record) error) (err error) {
-			count, err = c.read(ctx, use)
+			count, err = c.read(ctx, ingest.Files{Keep: a.Config.KeepAttributes}, use)
 			return err
 		})
 		if err == nil {

@@ -18,6 +18,7 @@ func (a *App) startIngest(ctx context.Context) (err error) {
 		return nil
 	})
 	receiver := ingest.NewReceiver(a.Writer, a.Options.IngestToken)
+	receiver.Keep(a.Config.KeepAttributes)
 	receiver.Register(a.metrics)
 	a.Addresses.OTLPHTTP, err = a.listen(ctx, endpoint{
 		flag: "--otlp-http", address: a.Options.OTLPHTTP, handler: receiver, readTimeout: uploadTimeout,

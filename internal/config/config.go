@@ -12,6 +12,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/audit/price"
+	"github.com/retrylens/retrylens/internal/intake/scrub"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -21,6 +22,8 @@ type Config struct {
 	Tools  run.ToolTable
 	// Triggers holds the budgets and the watches.
 	Triggers []alert.Trigger
+	// KeepAttributes names the attributes whose text is stored.
+	KeepAttributes scrub.Keep
 }
 
 // Load reads a file whole or not at all; an error names the line. An empty path gives the zero Config.
@@ -47,6 +50,10 @@ func parse(r io.Reader) (*Config, error) {
 		"tools":   tools(&c.Tools),
 		"budgets": triggers(&c.Triggers, alert.BudgetExceeded),
 		"watches": triggers(&c.Triggers, ""),
+		"keep_attributes": list(func(n *yaml.Node) error {
+			c.KeepAttributes = append(c.KeepAttributes, "")
+			return text(&c.KeepAttributes[len(c.KeepAttributes)-1])(n)
+		}),
 	}
 	decoder := yaml.NewDecoder(r)
 	for seen := false; ; {

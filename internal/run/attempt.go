@@ -112,6 +112,14 @@ func (a *Attempt) Cost() decimal.Decimal {
 	return a.Price.USD
 }
 
+// CostAtMost reports whether the attempt's price may be too high.
+func (a *Attempt) CostAtMost() bool { return a.Price != nil && !a.Price.Stated && a.Usage.CacheUnseen }
+
+// CostAtLeast reports whether the attempt's price may be too low.
+func (a *Attempt) CostAtLeast() bool {
+	return a.Price != nil && !a.Price.Stated && (a.Usage.LowerBound || len(a.Price.Unlisted) > 0)
+}
+
 // Reply is a tool's result or error.
 type Reply struct {
 	Text string `json:"text,omitempty"`

@@ -16,10 +16,13 @@ type Totals struct {
 	LoopCostUSD          decimal.Decimal `json:"loop_cost_usd"`
 	UnpricedAttempts     int64           `json:"unpriced_attempts"`
 	UsageMissingAttempts int64           `json:"usage_missing_attempts"`
-	UnknownWrites        int64           `json:"unknown_writes"`
-	BreakerTrips         int64           `json:"breaker_trips"`
-	UnloggedCalls        int64           `json:"unlogged_calls"`
-	Inferred             Inferred        `json:"inferred"`
+	// CostAtMostAttempts and CostAtLeastAttempts count the attempts whose cost may be too high, or too low.
+	CostAtMostAttempts  int64    `json:"cost_at_most_attempts,omitempty"`
+	CostAtLeastAttempts int64    `json:"cost_at_least_attempts,omitempty"`
+	UnknownWrites       int64    `json:"unknown_writes"`
+	BreakerTrips        int64    `json:"breaker_trips"`
+	UnloggedCalls       int64    `json:"unlogged_calls"`
+	Inferred            Inferred `json:"inferred"`
 }
 
 // Inferred holds estimates. They are never added to an observed figure.
@@ -64,6 +67,8 @@ func (t *Totals) Add(other *Totals) {
 	t.LoopCostUSD = AddUSD(t.LoopCostUSD, other.LoopCostUSD)
 	t.UnpricedAttempts += other.UnpricedAttempts
 	t.UsageMissingAttempts += other.UsageMissingAttempts
+	t.CostAtMostAttempts += other.CostAtMostAttempts
+	t.CostAtLeastAttempts += other.CostAtLeastAttempts
 	t.UnknownWrites += other.UnknownWrites
 	t.BreakerTrips += other.BreakerTrips
 	t.UnloggedCalls += other.UnloggedCalls

@@ -48,6 +48,9 @@ type Usage struct {
 	FromTap bool `json:"from_tap,omitempty"`
 	// LowerBound marks usage read from a stream that was cut.
 	LowerBound bool `json:"lower_bound,omitempty"`
+	// CacheUnseen marks usage from a sender that does not say how much input the cache served.
+	// All input has the full rate, so the cost is at most its price.
+	CacheUnseen bool `json:"cache_unseen,omitempty"`
 }
 
 // Declined is the Kind of a model's try that ended in a refusal, after which the provider asked another.

@@ -31,6 +31,8 @@ type Visibility struct {
 	Missing         []Signal `json:"missing,omitempty"`
 	// Blind is empty when no layer's retries are known to be hidden.
 	Blind []BlindSpot `json:"blind,omitempty"`
+	// Unread lists the scopes whose spans hold model work in a form that the audit cannot read. The run's figures leave it out.
+	Unread []string `json:"unread,omitempty"`
 	// Sampled marks a trace kept by probability sampling: totals over runs are lower bounds.
 	Sampled bool `json:"sampled,omitempty"`
 }
