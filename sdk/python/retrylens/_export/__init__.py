@@ -1,0 +1,1 @@
+"""Gets spans out of the process, without ever making the agent wait."""

@@ -1,0 +1,1 @@
+"""Where the program is: its stack, followed across threads and tasks."""

@@ -1,0 +1,97 @@
+"""A strand is a thread, a job of a thread pool or an asyncio task, and knows what started it."""
+
+from __future__ import annotations
+
+import _thread
+import sys
+import weakref
+from contextvars import ContextVar
+
+from . import stack
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .._spans.span import Span
+
+# A task that starts its own successor must not keep all of its forebears.
+_MAX_DEPTH = 32
+
+# The innermost span that was entered. It may have ended since.
+entered: ContextVar[Span | None] = ContextVar("retrylens.span", default=None)
+
+
+class Strand:
+    __slots__ = ("_child", "_depth", "_last", "_parent", "_task", "ended", "origin")
+
+    def __init__(self, parent: Strand | None = None) -> None:
+        self.origin: stack.Stack = parent.stack() if parent else ()
+        self.ended = False
+        self._last: Span | None = parent.recall() if parent else None
+        self._parent = parent if parent and parent._depth < _MAX_DEPTH else None
+        self._depth: int = self._parent._depth + 1 if self._parent else 0
+        self._child: Strand | None = None
+        self._task: weakref.ref[Any] | None = None
+
+    def stack(self) -> stack.Stack:
+        """Only the strand itself may ask. Beneath a task's coroutine lies the event loop."""
+        task = self._task() if self._task else None
+        return stack.read(self.origin, getattr(task.get_coro(), "cr_frame", None) if task else None)
+
+    def remember(self, run: Span) -> None:
+        """Note the run that this strand works on. When it ends, its parent takes that over."""
+        self._last, self._child = run, None
+        strand = self
+        while strand._parent:
+            strand._parent._child, strand = strand, strand._parent
+
+    def recall(self) -> Span | None:
+        child = self._child
+        if child and child._has_ended():
+            self._last, self._child = child.recall(), None
+        return self._last
+
+    def _has_ended(self) -> bool:
+        if self._task is None:
+            return self.ended
+        task = self._task()
+        return task is None or bool(task.done())
+
+    def adopt(self, task: Any) -> None:
+        self._task = weakref.ref(task)
+        _tasks[task] = self
+
+
+_tasks: weakref.WeakKeyDictionary[Any, Strand] = weakref.WeakKeyDictionary()
+# Both by thread. An eager task runs before create_task has returned it.
+carried: dict[int, Strand] = {}
+starting: dict[int, Strand] = {}
+# The strand of a thread or greenlet whose start was not seen.
+_unseen: ContextVar[tuple[int, Strand] | None] = ContextVar("retrylens.strand", default=None)
+
+
+def current() -> Strand | None:
+    """None in a callback of an event loop, which works for no strand."""
+    asyncio = sys.modules.get("asyncio")
+    loop = asyncio._get_running_loop() if asyncio and hasattr(asyncio, "current_task") else None
+    thread = _thread.get_ident()
+    if asyncio and loop:
+        task = asyncio.current_task(loop)
+        if task is None:
+            return None
+        strand = _tasks.get(task)
+        if strand is None:
+            strand = starting.pop(thread, None) or Strand()
+            strand.adopt(task)
+        return strand
+    if strand := carried.get(thread):
+        return strand
+    unseen = _unseen.get()
+    if unseen is None or unseen[0] != thread:
+        _unseen.set(unseen := (thread, Strand()))
+    return unseen[1]
+
+
+def here() -> Strand:
+    return current() or Strand()

@@ -1,0 +1,117 @@
+"""Wraps a library's functions, so that no fault of a hook can reach the program."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+
+from .._boot.tracebacks import hide_frame
+from .._flow.places import library_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any
+
+# `Before` is given a function's arguments, and `After` its result or its exception.
+After = Callable[["Any", BaseException | None], object]
+Before = Callable[..., "After | None"]
+
+_COROUTINE = 0x80
+
+
+def install_hook(library: str, module: ModuleType, file: str, function: str) -> None:
+    """Apply all of a hook's patches, or none."""
+    patches = Patches(library)
+    try:
+        __import__(f"{__package__}.{file}")
+        getattr(sys.modules[f"{__package__}.{file}"], function)(module, patches)
+        for owner, name, replacement in patches.planned:
+            setattr(owner, name, replacement)
+    except Exception:
+        # A package of the user's own may well be called `agents`.
+        if library != "agents" or library_of(module.__file__ or "", library):
+            step_aside(library)
+
+
+def step_aside(library: str) -> None:
+    """Have the process's runs marked as blind to what this library does."""
+    try:
+        from .._export import outbox, sender
+
+        if library not in outbox.blind:
+            version = getattr(sys.modules.get(library), "__version__", "")
+            outbox.blind[library] = f"{library} {version}".strip()
+            sender.hurry()
+    except Exception:
+        return
+
+
+class Patches:
+    def __init__(self, library: str) -> None:
+        self.library = library
+        self.planned: list[tuple[Any, str, Any]] = []
+
+    def attempt(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Run code of the hook's own."""
+        try:
+            return function(*args, **kwargs)
+        except Exception:
+            step_aside(self.library)
+            return None
+
+    def replace(self, owner: Any, name: str, wrap: Callable[[Any], Any]) -> None:
+        original = getattr(owner, name)
+        # httpx2 can take httpx's name too.
+        if not any(getattr(layer, "_retrylens", None) is layer for layer in _layers(original)):
+            replacement = functools.update_wrapper(wrap(original), original)
+            replacement._retrylens = replacement  # type: ignore[attr-defined]
+            self.planned.append((owner, name, replacement))
+
+    def around(self, owner: Any, name: str, before: Before, *, awaited: bool = False) -> None:
+        """Watch a function. It gets its arguments, and its caller its outcome, as they are."""
+        flags = (getattr(layer, "__code__", None) for layer in _layers(getattr(owner, name)))
+        if awaited != any(code and code.co_flags & _COROUTINE for code in flags):
+            raise TypeError(f"{name} is not the function that this hook knows")
+        wrap = self._around_coroutine if awaited else self._around_function
+        self.replace(owner, name, functools.partial(wrap, before))
+
+    def _around_function(self, before: Before, original: Any) -> Any:
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            after = self.attempt(before, *args, **kwargs)
+            try:
+                result = original(*args, **kwargs)
+            except BaseException as error:
+                hide_frame(error)
+                if after:
+                    self.attempt(after, None, error)
+                raise
+            if after:
+                self.attempt(after, result, None)
+            return result
+
+        return watched
+
+    def _around_coroutine(self, before: Before, original: Any) -> Any:
+        async def watched(*args: Any, **kwargs: Any) -> Any:
+            after = self.attempt(before, *args, **kwargs)
+            try:
+                result = await original(*args, **kwargs)
+            except BaseException as error:
+                hide_frame(error)
+                if after:
+                    self.attempt(after, None, error)
+                raise
+            if after:
+                self.attempt(after, result, None)
+            return result
+
+        return watched
+
+
+def _layers(function: Any) -> list[Any]:
+    layers = [function]
+    while len(layers) < 16 and (inner := getattr(layers[-1], "__wrapped__", None)):
+        layers.append(inner)
+    return layers

@@ -1,0 +1,1 @@
+"""Runs, tool calls and requests, and which of them holds which."""
