@@ -52,6 +52,9 @@ func (t *trace) describeJobs(audited *run.Run) {
 		audited.Jobs[i].Error = failure.WithoutStack(text)
 	}
 	if len(audited.Jobs) == 1 {
+		if audited.Outcome == run.Failed {
+			audited.Jobs[0].Error = cmp.Or(audited.Jobs[0].Error, "failed")
+		}
 		audited.Task = cmp.Or(audited.Task, audited.Jobs[0].Message)
 	}
 }

@@ -152,7 +152,7 @@ func (a *agent) retriedModel(u *unit) int {
 		// A fallback's prompt can be recorded in another provider's shape, and the tap's
 		// fingerprint covers the model's name.
 		otherShape := !sameModel && (u.Target.Provider != last.Target.Provider || u.leaf.standIn)
-		if !samePrompt && (differ(u.Turn.PromptHash, last.Turn.PromptHash) && !otherShape || a.movedOn(last, u)) {
+		if !samePrompt && (differ(u.Turn.PromptHash, last.Turn.PromptHash) && !otherShape || a.movedOn(last, u) || a.startsOver(last, u)) {
 			continue
 		}
 		at, _, _ := fork(last.leaf, u.leaf)
@@ -181,6 +181,15 @@ func (a *agent) movedOn(failed, next *unit) bool {
 	return between(a.turn) && !a.turn.wasRetry() || len(a.unanswered) > 0 && between(a.unanswered[len(a.unanswered)-1])
 }
 
+// startsOver reports whether next goes back to the start of the work in whose middle a model try failed.
+// Some libraries record no prompt for a failed try.
+func (a *agent) startsOver(failed, next *unit) bool {
+	if a.turn == nil || a.turn.asked == 0 || a.turn.delivery != failed.delivery || next.prompt.Resumes {
+		return false
+	}
+	return failed.delivery != next.delivery || next.prompt.Opening != "" && next.prompt.Opening == a.turn.prompt.Opening
+}
+
 func (u *unit) wasRetry() bool { return u.call.units[0] != u }
 
 func (t *trace) joinTool(a *agent, u *unit) {
@@ -191,7 +200,7 @@ func (t *trace) joinTool(a *agent, u *unit) {
 			u.Tool.Arguments, u.Tool.ArgumentsHash = asked.Arguments, asked.ArgumentsHash
 		}
 	}
-	if u.paused() {
+	if t.paused(u) {
 		u.reply = nil
 		t.skip(u, run.Paused)
 		return
@@ -230,12 +239,6 @@ func (t *trace) joinTool(a *agent, u *unit) {
 	if u.failure != nil && u.failure.Class == run.InvalidInput {
 		a.refuse(u.turn, u.Target.Name, u.Tool.ArgumentsHash, "")
 	}
-}
-
-// paused reports whether a tool stopped to wait for a person before it had written anything. It runs again on resume.
-func (u *unit) paused() bool {
-	return (dialect.Pauses(u.leaf.record) || dialect.Pauses(u.top.record)) && !u.holdsUnits &&
-		!slices.ContainsFunc(u.exchanges, func(x *exchange) bool { return isWrite(&x.HTTP, u.tool.Effect) })
 }
 
 // requestFor finds where the model asked for a tool try: by id, else as the latest turn's only

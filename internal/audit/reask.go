@@ -121,7 +121,8 @@ func (u *unit) refuseInSDK() {
 // refuseOutput reads a reply to a tool call that never ran. If that call carried the structured output of the
 // last turn and the reply refuses it, next is spent only on asking again.
 func (a *agent) refuseOutput(next *unit, reply evidence.Mention) bool {
-	refusal := failure.OutputRefusal(reply.Tool, reply.Reply)
+	outputTools := strings.Fields(next.leaf.record.Attrs.Get(evidence.OutputTools))
+	refusal := failure.OutputRefusal(reply.Tool, reply.Reply, slices.Contains(outputTools, reply.Tool))
 	if refusal == nil {
 		return false
 	}
@@ -192,10 +193,9 @@ func markRow(row []*unit) {
 	if len(row) < fewest {
 		return
 	}
-	// An agent that ends on an answer which it had before, among others, refused none: it counts votes.
+	// An agent that goes on with an answer which it had before refused none: it counts votes.
 	last, earlier := row[len(row)-1], row[:len(row)-1]
-	isLast := func(u *unit) bool { return u.answerHash == last.answerHash }
-	if last.answerHash != "" && slices.ContainsFunc(earlier, isLast) && slices.ContainsFunc(earlier, func(u *unit) bool { return !isLast(u) }) {
+	if last.answerHash != "" && last.errorAtEnd() == "" && slices.ContainsFunc(earlier, func(u *unit) bool { return u.answerHash == last.answerHash }) {
 		return
 	}
 	for _, u := range earlier {

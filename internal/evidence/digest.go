@@ -31,6 +31,8 @@ const (
 	PromptComplaint = "retrylens.prompt.complaint"
 	// ResultHash is a hash of a tool's whole result, before it is cut.
 	ResultHash = "retrylens.result.hash"
+	// OutputTools names, with spaces between, the tools of a request that only carry its structured output.
+	OutputTools = "retrylens.output_tools"
 	// FinishReason is one that was found only inside a dropped completion.
 	FinishReason = "retrylens.response.finish_reason"
 )

@@ -1,6 +1,12 @@
 package dialect
 
-import "github.com/retrylens/retrylens/internal/evidence"
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/retrylens/retrylens/internal/evidence"
+)
 
 // pydanticAI is Pydantic AI's own spans, and the attributes that Logfire adds.
 var pydanticAI = sender{
@@ -17,6 +23,13 @@ var pydanticAI = sender{
 		cacheReadTokens:  {"gen_ai.usage.details.cache_read_tokens", "gen_ai.usage.details.cache_read_input_tokens"},
 		cacheWriteTokens: {"gen_ai.usage.details.cache_write_tokens", "gen_ai.usage.details.cache_creation_input_tokens"},
 		reasoningTokens:  {"gen_ai.usage.details.reasoning_tokens"},
+	},
+	prepare: func(record *evidence.Record) {
+		var tools []string
+		for _, name := range gjson.Get(record.Attrs.Get("model_request_parameters"), "output_tools.#.name").Array() {
+			tools = append(tools, name.Str)
+		}
+		derive(record, evidence.OutputTools, strings.Join(tools, " "))
 	},
 	read: func(_ *evidence.Record, facts *Facts) {
 		if facts.Role == Model {

@@ -63,10 +63,11 @@ func IsParserInSDK(text string) bool {
 }
 
 // OutputRefusal reads the reply to a tool call that only carries structured output. It is nil unless that refuses the output.
-func OutputRefusal(tool, reply string) *run.Refusal {
+// declared says that Pydantic AI lists the tool as one for output.
+func OutputRefusal(tool, reply string, declared bool) *run.Refusal {
 	refusal := Refusal(reply)
 	switch {
-	case strings.HasPrefix(tool, "final_result"):
+	case declared, strings.HasPrefix(tool, "final_result"):
 		// Pydantic AI's spans hold the bare errors, or a validator's own words, and these replies for a call that it did not refuse.
 		if evidence.HoldsAny(reply, []string{"Final result processed", "Output tool not used", "Tool not executed"}) {
 			return nil

@@ -112,6 +112,8 @@ type Duplicate struct {
 	// Calls are positions in Run.Calls, from 1. The first is the original, unless that is in OtherRun.
 	Calls    []int
 	OtherRun string
+	// Before counts the times that other runs had made the write.
+	Before int
 	// InTask is set when OtherRun is of the same task, and Reworded when the arguments differ in their wording.
 	InTask, Reworded bool
 }
@@ -201,17 +203,18 @@ func (d *Duplicate) open(audited *run.Run, cases []run.Case) []run.Case {
 	if call.WritesByName || d.Reworded {
 		return cases
 	}
+	made := len(d.Calls) + d.Before
 	opened := run.Case{
 		ID:   run.CaseID(audited.ID + "\x00duplicate\x00" + call.Target.Name + "\x00" + call.Reference + "\x00" + call.ArgumentsHash),
 		Kind: run.DuplicateWriteCase, Tool: call.Target.Name, Call: repeats[0], At: call.Start,
 		Arguments: call.Arguments, ArgumentsHash: call.ArgumentsHash, Undeclared: call.Effect == run.Undeclared,
-		Cause: "sent again after it had succeeded", Step: run.Repeated, AtLeast: len(repeats) + 1, AtMost: len(repeats) + 1,
+		Cause: "sent again after it had succeeded", Step: run.Repeated, AtLeast: made, AtMost: made,
 		Reference: call.ReferenceToLookUp(), FirstIn: d.OtherRun, SpanIDs: d.spanIDs(audited),
 	}
 	// One write has one case in a run, however its repeats were found.
 	for i := len(cases) - 1; i >= max(0, len(cases)-horizon); i-- {
 		if known := &cases[i]; known.ID == opened.ID {
-			known.AtLeast, known.AtMost, known.FirstIn = known.AtLeast+len(repeats), known.AtMost+len(repeats), cmp.Or(known.FirstIn, d.OtherRun)
+			known.AtLeast, known.AtMost, known.FirstIn = known.AtLeast+made-1, known.AtMost+made-1, cmp.Or(known.FirstIn, d.OtherRun)
 			return cases
 		}
 	}

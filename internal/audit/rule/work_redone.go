@@ -34,8 +34,8 @@ var resumeSettings = map[run.Library]string{
 }
 
 // redoneWork makes a finding of each job's passes that were started over. by says who did that to a pass
-// whose next is in another run, by the pass's position.
-func redoneWork(audited *run.Run, by map[int]run.Layer) (findings []run.Finding) {
+// whose next is in another run, by that run's id.
+func redoneWork(audited *run.Run, by map[string]run.Layer) (findings []run.Finding) {
 	if len(audited.Passes) == 0 {
 		return nil
 	}
@@ -50,7 +50,7 @@ func redoneWork(audited *run.Run, by map[int]run.Layer) (findings []run.Finding)
 	for i := range audited.Passes {
 		pass := &audited.Passes[i]
 		j := open[pass.Job]
-		if j != nil && j.by.Name == "" {
+		if j != nil && j.by.Name == "" && j.OtherRuns == nil {
 			j.by = run.Layer{Name: pass.Layer, Library: pass.Library}
 		}
 		if !pass.Redone {
@@ -62,7 +62,7 @@ func redoneWork(audited *run.Run, by map[int]run.Layer) (findings []run.Finding)
 			open[pass.Job], jobs = j, append(jobs, j)
 		}
 		if j.passes++; pass.NextRun != "" {
-			j.by, j.OtherRuns = by[i+1], append(j.OtherRuns, pass.NextRun)
+			j.by, j.OtherRuns = by[pass.NextRun], append(j.OtherRuns, pass.NextRun)
 		}
 		j.WastedUSD, j.WastedTime, jobOf[i+1] = j.WastedUSD.Add(pass.WastedUSD), j.WastedTime+pass.End.Sub(pass.Start), j
 	}
@@ -83,9 +83,9 @@ func redoneWork(audited *run.Run, by map[int]run.Layer) (findings []run.Finding)
 		if answers[j] == 0 {
 			continue
 		}
-		j.by.Name = cmp.Or(j.by.Name, run.AppLayer)
+		starter := cmp.Or(who(j.by), "a later run")
 		j.Message = fmt.Sprintf("A pass %s, and %s started the work over %s. That threw away %s.",
-			endingOf(j.first), who(j.by), times(j.passes), counted(answers[j], "paid answer"))
+			endingOf(j.first), starter, times(j.passes), counted(answers[j], "paid answer"))
 		j.Fix = resumeSettings[j.by.Library]
 		findings = append(findings, j.Finding)
 	}
@@ -105,8 +105,8 @@ func endingOf(pass *run.Pass) string {
 }
 
 // ReviseRedoneWork brings a run's findings in line with passes that a later run took up. by says who began that
-// run, by the position of the pass that it follows.
-func ReviseRedoneWork(audited *run.Run, by map[int]run.Layer) {
+// run, by its id.
+func ReviseRedoneWork(audited *run.Run, by map[string]run.Layer) {
 	audited.Findings = slices.DeleteFunc(audited.Findings, func(found run.Finding) bool { return found.Rule == workRedone.ID })
 	for _, found := range redoneWork(audited, by) {
 		audited.Findings = append(audited.Findings, workRedone.Complete(found))
