@@ -104,7 +104,7 @@ func (s *step) readTools() {
 		}
 		use := toolUse{tool: u.Target.Name, arguments: u.Tool.ArgumentsHash}
 		if u.call != nil && u.failure == nil && u.reply != nil && !u.call.SurelyWrites() {
-			use.result = cmp.Or(u.leaf.record.Attrs.Get(evidence.ResultHash), u.reply.Text)
+			use.result = cmp.Or(u.top.record.Attrs.Get(evidence.ResultHash), u.leaf.record.Attrs.Get(evidence.ResultHash), u.reply.Text)
 		}
 		s.uses = append(s.uses, use)
 	}

@@ -273,6 +273,9 @@ func TestLoops(t *testing.T) {
 		{"long results that differ", rounds(8, func(c *audittest.Conversation, i string) {
 			c.Calls("next_page", "{}", `{"rows":[`+strings.Repeat(i+",", 2000)+`0]}`)
 		}), ""},
+		{"results that differ in their time", rounds(5, func(c *audittest.Conversation, i string) {
+			c.Calls("search", order, `{"hits":[],"took_ms":`+i+`}`)
+		}), "loop 4 | no-progress-loop"},
 		{"tools with no spans", rounds(6, func(c *audittest.Conversation, _ string) { c.Asks("search", order, "nothing") }), "loop 5 | no-progress-loop"},
 		{"a question each round", rounds(8, func(c *audittest.Conversation, i string) {
 			search(c, i)

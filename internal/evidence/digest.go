@@ -29,7 +29,7 @@ const (
 	PromptResumes = "retrylens.prompt.resumes"
 	// PromptComplaint is the first of Complaints that the messages after the model's last turn hold, tool results aside.
 	PromptComplaint = "retrylens.prompt.complaint"
-	// ResultHash is a hash of a tool's whole result, before it is cut.
+	// ResultHash is a hash of a tool's result before it is cut, and without members such as a timestamp.
 	ResultHash = "retrylens.result.hash"
 	// OutputTools names, with spaces between, the tools of a request that only carry its structured output.
 	OutputTools = "retrylens.output_tools"
@@ -67,7 +67,7 @@ type Mention struct {
 	// Malformed marks arguments that are not JSON.
 	Malformed bool   `json:"malformed,omitempty"`
 	Reply     string `json:"reply,omitempty"`
-	// ReplyHash stands for the whole of a reply that was cut.
+	// ReplyHash is as ResultHash.
 	ReplyHash string `json:"reply_hash,omitempty"`
 	IsError   bool   `json:"is_error,omitempty"`
 }

@@ -176,7 +176,7 @@ func (t *transcript) answers() string {
 		}
 		mention := call.mention()
 		content, isError := unwrapResult(reply.content)
-		mention.Reply, mention.ReplyHash, mention.IsError = payload(content), hashIfCut(content), isError || reply.isError
+		mention.Reply, mention.ReplyHash, mention.IsError = payload(content), resultHash(content), isError || reply.isError
 		mentions = append(mentions, mention)
 	}
 	return encode(mentions)

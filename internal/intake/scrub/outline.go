@@ -2,6 +2,7 @@ package scrub
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,12 +23,36 @@ func payload(value gjson.Result) string {
 	return Text(outline(value, 0))
 }
 
-// hashIfCut returns a fingerprint of a result that payload cuts, since different ones can have the same outline.
-func hashIfCut(result gjson.Result) string {
-	if len(result.String()) <= TextLimit {
-		return ""
+
+// passing names the members of a result that differ from call to call although nothing else does, without underscores.
+var passing = strings.Fields(`timestamp now readat fetchedat retrievedat checkedat generatedat requestid traceid
+	took tookms elapsed elapsedms elapsedseconds durationms latency latencyms responsetime`)
+
+// resultHash returns a fingerprint of a result whose kept text cannot tell whether it is the same as another:
+// one that is cut, or that says when and how fast it was made.
+func resultHash(result gjson.Result) string {
+	var lasting []gjson.Result
+	passes := false
+	if result.IsObject() {
+		for name, value := range result.ForEach {
+			if slices.Contains(passing, strings.ToLower(strings.ReplaceAll(name.Str, "_", ""))) {
+				passes = true
+			} else {
+				lasting = append(lasting, name, value)
+			}
+		}
 	}
-	return fingerprint(canonicalHash(result, 0))
+	switch {
+	case passes && len(lasting) > 0:
+		var sum uint64
+		for member := range slices.Chunk(lasting, 2) {
+			sum += memberHash(member[0].Str, member[1], 0)
+		}
+		return fingerprint(sum)
+	case len(result.String()) > TextLimit:
+		return fingerprint(canonicalHash(result, 0))
+	}
+	return ""
 }
 
 func outline(value gjson.Result, depth int) string {

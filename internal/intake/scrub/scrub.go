@@ -207,6 +207,6 @@ func (p *pass) result(text string) string {
 	if isError {
 		p.derived = append(p.derived, evidence.Attr{Key: evidence.ResultIsError, Value: "true"})
 	}
-	p.derived = append(p.derived, evidence.Attr{Key: evidence.ResultHash, Value: hashIfCut(value)})
+	p.derived = append(p.derived, evidence.Attr{Key: evidence.ResultHash, Value: resultHash(value)})
 	return payload(value)
 }
