@@ -30,7 +30,7 @@ func (u *unit) readPrompt() {
 		read(u.final.tap)
 		read(u.final.node)
 	}
-	u.answerHash = u.leaf.record.Attrs.Get(evidence.CompletionHash)
+	u.answerHash = u.leaf.record.Attrs.First(evidence.CompletionShape, evidence.CompletionHash)
 	if u.prompt.Hash == "" {
 		u.readUnsplitPrompt()
 	}

@@ -193,7 +193,7 @@ func markRow(row []*unit) {
 	if len(row) < fewest {
 		return
 	}
-	// An agent that goes on with an answer which it had before refused none: it counts votes.
+	// An agent that goes on with an answer like one that it had before refused none: it counts votes.
 	last, earlier := row[len(row)-1], row[:len(row)-1]
 	if last.answerHash != "" && last.errorAtEnd() == "" && slices.ContainsFunc(earlier, func(u *unit) bool { return u.answerHash == last.answerHash }) {
 		return

@@ -120,6 +120,8 @@ func TestReasks(t *testing.T) {
 		{"three equal prompts", func(root span) { answers(root, "three", "3.", "3") }, "repeated 2 | answer-reasked?"},
 		{"two equal prompts", func(root span) { answers(root, "three", "3") }, ""},
 		{"a judge's votes", func(root span) { answers(root, "yes", "no", "yes") }, ""},
+		{"a judge's scores", func(root span) { answers(root, `{"score":1}`, `{"score":2}`, `{"score":3}`) }, ""},
+		{"scores of the wrong type", func(root span) { answers(root, `{"score":"a"}`, `{"score":"b"}`, `{"score":3}`) }, "repeated 2 | answer-reasked?"},
 		{"parallel samples", func(root span) {
 			for i := range 5 {
 				root.Ask("Count", 4*i).Answers(strconv.Itoa(i))

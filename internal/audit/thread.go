@@ -18,7 +18,8 @@ type thread struct {
 
 // repetition is what the search for re-asks, passes and loops knows of a unit.
 type repetition struct {
-	prompt     dialect.Fingerprints
+	prompt dialect.Fingerprints
+	// answerHash is equal for answers that are the same, or JSON of the same shape.
 	answerHash string
 	truncated  bool
 	delivery   *delivery

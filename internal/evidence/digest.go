@@ -31,6 +31,8 @@ const (
 	PromptComplaint = "retrylens.prompt.complaint"
 	// ResultHash is a hash of a tool's result before it is cut, and without members such as a timestamp.
 	ResultHash = "retrylens.result.hash"
+	// CompletionShape is a hash of the names and types in an answer that is a JSON object.
+	CompletionShape = "retrylens.completion.shape"
 	// OutputTools names, with spaces between, the tools of a request that only carry its structured output.
 	OutputTools = "retrylens.output_tools"
 	// FinishReason is one that was found only inside a dropped completion.

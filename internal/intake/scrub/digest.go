@@ -74,6 +74,25 @@ func (d *digest) describePrompt(attrs *evidence.Attrs) {
 	}
 }
 
+// shape returns a fingerprint of the names and types in a finished completion that is one JSON object.
+func (d *digest) shape() string {
+	text := d.indexed.First("0.message.content", "0.content", "0.message.contents.0.message_content.text")
+	if text == "" && len(d.wholes) == 1 {
+		text = firstOf(d.wholes[0], "0.parts.0.content", "0.content").Str
+	}
+	if !strings.HasPrefix(text, "{") || !gjson.Valid(text) {
+		return ""
+	}
+	var sum uint64
+	for name, value := range gjson.Parse(text).ForEach {
+		if value.Type == gjson.True {
+			value.Type = gjson.False
+		}
+		sum += xxh3.HashStringSeed(name.Str, uint64(value.Type))
+	}
+	return fingerprint(sum)
+}
+
 func mayMentionTools(text string) bool {
 	return strings.Contains(text, "tool") || strings.Contains(text, "function")
 }

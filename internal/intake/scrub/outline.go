@@ -23,7 +23,6 @@ func payload(value gjson.Result) string {
 	return Text(outline(value, 0))
 }
 
-
 // passing names the members of a result that differ from call to call although nothing else does, without underscores.
 var passing = strings.Fields(`timestamp now readat fetchedat retrievedat checkedat generatedat requestid traceid
 	took tookms elapsed elapsedms elapsedseconds durationms latency latencyms responsetime`)

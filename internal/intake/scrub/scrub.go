@@ -133,6 +133,7 @@ func (k Keep) attributes(attrs evidence.Attrs, isTool bool, harmless uint64) evi
 	history, answer := p.prompt.finish(), p.completion.finish()
 	p.prompt.describePrompt(&kept)
 	keep(&kept, evidence.CompletionHash, p.completion.fingerprint())
+	keep(&kept, evidence.CompletionShape, p.completion.shape())
 	keep(&kept, evidence.ToolReplies, history.answers())
 	keep(&kept, evidence.ToolRequests, answer.requests())
 	keep(&kept, evidence.ResponseID, responseID(p.completion.raw))
