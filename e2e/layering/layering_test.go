@@ -15,7 +15,7 @@ const module = "github.com/retrylens/retrylens/"
 // layers run from the inside out. A package imports from its own layer and those before it.
 // One that is not listed is in the layer of the folder above it.
 var layers = [][]string{
-	{"evidence", "run", "format", "access", "intake/parcel", "store/compact", "store/engine"},
+	{"evidence", "scope", "run", "format", "access", "intake/parcel", "store/compact", "store/engine"},
 	{"intake", "audit/dialect", "audit/wire", "audit/failure", "audit/price", "capture/snippet", "sdk"},
 	{"audit", "budget", "cases", "whatif"},
 	{"alert", "bill", "config", "report", "tap"},
