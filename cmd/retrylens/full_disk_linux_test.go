@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -38,12 +39,22 @@ func TestAFullDiskLosesNothingAcknowledged(t *testing.T) {
 		status, _ := i.get("/readyz")
 		return status == http.StatusServiceUnavailable && load.failures.Load() > 4
 	})
+	load.stop()
+	i.stop()
+	i.must(os.WriteFile(filepath.Join(i.dir, "budget.yaml"), []byte("budgets: [{name: Storms, metric: retries, limit: 9}]"), 0o600))
+	i.serve("--config", "budget.yaml")
 	fill(0)
 	i.answers("/readyz", http.StatusServiceUnavailable)
 	i.answers("/api/v1/totals", http.StatusOK)
 
 	i.must(ballast.Truncate(0))
 	i.answers("/readyz", http.StatusOK)
-	load.flows()
+	i.eventually("the config is stored", func() bool {
+		_, budgets := i.get("/api/v1/budgets")
+		return strings.Contains(budgets, "Storms")
+	})
 	load.check("")
+	load = i.send(1)
+	load.flows()
+	load.stop()
 }

@@ -30,7 +30,8 @@ func (a *App) startAlerts(ctx context.Context) error {
 	if a.Options.NoNotify {
 		return nil
 	}
-	if err := a.Notifier.Declare(ctx, a.Config.Triggers); err != nil {
+	declare := func(ctx context.Context) error { return a.Notifier.Declare(ctx, a.Config.Triggers) }
+	if err := a.despiteFullDisk(ctx, "store the config's budgets and watches", declare); err != nil {
 		return err
 	}
 	a.alone("alerts", a.Notifier.Run)

@@ -34,7 +34,6 @@ var checking = []feature{
 
 // auditing is what every command needs that stores or audits evidence.
 var auditing = []feature{
-	(*App).loadConfig,
 	(*App).openDatabase,
 	(*App).newAuditor,
 	(*App).checkAcrossRuns,
@@ -48,8 +47,9 @@ var serving = []feature{
 	(*App).joinReplicas,
 	(*App).measure,
 	(*App).startIngest,
-	(*App).startTap,
+	(*App).storeTap,
 	(*App).scheduleBillSync,
+	(*App).leaveStandby,
 	(*App).startPages,
 	(*App).startAlerts,
 	(*App).shareDatabase,
@@ -82,6 +82,8 @@ type App struct {
 	serves  bool
 	closers []func() error
 	failed  chan error
+	// endStandby is set while serve waits for its database.
+	endStandby func() error
 }
 
 // Serve starts the whole product and returns once it is ready. ctx bounds only the start.
@@ -91,8 +93,15 @@ func Serve(ctx context.Context, options Options) (*App, error) {
 	if err := a.start(ctx, checking); err != nil {
 		return nil, OptionError{err}
 	}
-	if err := a.start(ctx, slices.Concat(auditing, serving)); err != nil {
+	if err := a.start(ctx, []feature{(*App).loadConfig, (*App).openTap}); err != nil {
 		return nil, err
+	}
+	start := a.start
+	if len(a.Tap.Upstreams) > 0 {
+		start = a.startBehindTap
+	}
+	if err := start(ctx, slices.Concat(auditing, serving)); err != nil {
+		return nil, errors.Join(err, a.Close())
 	}
 	a.background(a.Auditor.Run)
 	return a, nil
@@ -101,7 +110,7 @@ func Serve(ctx context.Context, options Options) (*App, error) {
 // Open opens the database for a command, whether or not serve is using it.
 func Open(ctx context.Context, storage Storage) (*App, error) {
 	a := newApp(Options{Storage: storage})
-	if err := a.start(ctx, auditing); err != nil {
+	if err := a.start(ctx, append([]feature{(*App).loadConfig}, auditing...)); err != nil {
 		return nil, err
 	}
 	return a, nil
@@ -114,7 +123,7 @@ func newApp(options Options) *App {
 func (a *App) start(ctx context.Context, features []feature) error {
 	for _, start := range features {
 		if err := start(a, ctx); err != nil {
-			return errors.Join(err, a.Close())
+			return errors.Join(err, a.stopFeatures())
 		}
 	}
 	return nil
@@ -131,7 +140,12 @@ func (a *App) Wait(ctx context.Context) error {
 }
 
 // Close stops every feature. Requests under way are answered first.
-func (a *App) Close() (err error) {
+func (a *App) Close() error {
+	// The tap stops first, so that its last records are stored.
+	return errors.Join(a.Tap.close(), a.leaveStandby(context.Background()), a.stopFeatures())
+}
+
+func (a *App) stopFeatures() (err error) {
 	for _, stop := range slices.Backward(a.closers) {
 		err = errors.Join(err, stop())
 	}

@@ -18,6 +18,8 @@ import (
 // while serve holds a lock on it, so one that kill -9 left behind is ignored.
 const addressFile = "engine-address"
 
+var errFsyncElsewhere = errors.New("--fsync is for the built-in ClickHouse; on your own server, set fsync_after_insert")
+
 func (a *App) openDatabase(ctx context.Context) (err error) {
 	dsn := a.Options.ClickHouse
 	if dsn == "" {
@@ -25,7 +27,7 @@ func (a *App) openDatabase(ctx context.Context) (err error) {
 			return err
 		}
 	} else if a.Options.Fsync {
-		return errors.New("--fsync is for the built-in ClickHouse; on your own server, set fsync_after_insert")
+		return errFsyncElsewhere
 	}
 	if a.Store, err = store.Open(ctx, dsn); err != nil {
 		return err

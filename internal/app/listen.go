@@ -26,9 +26,18 @@ type endpoint struct {
 
 // listen serves until Close, and returns the address that it bound.
 func (a *App) listen(ctx context.Context, e endpoint) (string, error) {
+	address, stop, err := a.bind(ctx, e)
+	if err == nil {
+		a.onClose(stop)
+	}
+	return address, err
+}
+
+// bind serves until stop is called.
+func (a *App) bind(ctx context.Context, e endpoint) (address string, stop func() error, err error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", e.address)
 	if err != nil {
-		return "", fmt.Errorf("%w; choose another address with %s", err, e.flag)
+		return "", nil, fmt.Errorf("%w; choose another address with %s", err, e.flag)
 	}
 	server := &http.Server{
 		Handler: e.handler, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelWarn), Protocols: new(http.Protocols),
@@ -45,15 +54,14 @@ func (a *App) listen(ctx context.Context, e endpoint) (string, error) {
 		server.TLSConfig = &tls.Config{GetCertificate: a.certificate.get}
 		a.reportStop(e.flag, server.ServeTLS(listener, "", ""))
 	}()
-	a.onClose(func() error {
+	return listener.Addr().String(), func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
 		defer cancel()
 		if server.Shutdown(ctx) != nil {
 			return server.Close()
 		}
 		return nil
-	})
-	return listener.Addr().String(), nil
+	}, nil
 }
 
 func (a *App) reportStop(flag string, err error) {

@@ -15,7 +15,8 @@ func (a *App) joinReplicas(ctx context.Context) (err error) {
 	if a.ownDSN != "" {
 		return nil
 	}
-	if a.replicas, err = replica.Join(ctx, a.Store, a.log); err != nil {
+	// On a full disk the next heartbeat announces it.
+	if a.replicas, err = replica.Join(ctx, a.Store, a.log); err != nil && !store.IsFull(err) {
 		return fmt.Errorf("announce this replica: %w", err)
 	}
 	a.background(a.replicas.Run)

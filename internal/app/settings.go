@@ -69,13 +69,13 @@ func (a *App) publishServeConfig(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := a.publish(ctx, a.givenConfig()); err != nil {
+	return a.despiteFullDisk(ctx, "store the config", func(ctx context.Context) error {
+		err := a.publish(ctx, a.givenConfig())
+		if changed := changedTools(before, a.Config.Tools); len(changed) > 0 && err == nil {
+			_, err = a.Auditor.Reaudit(ctx, "hasAny(tools, ?)", changed)
+		}
 		return err
-	}
-	if changed := changedTools(before, a.Config.Tools); len(changed) > 0 {
-		_, err = a.Auditor.Reaudit(ctx, "hasAny(tools, ?)", changed)
-	}
-	return err
+	})
 }
 
 func changedTools(before, after run.ToolTable) (names []string) {

@@ -26,6 +26,7 @@ type Tap struct {
 	Upstreams []*tap.Upstream
 	Address   string
 	buffer    *tap.Buffer
+	stop      func() error
 }
 
 func (a *App) checkTap(context.Context) (err error) {
@@ -46,7 +47,37 @@ func (o *TapOptions) requiresToken() bool {
 	return o.TapRequireToken || !access.IsLoopback(hostOf(o.TapListen))
 }
 
-func (a *App) startTap(ctx context.Context) error {
+// openTap comes before the database, and keeps its records in memory until storeTap.
+func (a *App) openTap(ctx context.Context) (err error) {
+	if len(a.Tap.Upstreams) == 0 {
+		return nil
+	}
+	a.Tap.buffer = tap.NewBuffer()
+	proxy := tap.NewProxy(a.Tap.Upstreams, a.Options.TapWait, a.Tap.buffer.Add)
+	var handler http.Handler = proxy
+	if a.Options.requiresToken() {
+		handler = tap.RequireToken(a.Options.IngestToken, proxy)
+	}
+	address, stop, err := a.bind(ctx, endpoint{flag: "--tap-listen", address: a.Options.TapListen, handler: handler})
+	if err != nil {
+		return err
+	}
+	a.Tap.Address, a.Tap.stop = address, func() error {
+		defer proxy.Close()
+		return stop()
+	}
+	return nil
+}
+
+func (t *Tap) close() error {
+	if t.stop == nil {
+		return nil
+	}
+	defer func() { t.stop = nil }()
+	return t.stop()
+}
+
+func (a *App) storeTap(ctx context.Context) error {
 	joiner := &join.Joiner{Store: a.Store, Commit: a.Writer.Write, Settle: a.Options.Settle}
 	if len(a.Tap.Upstreams) == 0 {
 		// Records from an earlier start must still settle and join.
@@ -56,23 +87,10 @@ func (a *App) startTap(ctx context.Context) error {
 		}
 	}
 	a.alone("tap", func(ctx context.Context) { joiner.Run(ctx, a.log) })
-	if len(a.Tap.Upstreams) == 0 {
-		return nil
+	if a.Tap.buffer != nil {
+		a.background(func(ctx context.Context) { a.Tap.buffer.Run(ctx, joiner.Add, a.log) })
 	}
-	a.Tap.buffer = tap.NewBuffer(joiner.Add)
-	a.background(func(ctx context.Context) { a.Tap.buffer.Run(ctx, a.log) })
-	proxy := tap.NewProxy(a.Tap.Upstreams, a.Options.TapWait, a.Tap.buffer.Add)
-	a.onClose(func() error {
-		proxy.Close()
-		return nil
-	})
-	var handler http.Handler = proxy
-	if a.Options.requiresToken() {
-		handler = tap.RequireToken(a.Options.IngestToken, proxy)
-	}
-	var err error
-	a.Tap.Address, err = a.listen(ctx, endpoint{flag: "--tap-listen", address: a.Options.TapListen, handler: handler})
-	return err
+	return nil
 }
 
 // Status says what the tap is doing now.

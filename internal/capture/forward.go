@@ -47,7 +47,7 @@ func newForwarder(options Options) (*forwarder, error) {
 		return nil, errors.New("--server needs the URL of the server's OTLP/HTTP port, as in http://127.0.0.1:4318")
 	}
 	f := &forwarder{address: address, options: options}
-	f.buffer = tap.NewBuffer(f.send)
+	f.buffer = tap.NewBuffer()
 	return f, nil
 }
 
@@ -60,7 +60,7 @@ func (f *forwarder) add(record evidence.Record) {
 
 func (f *forwarder) run(ctx context.Context) {
 	if f != nil {
-		f.buffer.Run(ctx, slog.New(slog.DiscardHandler))
+		f.buffer.Run(ctx, f.send, slog.New(slog.DiscardHandler))
 	}
 }
 

@@ -18,6 +18,9 @@ import (
 // ErrUnstorable means that a value does not fit its column, so that trying again cannot help.
 var ErrUnstorable = errors.New("a value cannot be stored")
 
+// ErrBadAddress stands for the parser's error, which would repeat the password.
+var ErrBadAddress = errors.New("the ClickHouse address must look like clickhouse://user:password@host:9000/database")
+
 const diskReserve = "min_free_disk_bytes_to_perform_insert"
 
 // Store is a pool of connections to a migrated database.
@@ -65,8 +68,7 @@ func (s *Store) Close() error {
 func parseDSN(dsn string) (options *clickhouse.Options, cluster string, err error) {
 	options, err = clickhouse.ParseDSN(dsn)
 	if err != nil || options.Protocol != clickhouse.Native {
-		// The parser's error would repeat the password.
-		return nil, "", errors.New("the ClickHouse address must look like clickhouse://user:password@host:9000/database")
+		return nil, "", ErrBadAddress
 	}
 	if options.Settings == nil {
 		options.Settings = clickhouse.Settings{}

@@ -31,8 +31,8 @@ func sideBySide(b *testing.B, upstream http.HandlerFunc) (bare, tapped string) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	buffer := NewBuffer(func(context.Context, []evidence.Record) error { return nil })
-	go buffer.Run(b.Context(), slog.New(slog.DiscardHandler))
+	buffer := NewBuffer()
+	go buffer.Run(b.Context(), func(context.Context, []evidence.Record) error { return nil }, slog.New(slog.DiscardHandler))
 	reverse := httputil.NewSingleHostReverseProxy(upstreams[0].URL)
 	return serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			// Without this a bare proxy now and then breaks a stream that begins at once.

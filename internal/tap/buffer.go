@@ -27,7 +27,6 @@ const (
 
 // Buffer holds records between the proxy, which must never wait, and the store, which can be down.
 type Buffer struct {
-	write func(context.Context, []evidence.Record) error
 	limit int
 
 	mu sync.Mutex
@@ -37,10 +36,11 @@ type Buffer struct {
 	stored, dropped atomic.Int64
 }
 
-// NewBuffer returns a buffer that stores by write, which may be given a batch more than once.
-func NewBuffer(write func(context.Context, []evidence.Record) error) *Buffer {
-	return &Buffer{write: write, limit: bufferSize, filled: make(chan struct{}, 1)}
-}
+// A Write stores records. It may be given a batch more than once.
+type Write func(context.Context, []evidence.Record) error
+
+// NewBuffer returns a buffer that only fills until it is run.
+func NewBuffer() *Buffer { return &Buffer{limit: bufferSize, filled: make(chan struct{}, 1)} }
 
 // Add scrubs a record and queues it or, if the buffer is full, counts it as dropped.
 func (b *Buffer) Add(record evidence.Record) {
@@ -78,7 +78,7 @@ func (b *Buffer) Counts() Counts {
 }
 
 // Run stores records until ctx ends, and then makes one last try at those that are left.
-func (b *Buffer) Run(ctx context.Context, log *slog.Logger) {
+func (b *Buffer) Run(ctx context.Context, write Write, log *slog.Logger) {
 	pause := backoff.NewExponentialBackOff()
 	pause.MaxInterval = 5 * time.Second
 	var reported int64
@@ -88,7 +88,7 @@ func (b *Buffer) Run(ctx context.Context, log *slog.Logger) {
 		case <-b.filled:
 		}
 		for wait := gatherTime; sleep(ctx, wait); wait = pause.NextBackOff() {
-			err := b.drain(ctx)
+			err := b.drain(ctx, write)
 			if err == nil || ctx.Err() != nil {
 				break
 			}
@@ -104,13 +104,13 @@ func (b *Buffer) Run(ctx context.Context, log *slog.Logger) {
 	}
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWriteTime)
 	defer cancel()
-	if err := b.drain(last); err != nil {
+	if err := b.drain(last, write); err != nil {
 		log.Warn("the tap stopped with records unstored", "dropped", b.Counts().Buffered, "error", err)
 	}
 }
 
 // drain writes the records that are queued now. Later ones wait, to share an insert.
-func (b *Buffer) drain(ctx context.Context) error {
+func (b *Buffer) drain(ctx context.Context, write Write) error {
 	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
 	defer cancel()
 	b.mu.Lock()
@@ -118,7 +118,7 @@ func (b *Buffer) drain(ctx context.Context) error {
 	b.mu.Unlock()
 	for len(queued) > 0 {
 		n := min(len(queued), batchSize)
-		if err := b.write(ctx, queued[:n:n]); err != nil {
+		if err := write(ctx, queued[:n:n]); err != nil {
 			return err
 		}
 		queued = queued[n:]

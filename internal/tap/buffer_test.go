@@ -15,20 +15,21 @@ import (
 func TestForwardingGoesOnWhileTheStoreIsDown(t *testing.T) {
 	var up atomic.Bool
 	var refused, written atomic.Int64
-	buffer := NewBuffer(func(_ context.Context, records []evidence.Record) error {
+	write := func(_ context.Context, records []evidence.Record) error {
 		if !up.Load() {
 			refused.Add(1)
 			return errors.New("down")
 		}
 		written.Add(int64(len(records)))
 		return nil
-	})
+	}
+	buffer := NewBuffer()
 	buffer.limit = 3
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	stopped := make(chan struct{})
 	go func() {
-		buffer.Run(ctx, slog.New(slog.DiscardHandler))
+		buffer.Run(ctx, write, slog.New(slog.DiscardHandler))
 		close(stopped)
 	}()
 	r := newRig(t, &scripted.Provider{})

@@ -1,7 +1,6 @@
 package tap
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -17,16 +16,12 @@ import (
 
 	"github.com/retrylens/retrylens/internal/audit/wire"
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/intake/scrub"
 	"github.com/retrylens/retrylens/internal/tap/drill"
 )
 
-const (
-	// maxWaiting bounds the connections held open for abandoned requests during an outage.
-	maxWaiting = 1024
-	// readAhead is how much of a body is read and fingerprinted before it is forwarded, unless it
-	// is a model's, whose name can stand at the end.
-	readAhead = 1 << 20
-)
+// maxWaiting bounds the connections held open for abandoned requests during an outage.
+const maxWaiting = 1024
 
 type fingerprint [16]byte
 
@@ -45,12 +40,11 @@ type exchange struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	head        []byte
-	headIsWhole bool
+	upload      upload
 	fingerprint fingerprint
 	api         *wire.API
 	// model is nil for a request that is not a model's.
-	model func() *wire.Request
+	model func() *modelRequest
 
 	tried  bool
 	meter  *wire.Meter
@@ -72,18 +66,23 @@ type exchange struct {
 	placed         bool
 }
 
+type modelRequest struct {
+	wire.Request
+	// prompt holds the prompt's fingerprints.
+	prompt evidence.Attrs
+}
+
 func exchangeOf(r *http.Request) *exchange {
 	x, _ := r.Context().Value(exchangeKey{}).(*exchange)
 	return x
 }
 
 func newExchange(p *Proxy, upstream *Upstream, r *http.Request) (*exchange, error) {
-	x := &exchange{proxy: p, upstream: upstream, request: r, target: upstream.target(r.URL), start: time.Now()}
+	x := &exchange{proxy: p, upstream: upstream, request: r, target: upstream.target(r), start: time.Now()}
 	x.api = wire.Detect(r.Method, x.target.Path)
 	if err := x.readHead(); err != nil {
 		return nil, err
 	}
-	x.model = sync.OnceValue(x.readModel)
 	x.parent = trace.SpanContextFromContext(
 		propagation.TraceContext{}.Extract(context.Background(), propagation.HeaderCarrier(r.Header)))
 	x.fault = upstream.fault(x, evidence.TraceID(x.parent.TraceID()))
@@ -97,43 +96,41 @@ func (x *exchange) readHead() error {
 	if x.api != nil {
 		limit = wire.MaxValue
 	}
-	x.headIsWhole = true
-	if r.ContentLength != 0 {
-		// A length is only a claim, so it does not decide alone how much is allocated.
-		head := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), readAhead)+bytes.MinRead))
-		n, err := head.ReadFrom(io.LimitReader(r.Body, limit))
-		if err != nil {
-			return err
-		}
-		x.head, x.headIsWhole = head.Bytes(), n < limit
+	x.upload.room = &x.proxy.heads
+	head, err := x.upload.readHead(r, limit)
+	if err != nil {
+		x.upload.release()
+		return err
 	}
-
 	line := r.Method + " " + r.RequestURI
-	if !x.headIsWhole {
+	if !x.upload.whole {
 		line += " " + strconv.FormatInt(r.ContentLength, 10)
 	}
-	x.fingerprint = xxh3.HashString128Seed(line, xxh3.Hash(x.head)).Bytes()
+	x.fingerprint = xxh3.HashString128Seed(line, xxh3.Hash(head)).Bytes()
+	x.model = sync.OnceValue(func() *modelRequest { return x.readModel(head) })
 	return nil
 }
 
-func (x *exchange) readModel() *wire.Request {
-	if x.api != nil {
-		if request, isModel := x.api.ReadRequest(x.target.Path, x.request.Header, x.head); isModel {
-			return &request
-		}
+func (x *exchange) readModel(head []byte) *modelRequest {
+	if x.api == nil {
+		return nil
 	}
-	return nil
+	request, isModel := x.api.ReadRequest(x.target.Path, x.request.Header, head)
+	if !isModel && (x.upload.whole || !request.HasPrompt) {
+		return nil
+	}
+	model := &modelRequest{Request: request}
+	if x.upload.whole && x.api.Operation != "embeddings" {
+		model.prompt = scrub.Prompt(string(head))
+	}
+	return model
 }
 
 // roundTrip notes what the client is given. A drill stands between it and forward, which notes
 // what the upstream said.
 func (x *exchange) roundTrip(out *http.Request) (*http.Response, error) {
-	switch {
-	case out.Body == nil:
-	case x.headIsWhole:
-		out.Body = io.NopCloser(bytes.NewReader(x.head))
-	default:
-		out.Body = io.NopCloser(io.MultiReader(bytes.NewReader(x.head), out.Body))
+	if out.Body != nil {
+		out.Body = x.upload.body(out.Body, func() { x.model() })
 	}
 	response, err := x.fault.Apply(out, x.request.Context().Done(), x.forward)
 	if err != nil {
@@ -262,5 +259,6 @@ func (x *exchange) finish() {
 	}
 	result := x.outcome(&answer)
 	x.place(result.errorType != "", x.end)
+	x.upload.release()
 	x.proxy.record(x.describe(&answer, result))
 }

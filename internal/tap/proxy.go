@@ -33,6 +33,7 @@ type Proxy struct {
 	reverse   httputil.ReverseProxy
 	transport *http.Transport
 	chains    chains
+	heads     room
 	// waiting counts the abandoned requests whose answers are still awaited.
 	waiting atomic.Int64
 
@@ -48,6 +49,7 @@ func NewProxy(upstreams []*Upstream, wait time.Duration, record func(evidence.Re
 	return &Proxy{
 		upstreams: upstreams, wait: wait, record: record,
 		transport: newTransport(),
+		heads:     room{limit: maxHeads},
 		open:      map[*exchange]struct{}{},
 		reverse: httputil.ReverseProxy{
 			Rewrite:      rewrite,
@@ -78,6 +80,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if !p.admit(x) {
 		x.cancel()
+		x.upload.release()
 		refuse(w, http.StatusServiceUnavailable, "shutting down, and nothing was forwarded")
 		return
 	}
@@ -92,7 +95,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}()
 
-	if !x.headIsWhole {
+	if !x.upload.whole {
 		// Or the server would close the request's body at the answer's first byte, and so break both.
 		_ = http.NewResponseController(w).EnableFullDuplex()
 	}

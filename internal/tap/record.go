@@ -13,7 +13,6 @@ import (
 	"github.com/retrylens/retrylens/internal/audit/dialect"
 	"github.com/retrylens/retrylens/internal/audit/wire"
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/intake/scrub"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -85,16 +84,14 @@ func (x *exchange) describe(answer *wire.Seen, result outcome) evidence.Record {
 	return record
 }
 
-func (x *exchange) describeModel(attrs *attributes, model *wire.Request, seen *wire.Seen) {
+func (x *exchange) describeModel(attrs *attributes, model *modelRequest, seen *wire.Seen) {
 	answer := seen.Answer()
 	attrs.text("gen_ai.operation.name", x.api.Operation)
 	attrs.text("gen_ai.provider.name", x.upstream.provider)
 	attrs.text("gen_ai.request.model", cmp.Or(model.Model, answer.Model, x.upstream.Name))
 	attrs.flag("gen_ai.request.stream", model.Stream)
 	attrs.text(evidence.Answer, seen.Kept())
-	if x.headIsWhole && x.api.Operation != "embeddings" {
-		*attrs = append(*attrs, scrub.Prompt(string(x.head))...)
-	}
+	*attrs = append(*attrs, model.prompt...)
 	// The audit reads the rest from evidence.Answer. They are for other readers of exported evidence.
 	attrs.text("gen_ai.response.id", answer.ID)
 	attrs.text("gen_ai.response.model", answer.Model)

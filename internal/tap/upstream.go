@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -14,7 +15,10 @@ import (
 	"github.com/retrylens/retrylens/internal/tap/drill"
 )
 
-var upstreamName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+var (
+	upstreamName      = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+	anthropicResource = regexp.MustCompile(`^/(messages|models|files|skills)(/|$)`)
+)
 
 // Upstream is a server that the tap forwards to, under /Name/.
 type Upstream struct {
@@ -82,14 +86,29 @@ func named(upstreams []*Upstream, name string) *Upstream {
 }
 
 // target puts the upstream's base URL in the place of its name, keeping the client's escapes.
-func (u *Upstream) target(asked *url.URL) *url.URL {
-	target := *u.URL
-	target.Path += asked.Path[1+len(u.Name):]
-	if asked.RawPath != "" || u.URL.RawPath != "" {
-		target.RawPath = u.URL.EscapedPath() + asked.EscapedPath()[1+len(u.Name):]
+func (u *Upstream) target(r *http.Request) *url.URL {
+	asked, target := r.URL, u.baseFor(r)
+	if asked.RawPath != "" || target.RawPath != "" {
+		target.RawPath = target.EscapedPath() + asked.EscapedPath()[1+len(u.Name):]
 	}
+	target.Path += asked.Path[1+len(u.Name):]
 	target.RawQuery, target.ForceQuery = asked.RawQuery, asked.ForceQuery
 	return &target
+}
+
+// baseFor gives Anthropic's paths their /v1 once. Its own SDKs add that to a base URL, and
+// Vercel's provider expects it there.
+func (u *Upstream) baseFor(r *http.Request) url.URL {
+	const version = "/v1"
+	base, path := *u.URL, r.URL.Path[1+len(u.Name):]
+	isAnthropic := strings.EqualFold(u.provider, "anthropic")
+	switch {
+	case strings.HasPrefix(path, version+"/") && (isAnthropic || r.Header.Get("Anthropic-Version") != ""):
+		base.Path, base.RawPath = strings.TrimSuffix(base.Path, version), strings.TrimSuffix(base.RawPath, version)
+	case isAnthropic && base.Path == "" && anthropicResource.MatchString(path):
+		base.Path = version
+	}
+	return base
 }
 
 // fault takes the next step of the first script that matches a request.

@@ -87,6 +87,8 @@ func bySuffix(among []API, path string) *API {
 type Request struct {
 	Model  string
 	Stream bool
+	// HasPrompt is set when the body has a field in which a model API takes its prompt.
+	HasPrompt bool
 }
 
 // ReadRequest reports false when the request only shares its path with a model API.
@@ -103,6 +105,8 @@ func (a *API) ReadRequest(path string, header http.Header, body []byte) (Request
 			request.Model = strings.Clone(value.Str)
 		case "stream":
 			request.Stream = value.Bool()
+		case "messages", "input":
+			request.HasPrompt = true
 		case "prompt":
 			storedPrompt = strings.HasPrefix(a.suffix, "/responses") && value.Get("id").Exists()
 		}

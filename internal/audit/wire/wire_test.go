@@ -174,7 +174,7 @@ func TestRequests(t *testing.T) {
 		want                 wire.Request
 		isModel              bool
 	}{
-		{chat, "", `{"messages":[{"model":"inner"}],"stream":true,"model":"m"}`, wire.Request{Model: "m", Stream: true}, true},
+		{chat, "", `{"messages":[{"model":"inner"}],"stream":true,"model":"m"}`, wire.Request{Model: "m", Stream: true, HasPrompt: true}, true},
 		{responses, "zstd", `{"model":"m"}`, wire.Request{Model: "m"}, true},
 		{responses, "", `{"prompt":{"id":"p"}}`, wire.Request{}, true},
 		{gemini, "", `{}`, wire.Request{Model: "gemini-2.5-pro", Stream: true}, true},
