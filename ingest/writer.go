@@ -38,6 +38,8 @@ type Writer struct {
 	log       *slog.Logger
 
 	failing atomic.Bool
+	// tried is set once a write has shown whether the disk has room.
+	tried atomic.Bool
 
 	mutex   sync.Mutex
 	next    *group
@@ -123,10 +125,10 @@ func (w *Writer) run() {
 	}
 }
 
-// Ready reports why evidence cannot be stored, or nil. After a failure it tries a write of its
-// own, since a load balancer sends no exports to a server that is not ready.
+// Ready reports why evidence cannot be stored, or nil. At first and after a failure it tries a write
+// of its own, since a load balancer sends no exports to a server that is not ready.
 func (w *Writer) Ready(ctx context.Context) error {
-	if err := w.store.Ping(ctx); err != nil || !w.failing.Load() {
+	if err := w.store.Ping(ctx); err != nil || w.tried.Load() && !w.failing.Load() {
 		return err
 	}
 	err := w.store.Probe(ctx)
@@ -137,6 +139,7 @@ func (w *Writer) Ready(ctx context.Context) error {
 }
 
 func (w *Writer) note(err error) {
+	w.tried.Store(true)
 	switch failed := w.failing.Swap(err != nil); {
 	case err != nil && !failed:
 		w.log.Error("cannot store evidence; exporters are told to retry", "error", err)
