@@ -7,7 +7,8 @@ import (
 	"io/fs"
 )
 
-//go:embed README.md
+//go:embed python/boot/*.py python/retrylens/*.py python/retrylens/_*/*.py
+//go:embed node/package.json node/*.js node/lib/*.js
 var hooks embed.FS
 
 // Hooks returns the hooks' source files.

@@ -52,6 +52,8 @@ func passOrigin(p *run.Pass) string {
 		return "Delivered again by " + cmp.Or(string(p.Library), "the queue") + "."
 	case p.Layer == run.UnknownLayer:
 		return "Started again."
+	case p.Code != nil:
+		return "Started again by " + cmp.Or(string(p.Library), "the "+string(p.Layer)) + ", at " + p.Code.InWords() + "."
 	}
 	return "Started again by " + cmp.Or(string(p.Library), "the "+string(p.Layer)) + "."
 }

@@ -1125,6 +1125,9 @@ components:
         effect: {$ref: '#/components/schemas/Effect'}
         arguments: {type: string}
         arguments_hash: {type: string}
+        code:
+          $ref: '#/components/schemas/Code'
+          description: '`code` is the innermost frame of the user''s own code at the first attempt.'
         by_order: {type: boolean, description: '`by_order` marks tries that were joined by target and order, as no arguments were recorded.'}
         start: {type: string, format: date-time}
         end: {type: string, format: date-time}
@@ -1402,12 +1405,26 @@ components:
         message: {type: string, description: '`message` is the queue''s id for the job.'}
         link: {type: string, description: '`link` is the other trace that the job''s span links to.'}
         delivery: {type: integer, description: '`delivery` is the queue''s own count, from 1.'}
+    Code:
+      type: object
+      description: A place in the user's own source.
+      required: [file, line, function]
+      properties:
+        file: {type: string, description: '`file` is relative to the project.'}
+        line: {type: integer}
+        function: {type: string}
     Layer:
       type: object
       required: [name, tries_in, tries_out, factor]
       properties:
         name: {$ref: '#/components/schemas/LayerName'}
         library: {$ref: '#/components/schemas/Library'}
+        code:
+          $ref: '#/components/schemas/Code'
+          description: '`code` is the innermost frame of the user''s own code that made the layer''s tries. Only `retrylens run` and the packages show it.'
+        wraps:
+          $ref: '#/components/schemas/Code'
+          description: '`wraps` is where the user''s function begins that a library ran again.'
         tries_in: {type: integer}
         tries_out: {type: integer}
         factor: {type: number, description: '`factor` is `tries_out` / `tries_in`.'}
@@ -1475,6 +1492,9 @@ components:
       required: [job, start, end, ended, cost_usd, wasted_usd]
       properties:
         job: {type: string, description: '`job` is the fingerprint of how the job begins, which its passes share.'}
+        code:
+          $ref: '#/components/schemas/Code'
+          description: '`code` is where the user''s own code began the pass.'
         start: {type: string, format: date-time}
         end: {type: string, format: date-time}
         ended: {type: string, description: 'Known values: finished, failed, died, open.'}

@@ -30,6 +30,10 @@ func (t *trace) openAttempts(c *call) {
 	if slices.ContainsFunc(c.tries, func(t *try) bool { return t.exchange != nil && t.exchange.node.isAmbiguous() }) {
 		forgetOrder(c.tries)
 	}
+	if t.isHooked {
+		nameLayers(c.tries)
+		c.Code = c.tries[0].code()
+	}
 	t.writeAttempts(c)
 }
 
@@ -108,11 +112,16 @@ func (t *trace) writeAttempts(c *call) {
 	c.TimeLost = max(c.Last().Start.Sub(c.Start), 0)
 }
 
+// hiddenByClient reports whether the SDK or the HTTP client retried a request that a hook saw, unknown to their caller.
+func (t *try) hiddenByClient() bool {
+	return t.unit.Hook == evidence.HookRequest && (t.then.by.Layer == run.SDKLayer || t.then.by.Layer == run.HTTPLayer)
+}
+
 func (t *try) describe() run.Attempt {
 	u := t.unit
 	attempt := run.Attempt{
 		Target: u.Target, Start: evidence.Time(t.start), End: evidence.Time(t.end), Untimed: t.untimed,
-		Silent: !t.isFinal || u.leaf.standIn, KeyHash: u.HTTP.KeyHash, SpanIDs: t.spanIDs,
+		Silent: !t.isFinal || u.leaf.standIn || t.hiddenByClient(), KeyHash: u.HTTP.KeyHash, SpanIDs: t.spanIDs,
 		Tapped: u.tapped,
 	}
 	if t.isFinal {

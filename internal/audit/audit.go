@@ -6,7 +6,8 @@
 // HTTP exchanges (unit.go, exchange.go); units are joined into calls (join.go); a call's units are
 // opened into attempts (resend.go, outcome.go) and these sorted into layers (layer.go). A re-ask joins the
 // call whose answer was refused (reask.go). Turns are then followed as threads (thread.go), in which passes
-// (pass.go) and loops (loop.go) show.
+// (pass.go) and loops (loop.go) show. The records of `retrylens run` are first given the usual shape (hook.go,
+// traffic.go), and their stacks name the layers (code.go).
 package audit
 
 import (
@@ -33,6 +34,7 @@ type Settings struct {
 func Run(records []evidence.Record, settings Settings) *run.Run {
 	t := newTrace(records)
 	defer t.scratch.release()
+	t.placeHooks()
 	t.mergeTwins()
 	t.adoptRequests()
 	t.placeLogs()

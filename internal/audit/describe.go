@@ -48,9 +48,9 @@ func (t *trace) root() *node {
 			continue
 		}
 		if n.record.Parent.IsZero() {
-			return n
+			return t.lastInvocation(n)
 		}
-		if entry == nil && n.parent == nil && (n.record.SpanKind == evidence.Server || n.record.SpanKind == evidence.Consumer) && !n.isOperation() {
+		if entry == nil && n.parent == nil && (n.Hook == evidence.HookRun || n.record.SpanKind == evidence.Server || n.record.SpanKind == evidence.Consumer) && !n.isOperation() {
 			entry = n
 		}
 	}

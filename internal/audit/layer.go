@@ -145,6 +145,7 @@ func stack(repeats []repeat) (layers []run.Layer, index []int) {
 		index[i] = min(at, len(layers)-1)
 		layer := &layers[index[i]]
 		layer.Name, layer.Library = cmp.Or(layer.Name, r.by.Layer), cmp.Or(layer.Library, r.by.Library)
+		layer.Code, layer.Wraps = cmp.Or(layer.Code, r.code), cmp.Or(layer.Wraps, r.wraps)
 		layer.TriesOut++
 	}
 	tries := 1

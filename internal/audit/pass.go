@@ -182,6 +182,9 @@ func (t *trace) startOver(first, next *unit, end ending) {
 	case at != nil && at.Inside.Layer == run.FrameworkLayer:
 		by = at.Inside
 	}
+	if t.isHooked {
+		by, begun.Code = whoStartedOver(first, next, by)
+	}
 	begun.Layer, begun.Library = by.Layer, by.Library
 	if !end.scope.IsZero() {
 		if t.givenUp == nil {

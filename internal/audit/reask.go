@@ -148,6 +148,9 @@ func whoReasked(before, after *unit, at *node) dialect.Retrier {
 
 // frameworkOf names the framework that made a span, of those that have their own ways to get structured output.
 func frameworkOf(n *node) run.Library {
+	if n.Hook != "" {
+		return dialect.ReadStack(n.record).Framework()
+	}
 	switch scope := n.record.Origin.Scope; {
 	case strings.Contains(scope, "langchain"):
 		return run.LangChain

@@ -8,6 +8,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/audit/dialect"
 	"github.com/retrylens/retrylens/internal/audit/failure"
+	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -34,6 +35,7 @@ type repeat struct {
 	// depth orders the layers: the higher in the trace, the further out.
 	depth int
 	wait  *time.Duration
+	site
 }
 
 func waitBetween(end, start int64) *time.Duration {
@@ -63,6 +65,12 @@ func findTries(u *unit, previous *exchange, sdkCounts bool) []*try {
 	f := resendFinder{unit: u, previous: previous, sdkCounts: sdkCounts}
 	if len(u.exchanges) > 1 {
 		f.open, f.latest = map[string][]*exchange{}, map[string]*exchange{}
+	}
+	// A hook's model span is one request, and the hook saw the others: a count or a log line would only repeat them.
+	if u.Hook == evidence.HookRequest && len(u.exchanges) == 1 {
+		f.addFinal()
+		f.tries[0].spanIDs = slices.Compact(slices.Sorted(slices.Values(f.tries[0].spanIDs)))
+		return f.tries
 	}
 	f.findLinesBeneath()
 	for _, x := range u.exchanges {

@@ -73,6 +73,8 @@ type trace struct {
 	sendsRequests map[string]bool
 	// hasModelSpan says that the application reports its model calls at all.
 	hasModelSpan bool
+	// isHooked says that some record is of the hooks of `retrylens run`.
+	isHooked bool
 
 	history
 }

@@ -129,7 +129,9 @@ func (u *unit) takeRequest(wrapper *node, isOnly bool) {
 		u.Tool.Declared = cmp.Or(wrapper.Tool.Declared, u.Tool.Declared)
 		return
 	}
-	prefer(&u.Turn.PromptHash, wrapper.Turn.PromptHash)
+	if u.Hook == "" {
+		prefer(&u.Turn.PromptHash, wrapper.Turn.PromptHash)
+	}
 	u.Target.Name = cmp.Or(u.Target.Name, wrapper.Target.Name)
 	u.Target.Provider = cmp.Or(u.Target.Provider, wrapper.Target.Provider)
 	u.Agent = cmp.Or(u.Agent, wrapper.Agent)

@@ -55,7 +55,7 @@ func (s *sight) showsTries(u *unit) bool {
 // lacksToolSpans reports whether the model of a run with no tool call asked for one. A last turn
 // does not count, as frameworks take structured answers that way, unless it is all of its run.
 func (t *trace) lacksToolSpans(root *node) bool {
-	if root == nil || len(t.calls) == 0 || len(t.skipped) > 0 {
+	if root == nil || t.isHooked || len(t.calls) == 0 || len(t.skipped) > 0 {
 		return false
 	}
 	turns := t.calls
@@ -100,7 +100,7 @@ func (t *trace) visibility(root *node, sampled bool) run.Visibility {
 		}
 		c.noteSignals(shown)
 	}
-	found := run.Visibility{Sampled: sampled, Blind: blindSpots(shown)}
+	found := run.Visibility{Sampled: sampled, Blind: append(t.hookBlindSpots(), blindSpots(shown)...)}
 	if _, ranTools := shown[run.ToolRequests]; !ranTools && t.lacksToolSpans(root) {
 		shown[run.ToolRequests], shown[run.ToolArguments] = false, false
 		found.Blind = append(found.Blind, noToolSpans)

@@ -57,7 +57,7 @@ func Run(options Options) (*Result, error) {
 	}
 	defer cleanUp()
 	env := environment(os.Environ())
-	env.loadHooks(folder, options.Service)
+	env.loadHooks(folder, options)
 
 	stop, err := s.start(&env)
 	if err != nil {

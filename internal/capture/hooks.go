@@ -101,12 +101,18 @@ func (e *environment) prepend(name, value, separator string) {
 	e.set(name, value)
 }
 
-func (e *environment) loadHooks(folder, service string) {
+func (e *environment) loadHooks(folder string, options Options) {
+	// Node reads quotes and backslashes in NODE_OPTIONS as a shell does.
+	register := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(filepath.Join(folder, "node", "register.js"))
+	e.prepend("NODE_OPTIONS", `--require "`+register+`"`, " ")
 	e.prepend("PYTHONPATH", filepath.Join(folder, "python", "boot"), string(os.PathListSeparator))
 	if root, err := os.Getwd(); err == nil && e.get("RETRYLENS_ROOT") == "" {
 		e.set("RETRYLENS_ROOT", root)
 	}
-	if service != "" {
-		e.set("RETRYLENS_SERVICE", service)
+	if options.Service != "" {
+		e.set("RETRYLENS_SERVICE", options.Service)
+	}
+	if options.Server != "" {
+		e.set("RETRYLENS_SERVER", options.Server)
 	}
 }

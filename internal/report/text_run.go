@@ -95,6 +95,11 @@ func (p printer) call(number int, c *run.Call) {
 	}
 	p.line(3, "retried by: %s; %d of %d logged; %s lost",
 		strings.Join(layers, " × "), c.LoggedAttempts(), len(c.Attempts), format.Duration(c.TimeLost))
+	for i, layer := range c.Layers {
+		if where := layer.Where(); where != "" {
+			p.line(4, "%s: %s", layers[i], where)
+		}
+	}
 }
 
 func (p printer) loop(l *run.Loop) {

@@ -45,9 +45,14 @@ const (
 type Layer struct {
 	Name LayerName `json:"name"`
 	// Library is the code that retried, where the evidence names it.
-	Library  Library `json:"library,omitempty"`
-	TriesIn  int     `json:"tries_in"`
-	TriesOut int     `json:"tries_out"`
+	Library Library `json:"library,omitempty"`
+	// Code is the innermost frame of the user's own code that made the layer's tries. Wraps is where the user's
+	// function begins that a library ran again, which is where its decorator stands. Only the hooks show them.
+	Code  *Code `json:"code,omitempty"`
+	Wraps *Code `json:"wraps,omitempty"`
+
+	TriesIn  int `json:"tries_in"`
+	TriesOut int `json:"tries_out"`
 	// Factor is TriesOut / TriesIn.
 	Factor float64 `json:"factor"`
 }
@@ -70,6 +75,8 @@ type Call struct {
 	// Within is the position in Run.Calls, from 1, of the tool call that made this one.
 	Within int `json:"within,omitempty"`
 
+	// Code is the innermost frame of the user's own code at the first attempt.
+	Code *Code `json:"code,omitempty"`
 	// Layers holds only layers that retried, outermost first.
 	Layers   []Layer   `json:"layers,omitempty"`
 	Attempts []Attempt `json:"attempts"`

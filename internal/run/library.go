@@ -14,6 +14,8 @@ const (
 	Urllib3       Library = "urllib3"
 	Botocore      Library = "botocore"
 	RetryableHTTP Library = "go-retryablehttp"
+	AWSSDK        Library = "aws-sdk"
+	GoogleGenAI   Library = "google-genai"
 	ClaudeCode    Library = "claude-code"
 	PydanticAI    Library = "pydantic-ai"
 	Instructor    Library = "instructor"

@@ -65,6 +65,8 @@ type Pass struct {
 	// Layer and Library are who began this pass, and empty for a job's first.
 	Layer   LayerName `json:"layer,omitempty"`
 	Library Library   `json:"library,omitempty"`
+	// Code is where the user's own code began it.
+	Code *Code `json:"code,omitempty"`
 	// Redone marks a pass that was started over, or of which a resume repeated a part.
 	Redone bool `json:"redone,omitempty"`
 	// PreviousRun and NextRun are the runs with the pass before and after, where that is another run.

@@ -53,6 +53,8 @@ type Facts struct {
 	Detached bool
 	// HoldsOtherWork marks a framework's model span, under which its session store and tools run too.
 	HoldsOtherWork bool
+	// Hook is the kind of a span that the hooks of `retrylens run` made.
+	Hook string
 	// Step identifies a graph node's execution across its retries.
 	Step  string
 	Agent string

@@ -35,7 +35,7 @@ type sender struct {
 
 // senders runs from the particular to the general: libraries, then conventions.
 var senders = []*sender{
-	&own,
+	&own, &hooks,
 	&claudeCode, &anthropicSDK, &googleADK, &pydanticAI, &llamaIndex, &langChain, &crewAI, &langfuse, &mlflow,
 	&openInference, &vercel, &mcp, &openLLMetry, &genAI, &queues, &common,
 }

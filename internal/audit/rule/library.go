@@ -2,6 +2,7 @@ package rule
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/retrylens/retrylens/internal/run"
@@ -54,7 +55,12 @@ var librarySettings = map[run.Library]settings{
 		filter:  "status_forcelist=[429, 502, 503, 504]",
 		backoff: "Retry(backoff_factor=0.5, backoff_jitter=0.5)",
 	},
-	run.Botocore: {off: map[string]string{"": `Config(retries={"total_max_attempts": 1})`}, timeout: map[string]string{"": "Config(read_timeout=...)"}},
+	run.Botocore:    {off: map[string]string{"": `Config(retries={"total_max_attempts": 1})`}, timeout: map[string]string{"": "Config(read_timeout=...)"}},
+	run.AWSSDK:      {off: map[string]string{"": "maxAttempts: 1 on the client"}, timeout: map[string]string{"": "requestHandler: { requestTimeout }"}},
+	run.GoogleGenAI: {off: map[string]string{"": "HttpRetryOptions(attempts=1)", "nodejs": "retryOptions: { attempts: 1 }"}},
+	"litellm":       {off: map[string]string{"": "num_retries=0"}, timeout: map[string]string{"": "timeout=, in seconds"}},
+	"backoff":       {off: map[string]string{"": "max_tries=1, or no decorator"}, filter: "giveup=", backoff: "backoff.expo"},
+	"p-retry":       {off: map[string]string{"": "retries: 0, or no pRetry"}, filter: "shouldRetry", backoff: "factor: 2 and randomize: true"},
 	run.RetryableHTTP: {
 		off:     map[string]string{"": "RetryMax = 0"},
 		filter:  "CheckRetry",
@@ -76,10 +82,30 @@ var layerWords = map[run.LayerName]string{
 
 // who names a layer in a sentence.
 func who(layer run.Layer) string {
-	if layer.Library == "" {
-		return layerWords[layer.Name]
+	switch where := layer.Where(); {
+	case layer.Library != "" && where != "":
+		return layerWords[layer.Name] + " (" + string(layer.Library) + ", " + where + ")"
+	case layer.Library != "":
+		return layerWords[layer.Name] + " (" + string(layer.Library) + ")"
+	case where != "" && layer.Name != run.ModelLayer:
+		return layerWords[layer.Name] + " " + where
 	}
-	return layerWords[layer.Name] + " (" + string(layer.Library) + ")"
+	return layerWords[layer.Name]
+}
+
+// withCode ends a fix with the line of its call, unless it names a line already.
+func withCode(audited *run.Run, found run.Finding) run.Finding {
+	if found.Call == 0 || audited.Calls[found.Call-1].Code == nil {
+		return found
+	}
+	call := &audited.Calls[found.Call-1]
+	names := func(code *run.Code) bool {
+		return code != nil && strings.Contains(found.Message+found.Fix, code.File+":")
+	}
+	if !names(call.Code) && !slices.ContainsFunc(call.Layers, func(layer run.Layer) bool { return names(layer.Code) }) {
+		found.Fix += " The call is made at " + call.Code.InWords() + "."
+	}
+	return found
 }
 
 func capital(sentence string) string { return strings.ToUpper(sentence[:1]) + sentence[1:] }

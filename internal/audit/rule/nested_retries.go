@@ -48,6 +48,7 @@ func checkNestedRetries(audited *run.Run, index int) *run.Finding {
 	}
 	var names, fixes []string
 	for _, layer := range call.Layers {
+		layer.Code, layer.Wraps = nil, nil // The fix says where.
 		names = append(names, who(layer))
 	}
 	for _, layer := range retrying {

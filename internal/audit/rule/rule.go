@@ -53,7 +53,7 @@ func Check(audited *run.Run) []run.Finding {
 	for _, rule := range All {
 		if rule.check != nil {
 			for _, found := range rule.check(audited) {
-				findings = append(findings, rule.Complete(found))
+				findings = append(findings, withCode(audited, rule.Complete(found)))
 			}
 		}
 	}

@@ -51,7 +51,7 @@ func redoneWork(audited *run.Run, by map[string]run.Layer) (findings []run.Findi
 		pass := &audited.Passes[i]
 		j := open[pass.Job]
 		if j != nil && j.by.Name == "" && j.OtherRuns == nil {
-			j.by = run.Layer{Name: pass.Layer, Library: pass.Library}
+			j.by = run.Layer{Name: pass.Layer, Library: pass.Library, Code: pass.Code}
 		}
 		if !pass.Redone {
 			delete(open, pass.Job)

@@ -82,6 +82,8 @@ func keptValue(field dialect.Field, attr evidence.Attr) (_ string, keeps bool) {
 		return "", false
 	case attr.Key == evidence.ToolRequests, attr.Key == evidence.ToolReplies:
 		return mask(cut(attr.Value, 3*TextLimit*maxMentions)), true
+	case attr.Key == evidence.HookFrames:
+		return mask(cut(attr.Value, framesLimit)), true
 	case attr.Key == evidence.Answer:
 		return mask(cut(attr.Value, wire.MaxKept)), true
 	case isIdempotencyKey(attr.Key):
@@ -149,6 +151,8 @@ func (p *pass) scrub(attr evidence.Attr, isTool bool) (value string, keeps bool)
 		return p.arguments(attr.Value), true
 	case field == dialect.Result, field == dialect.Output && isTool:
 		return p.result(attr.Value), true
+	case attr.Key == evidence.HookToolCalls, attr.Key == evidence.HookToolResults:
+		p.derived = append(p.derived, hookMentions(attr))
 	case field == dialect.Input:
 		p.prompt.raw = attr.Value
 	case field == dialect.Output:

@@ -116,14 +116,12 @@ function answered(attempt, response, signal) {
 function wrapFetch(original) {
   return standIn(original, (send, [input, init]) => {
     const attempt = Attempt.begin("fetch", () => describe(input, init));
-    /** @type {Promise<Response>} */
-    const answer = send();
-    if (!attempt) return answer;
+    if (!attempt) return send();
     underway++;
-    return answer.then((response) => {
+    return send().then((/** @type {Response} */ response) => {
       underway--;
       return safely("fetch", () => answered(attempt, response, init?.signal ?? input?.signal)) ?? response;
-    }, (error) => {
+    }, (/** @type {unknown} */ error) => {
       underway--;
       attempt.fail(error);
       throw error;
