@@ -150,7 +150,7 @@ func (e *errand) fit(request *node) int64 {
 
 // neverRan reports whether the reply only refused the call, or the call was a way to answer or to hand over.
 func (e *errand) neverRan() bool {
-	return e.Malformed || failure.IsBadArguments(e.Tool, e.reply.Reply) || failure.OutputRefusal(e.Tool, e.reply.Reply) != nil ||
+	return e.Malformed || failure.IsBadArguments(e.Tool, e.reply.Reply) || failure.OutputRefusal(e.Tool, e.reply.Reply, false) != nil ||
 		strings.HasPrefix(e.Tool, "transfer_to_")
 }
 

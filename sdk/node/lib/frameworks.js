@@ -58,6 +58,11 @@ const vercelStream = (original) => standIn(original, (stream, args) => together(
 const mcpClient = (Client) => wrapMethod(Client.prototype, "callTool", (call, [params]) =>
   toolCall(() => ({ name: params.name, input: params.arguments ?? {}, overMCP: true }), call));
 
+/** @param {any} Resource Its `stream` starts the request from a timer, which hides the callers. */
+function streamHelper(Resource) {
+  if (Resource.prototype.stream) wrapMethod(Resource.prototype, "stream", (stream) => together(stream));
+}
+
 /** @type {Target[]} */
 const targets = [
   {
@@ -105,6 +110,9 @@ const targets = [
       },
     },
   },
+  { file: /^openai\/resources\/chat\/completions\/completions\.m?js$/, patches: { Completions: streamHelper } },
+  { file: /^openai\/resources\/responses\/responses\.m?js$/, patches: { Responses: streamHelper } },
+  { file: /^@anthropic-ai\/sdk\/resources\/messages\/messages\.m?js$/, patches: { Messages: streamHelper } },
   { file: /^@modelcontextprotocol\/(sdk\/dist\/(esm|cjs)\/client\/index\.js|client\/dist\/index\.[cm]js)$/, patches: { Client: mcpClient } },
   { file: /^@smithy\/node-http-handler\/dist-cjs\/(index|node-http2-handler)\.js$/, patches: { NodeHttp2Handler: hookAWS } },
   {

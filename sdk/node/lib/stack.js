@@ -46,7 +46,8 @@ function placeOf(site, script) {
   return {
     file: relative.startsWith("..") || path.isAbsolute(relative) ? path.basename(file) : relative.replaceAll(path.sep, "/"),
     line: originalLine + 1,
-    function: site.getFunctionName() ?? undefined,
+    // V8 makes up a dotted name for an anonymous function, from whatever stands near it.
+    function: site.getFunctionName()?.replace(/.*\..*/, "") || undefined,
     def: (original(site.getEnclosingLineNumber(), site.getEnclosingColumnNumber()).originalLine ?? 0) + 1,
   };
 }
