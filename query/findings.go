@@ -20,9 +20,9 @@ type Waste struct {
 	USD      decimal.Decimal `json:"wasted_usd"`
 	Time     time.Duration   `json:"wasted_time_ns"`
 	Attempts int64           `json:"wasted_attempts"`
-	// Unpriced marks money that may be too low, as a run had attempts with no price or no usage.
+	// Unpriced marks money that may be too low, as a run had attempts with no price, or with usage that is missing or partial.
 	Unpriced bool `json:"unpriced,omitempty"`
-	// UpperBound marks inferred money, which is the top of an estimated range.
+	// UpperBound marks money that may be too high: it is inferred, or a run had attempts whose cache counts cannot be seen.
 	UpperBound bool `json:"upper_bound,omitempty"`
 	// Trend counts the findings in each bucket.
 	Trend []int64 `json:"trend"`
@@ -121,8 +121,9 @@ func (r *Reader) findingGroups(ctx context.Context, f FindingFilter, runs *where
 		counts          map[int64]int64
 	}
 	rows, err := byBlock(ctx, r, f.Range, `SELECT block, rule, service, target, grade, any(severity), toInt64(count()), toInt64(countIf(nth = 1)),
-			sum(usd), sum(lost), sum(tries), countIf(gaps AND (kind = 'model' AND tries > 0 OR usd > 0)) > 0, max(start), sumMap(map(bucket, toInt64(1)))
-		FROM (SELECT {block}, service, start, `+buckets.number("start")+` AS bucket, unpriced_attempts + usage_missing_attempts > 0 AS gaps,
+			sum(usd), sum(lost), sum(tries), countIf(gaps AND (kind = 'model' AND tries > 0 OR usd > 0 OR rule IN ('no-progress-loop', 'work-redone'))) > 0,
+			countIf(at_most AND usd > 0) > 0, max(start), sumMap(map(bucket, toInt64(1)))
+		FROM (SELECT {block}, service, start, `+buckets.number("start")+` AS bucket, `+costMayBeMore+` > 0 AS gaps, cost_at_most_attempts > 0 AS at_most,
 				findings.rule AS rule, findings.name AS target, findings.kind AS kind, findings.grade AS grade, findings.severity AS severity,
 				findings.wasted_usd AS usd, findings.wasted_time_ns AS lost, findings.wasted_attempts AS tries,
 				arrayEnumerateUniq(rule, target, grade) AS nth
@@ -131,7 +132,7 @@ func (r *Reader) findingGroups(ctx context.Context, f FindingFilter, runs *where
 		append(runs.args, each.args...), func(r *row) []any {
 			return []any{
 				&r.Rule, &r.Service, &r.Target, &r.grade, &r.severity, &r.Findings, &r.Runs,
-				&r.USD, (*int64)(&r.Time), &r.Attempts, &r.Unpriced, &r.last, &r.counts,
+				&r.USD, (*int64)(&r.Time), &r.Attempts, &r.Unpriced, &r.UpperBound, &r.last, &r.counts,
 			}
 		})
 	groups := map[run.Topic]*FindingGroup{}
@@ -148,6 +149,7 @@ func (r *Reader) findingGroups(ctx context.Context, f FindingFilter, runs *where
 		}
 		waste.Findings, waste.Runs, waste.Attempts = waste.Findings+row.Findings, waste.Runs+row.Runs, waste.Attempts+row.Attempts
 		waste.USD, waste.Time, waste.Unpriced = run.AddUSD(waste.USD, row.USD), waste.Time+row.Time, waste.Unpriced || row.Unpriced
+		waste.UpperBound = waste.UpperBound || row.UpperBound
 		for number, count := range row.counts {
 			// A run that arrives between two queries can fall outside the buckets.
 			if at, ok := buckets.index(number); ok {

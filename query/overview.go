@@ -12,11 +12,16 @@ import (
 	"github.com/retrylens/retrylens/internal/run"
 )
 
+// costMayBeMore is above zero for a run whose cost is a lower bound, as in run.Totals.CostBound.
+const costMayBeMore = "unpriced_attempts + usage_missing_attempts + cost_at_least_attempts"
+
 // Point is the runs that started in one bucket.
 type Point struct {
 	Calls, Retries        int64
 	CostUSD, RetryCostUSD decimal.Decimal
 	LoopCostUSD           decimal.Decimal
+	// Bound is how the amounts may be off.
+	Bound run.Bound
 }
 
 // Trend has one Point for each bucket.
@@ -36,10 +41,11 @@ func (r *Reader) Trend(ctx context.Context, f RunFilter, buckets Buckets) (Trend
 		Point
 	}
 	rows, err := byBlock(ctx, r, f.Range, `SELECT {block}, `+buckets.number("start")+` AS bucket,
-			sum(model_calls + tool_calls), sum(retries), sum(cost_usd), sum(retry_cost_usd), sum(loop_cost_usd)
+			sum(model_calls + tool_calls), sum(retries), sum(cost_usd), sum(retry_cost_usd), sum(loop_cost_usd),
+			max(`+costMayBeMore+`) > 0, max(cost_at_most_attempts) > 0
 		FROM runs FINAL`+w.String()+`GROUP BY block, bucket`,
 		w.args, func(r *row) []any {
-			return []any{&r.number, &r.Calls, &r.Retries, &r.CostUSD, &r.RetryCostUSD, &r.LoopCostUSD}
+			return []any{&r.number, &r.Calls, &r.Retries, &r.CostUSD, &r.RetryCostUSD, &r.LoopCostUSD, &r.Bound.MayBeMore, &r.Bound.MayBeLess}
 		})
 	if err != nil {
 		return Trend{}, fmt.Errorf("chart runs: %w", err)
@@ -50,6 +56,7 @@ func (r *Reader) Trend(ctx context.Context, f RunFilter, buckets Buckets) (Trend
 			p := &trend.Points[at]
 			p.Calls, p.Retries, p.CostUSD = p.Calls+row.Calls, p.Retries+row.Retries, run.AddUSD(p.CostUSD, row.CostUSD)
 			p.RetryCostUSD, p.LoopCostUSD = run.AddUSD(p.RetryCostUSD, row.RetryCostUSD), run.AddUSD(p.LoopCostUSD, row.LoopCostUSD)
+			p.Bound = p.Bound.Or(row.Bound)
 		}
 	}
 	return trend, nil
@@ -74,14 +81,15 @@ func (r *Reader) Targets(ctx context.Context, f RunFilter, limit int) ([]TargetT
 		return nil, err
 	}
 	targets, err := byBlock(ctx, r, f.Range, `SELECT {block}, t.kind, t.name, toInt64(sum(t.calls)) AS made, toInt64(sum(t.attempts)) - made,
-			toInt64(sum(t.failed_calls)), toInt64(sum(t.unpriced)), toInt64(sum(t.usage_missing)),
+			toInt64(sum(t.failed_calls)), toInt64(sum(t.unpriced)), toInt64(sum(t.usage_missing)), toInt64(sum(t.cost_at_most)), toInt64(sum(t.cost_at_least)),
 			sum(t.cost_usd), sum(t.retry_cost_usd), sum(t.loop_cost_usd), sum(t.time_lost_ns), max(t.blind)
 		FROM runs FINAL ARRAY JOIN targets AS t`+w.String()+`
 		GROUP BY block, t.kind, t.name`,
 		w.args, func(t *TargetTally) []any {
 			return []any{
 				(*string)(&t.Kind), &t.Name, &t.ToolCalls, &t.Retries, &t.FailedCalls, &t.UnpricedAttempts,
-				&t.UsageMissingAttempts, &t.CostUSD, &t.RetryCostUSD, &t.LoopCostUSD, (*int64)(&t.TimeLost), &t.Blind,
+				&t.UsageMissingAttempts, &t.CostAtMostAttempts, &t.CostAtLeastAttempts,
+				&t.CostUSD, &t.RetryCostUSD, &t.LoopCostUSD, (*int64)(&t.TimeLost), &t.Blind,
 			}
 		})
 	if err != nil {

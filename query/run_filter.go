@@ -41,6 +41,8 @@ var traits = map[string]string{
 	"inferred_suspected_retries": "inferred_suspected_retries > 0",
 	"unpriced_attempts":          "unpriced_attempts > 0",
 	"usage_missing_attempts":     "usage_missing_attempts > 0",
+	"cost_at_most_attempts":      "cost_at_most_attempts > 0",
+	"cost_at_least_attempts":     "cost_at_least_attempts > 0",
 	"blind":                      "blind",
 	"sampled":                    "sampled",
 	"cut":                        "cut",

@@ -50,7 +50,7 @@ var totalColumns = []string{
 	"model_calls", "model_attempts", "tool_calls", "tool_attempts", "retries", "input_tokens", "output_tokens",
 	"cost_usd", "retry_cost_usd", "unpriced_attempts", "usage_missing_attempts", "unknown_writes", "breaker_trips", "unlogged_calls",
 	"inferred_unlogged_calls", "inferred_unlogged_cost_low_usd", "inferred_unlogged_cost_high_usd", "inferred_suspected_retries",
-	"loop_cost_usd", "inferred_repeated_cost_usd",
+	"loop_cost_usd", "inferred_repeated_cost_usd", "cost_at_most_attempts", "cost_at_least_attempts",
 }
 
 func totalFields(t *run.Totals) []any {
@@ -58,7 +58,7 @@ func totalFields(t *run.Totals) []any {
 		&t.ModelCalls, &t.ModelAttempts, &t.ToolCalls, &t.ToolAttempts, &t.Retries, &t.InputTokens, &t.OutputTokens,
 		&t.CostUSD, &t.RetryCostUSD, &t.UnpricedAttempts, &t.UsageMissingAttempts, &t.UnknownWrites, &t.BreakerTrips, &t.UnloggedCalls,
 		&t.Inferred.UnloggedCalls, &t.Inferred.UnloggedCostLowUSD, &t.Inferred.UnloggedCostHighUSD, &t.Inferred.SuspectedRetries,
-		&t.LoopCostUSD, &t.Inferred.RepeatedCostUSD,
+		&t.LoopCostUSD, &t.Inferred.RepeatedCostUSD, &t.CostAtMostAttempts, &t.CostAtLeastAttempts,
 	}
 }
 

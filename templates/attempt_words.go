@@ -81,7 +81,7 @@ func tryNumbers(a *run.Attempt) string {
 func attemptCost(a *run.Attempt) string {
 	switch {
 	case a.Price != nil:
-		return atLeast(a.Usage != nil && a.Usage.LowerBound, format.Money(a.Price.USD))
+		return run.Bound{MayBeMore: a.CostAtLeast(), MayBeLess: a.CostAtMost()}.Sign(format.Money(a.Price.USD))
 	case a.Usage != nil:
 		return "unpriced"
 	case a.UsageMissing || a.Estimate != nil:
@@ -121,11 +121,7 @@ func callFigures(call *run.Call) figures {
 		totals.ToolCalls, totals.ToolAttempts = 1, int64(len(call.Attempts))
 	}
 	for i := range call.Attempts {
-		if a := &call.Attempts[i]; a.UsageMissing {
-			totals.UsageMissingAttempts++
-		} else if a.Usage != nil && a.Price == nil {
-			totals.UnpricedAttempts++
-		}
+		totals.CountCostGaps(&call.Attempts[i])
 	}
 	return figures{Totals: totals, Blind: call.Blind}
 }

@@ -64,6 +64,15 @@ func (f figures) wasteTone() tone {
 	return choose(f.RetryCostUSD.IsPositive(), retry, plain)
 }
 
+// costTile says in words what the sign before a cost that may be too high means.
+func (f figures) costTile(href string) stat {
+	s := stat{Label: "Cost", Term: "cost", Value: f.cost(), Note: f.tokens(), Href: href}
+	if f.CostAtMostAttempts > 0 {
+		s.Detail = choose(f.CostBound().MayBeMore, "may be less", "at most") + ": cache counts unseen"
+	}
+	return s
+}
+
 // wasteTile says how much of the cost was waste, and of which kind.
 func (f figures) wasteTile(href string) stat {
 	s := stat{Label: "Waste", Term: "waste", Value: f.waste(), Tone: f.wasteTone(), Href: href}
@@ -78,7 +87,7 @@ func (f figures) wasteTile(href string) stat {
 	case f.RetryCostUSD.IsZero():
 		s.Detail = "all of it loop cost"
 	default:
-		s.Detail = "retries " + f.retryCost() + ", loops " + f.loopCost()
+		s.Detail = format.Percent(f.LoopCostUSD.InexactFloat64(), f.WasteUSD().InexactFloat64()) + " of it loop cost"
 	}
 	return s
 }
@@ -86,7 +95,8 @@ func (f figures) wasteTile(href string) stat {
 func (f figures) money(usd decimal.Decimal, mayBeMore bool) string {
 	switch {
 	case !usd.IsZero():
-		return atLeast(mayBeMore || f.Partial || f.UnpricedAttempts > 0, format.Money(usd))
+		mayBeMore = mayBeMore || f.Partial || f.UnpricedAttempts+f.CostAtLeastAttempts > 0
+		return run.Bound{MayBeMore: mayBeMore, MayBeLess: f.CostAtMostAttempts > 0}.Sign(format.Money(usd))
 	case f.ModelAttempts == 0:
 		return "–"
 	case f.UnpricedAttempts > 0:

@@ -423,7 +423,7 @@ func exampleRun(r *query.RunEntry, topic run.Topic, generalFix string) templ.Com
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if text := waste(f); text != "" {
+			if text := waste(f, &r.Totals); text != "" {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 19, "<p class=\"muted small\">Wasted ")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

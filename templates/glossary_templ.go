@@ -23,7 +23,7 @@ var glossary = map[string]string{
 	"retry":          "An attempt after a call's first, whichever layer made it.",
 	"layer":          "Who repeated a try: the HTTP client, the SDK, a gateway, the framework, the application, a queue or the model. Its factor is tries out ÷ tries in.",
 	"multiplication": "Attempts ÷ calls. Layers multiply: three layers of three tries make 27 attempts of one call.",
-	"cost":           "Reported tokens at the catalogue's prices on the day of the attempt. Unpriced attempts and those with no usage add nothing to it.",
+	"cost":           "Reported tokens at the catalogue's prices on the day of the attempt. Unpriced attempts and those with no usage add nothing to it. Before an amount, ≥ means at least, ≤ at most, and ≈ that it may be off either way.",
 	"retry cost":     "The cost of all of a call's attempts but the last, of model turns spent only on asking again for a failed tool call, and of a pass that was started over. Each dollar counts once.",
 	"loop cost":      "The cost of the model turns that asked for a loop's repeats.",
 	"waste":          "Retry cost plus loop cost: what was paid for work that was thrown away or got nowhere. It holds nothing that is inferred.",

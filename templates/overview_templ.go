@@ -255,7 +255,7 @@ func overviewTiles(t *query.Tally) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = tile(stat{Label: "Cost", Term: "cost", Value: f.cost(), Note: f.tokens(), Href: Link(ctx, "/runs", "sort", "cost")}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = tile(f.costTile(Link(ctx, "/runs", "sort", "cost"))).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -326,7 +326,7 @@ func costChart(ctx context.Context, t query.Trend) chart {
 		Label: "Known cost and waste over time", Axis: moneyAxis,
 		Series: []series{{"retry cost", retry}, {"loop cost", loop}, {"all other known cost", plain}},
 		Bars: trendBars(ctx, t, "waste", func(p query.Point) (string, []float64) {
-			return fmt.Sprintf("Of %s, %s went on retries and %s on loops", format.Money(p.CostUSD), format.Money(p.RetryCostUSD), format.Money(p.LoopCostUSD)),
+			return fmt.Sprintf("Of %s, %s went on retries and %s on loops", p.Bound.Words(format.Money(p.CostUSD)), format.Money(p.RetryCostUSD), format.Money(p.LoopCostUSD)),
 				[]float64{p.RetryCostUSD.InexactFloat64(), p.LoopCostUSD.InexactFloat64(), p.CostUSD.Sub(p.RetryCostUSD).Sub(p.LoopCostUSD).InexactFloat64()}
 		}),
 	}

@@ -69,7 +69,7 @@ func taskPasses(passes query.Passes) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = card(choose(len(jobs) > 1, "Passes of job "+strconv.Itoa(i+1), "Passes"), choose(len(shown) < len(job), format.Count(len(shown))+" of ", "")+format.Count(len(job))+" at the same job").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = card(choose(len(jobs) > 1, "Passes of job "+strconv.Itoa(i+1), "Passes"), choose(len(shown) < len(job), "The first and the last of "+format.Count(len(job)), "Each go at the job, side by side")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -71,7 +71,7 @@ func Task(d TaskData) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = tile(stat{Label: "Cost", Term: "cost", Value: f.cost(), Note: f.tokens()}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = tile(f.costTile("")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -177,7 +177,7 @@ func Task(d TaskData) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = page(head{Title: "Task " + d.ID, Section: "/runs", Dated: true, Lead: format.Plural(d.Totals.Runs, "run") + ", begun from " + when(ctx, d.Totals.First) + " to " + when(ctx, d.Totals.Last)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = page(head{Title: "Task " + d.ID, Section: "/runs", Dated: true, Lead: format.Plural(d.Totals.Runs, "run") + ", begun " + choose(d.Totals.Runs > 1, "from "+when(ctx, d.Totals.First)+" to ", "") + when(ctx, d.Totals.Last)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

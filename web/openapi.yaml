@@ -1815,8 +1815,8 @@ components:
         wasted_usd: {$ref: '#/components/schemas/Decimal'}
         wasted_time_ns: {type: integer}
         wasted_attempts: {type: integer}
-        unpriced: {type: boolean, description: '`unpriced` marks money that may be too low, as a run had attempts with no price or no usage.'}
-        upper_bound: {type: boolean, description: '`upper_bound` marks inferred money, which is the top of an estimated range.'}
+        unpriced: {type: boolean, description: '`unpriced` marks money that may be too low, as a run had attempts with no price, or with usage that is missing or partial.'}
+        upper_bound: {type: boolean, description: '`upper_bound` marks money that may be too high: it is inferred, or a run had attempts whose cache counts cannot be seen.'}
         trend: {type: array, items: {type: integer}, description: '`trend` counts the findings in each bucket.'}
     WatchDraft:
       type: object
@@ -1896,6 +1896,7 @@ components:
         untimed_attempts: {type: integer}
         calls_lost: {type: integer, description: '`calls_lost` succeeded only thanks to a retry that is cut.'}
         calls_refused: {type: integer, description: '`calls_refused` succeeded at the first try, which an open breaker would have refused.'}
+        saved_at_most: {type: boolean, description: '`saved_at_most` marks a `saved_usd` that may be too high, as cache counts cannot be seen.'}
         loops_stopped: {type: integer}
         polls_stopped: {type: integer, description: '`polls_stopped` are the stopped loops that waited for something, and would have given up.'}
         losses: {type: array, items: {$ref: '#/components/schemas/WhatIfLoss'}, description: '`losses` are the first of the lost and the refused calls.'}

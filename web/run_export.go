@@ -20,7 +20,7 @@ var runColumns = []string{
 	"model_calls", "model_attempts", "tool_calls", "tool_attempts", "retries", "multiplication", "time_lost_seconds",
 	"input_tokens", "output_tokens", "cost_usd", "retry_cost_usd", "unpriced_attempts", "usage_missing_attempts",
 	"unknown_writes", "breaker_trips", "unlogged_calls", "blind", "sampled", "cut", "drill", "set_aside", "findings",
-	"loop_cost_usd", "waste_usd", "inferred_repeated_cost_usd",
+	"loop_cost_usd", "waste_usd", "inferred_repeated_cost_usd", "cost_at_most_attempts", "cost_at_least_attempts",
 }
 
 func runCells(r *query.RunEntry) []string {
@@ -40,7 +40,7 @@ func runCells(r *query.RunEntry) []string {
 		r.ModelCalls, r.ModelAttempts, r.ToolCalls, r.ToolAttempts, r.Retries, r.Multiplication, r.TimeLost.Seconds(),
 		r.InputTokens, r.OutputTokens, money(r.CostUSD), money(r.RetryCostUSD), r.UnpricedAttempts, r.UsageMissingAttempts,
 		r.UnknownWrites, r.BreakerTrips, r.UnloggedCalls, r.Blind, r.Sampled, r.Cut, r.Drill, r.SetAside, strings.Join(slices.Compact(rules), " "),
-		money(r.LoopCostUSD), money(r.WasteUSD()), money(r.Inferred.RepeatedCostUSD),
+		money(r.LoopCostUSD), money(r.WasteUSD()), money(r.Inferred.RepeatedCostUSD), r.CostAtMostAttempts, r.CostAtLeastAttempts,
 	}
 	cells := make([]string, len(values))
 	for i, value := range values {

@@ -62,7 +62,7 @@ func TestWasteIsShownWhereverRetryCostIs(t *testing.T) {
 	})
 
 	t.Run("the overview leads with a proven duplicate, and keeps the loop", func(t *testing.T) {
-		page := s.get("/", 200, "$0.42", "retries $0.03, loops $0.39", "$0.007 for equal prompts", "3 more critical")
+		page := s.get("/", 200, "$0.42", "93% of it loop cost", "$0.007 for equal prompts", "3 more critical")
 		at := func(rule string) int { return strings.Index(page, "/findings/"+rule) }
 		if order := []int{0, at("duplicate-write"), at("unknown-write"), at("no-progress-loop")}; !slices.IsSorted(order) {
 			t.Errorf("the findings stand at %v", order)
@@ -106,4 +106,33 @@ func TestWasteIsShownWhereverRetryCostIs(t *testing.T) {
 		s.get("/what-if", 200, "Stop a loop after 4 rounds", "Resume a failed job from a checkpoint")
 		s.get("/api/v1/what-if?loop_rounds=3", 400, "4 or more")
 	})
+}
+
+func TestACostThatIsABoundSaysSoBesideTheFigure(t *testing.T) {
+	s, start := siteWith(t), time.Now().Add(-time.Hour).UTC()
+	bounded := func(number int, service string, usage run.Usage) *run.Run {
+		call := storetest.Call(run.Target{Kind: run.ModelTarget, Name: service + "-model"}, start, 3)
+		for i := range call.Attempts {
+			call.Attempts[i].Usage = &usage
+		}
+		r := storetest.Run(number, call)
+		r.Service, r.Task = service, service
+		r.Findings = []run.Finding{{Rule: "no-backoff", Severity: run.Warning, Grade: run.GradeObserved, Target: call.Target, WastedUSD: call.RetryCostUSD}}
+		return r
+	}
+	uncached, cut := bounded(1, "uncached", run.Usage{CacheUnseen: true}), bounded(2, "cut", run.Usage{LowerBound: true})
+	storetest.Write(t, s.store, uncached, cut)
+
+	for r, want := range map[*run.Run][2]string{uncached: {"≤ ", "up to "}, cut: {"≥ ", "≥ "}} {
+		sign, wasted := want[0], want[1]+"$0.02"
+		s.get("/runs/"+r.ID, 200, sign+"$0.03", sign+"$0.02", sign+"$0.01", "wasted "+wasted)
+		s.get("/runs?service="+r.Service, 200, "cost "+sign+"$0.03", "waste "+sign+"$0.02")
+		s.get("/tasks/"+r.Task, 200, sign+"$0.03")
+		s.get("/findings?service="+r.Service, 200, wasted)
+		s.get("/what-if?budget=0&service="+r.Service, 200, sign+"$0.02", sign+"$0.03 was recorded")
+		s.get("/", 200, sign+"$0.02")
+	}
+	s.get("/", 200, "≈ $0.06", "≈ $0.04", "Of about $0.06")
+	s.get("/api/v1/totals", 200, `"cost_at_most_attempts":3`, `"cost_at_least_attempts":3`)
+	s.get("/api/v1/totals?has=cost_at_most_attempts", 200, `"runs":1`)
 }

@@ -64,13 +64,8 @@ func addAttempt(totals *run.Totals, attempt *run.Attempt) {
 	if attempt.Usage != nil {
 		totals.InputTokens += attempt.Usage.Input
 		totals.OutputTokens += attempt.Usage.Output
-		if attempt.Price == nil {
-			totals.UnpricedAttempts++
-		}
 	}
-	if attempt.UsageMissing {
-		totals.UsageMissingAttempts++
-	}
+	totals.CountCostGaps(attempt)
 	inferred := &totals.Inferred
 	if attempt.Billing == run.Unlogged {
 		totals.UnloggedCalls++

@@ -40,6 +40,14 @@ func (m Metric) Share(spent Spend) string {
 
 // MainCause finds the target that took most of the budget in a run that spent some.
 func (b *Budget) MainCause(r *run.Run) Cause {
+	cause := b.mainCause(r)
+	if b.Metric.InDollars() && r.CostAtMostAttempts > 0 {
+		cause.Text += " These amounts may be too high, since the run's cache counts cannot be seen."
+	}
+	return cause
+}
+
+func (b *Budget) mainCause(r *run.Run) Cause {
 	target, share := b.heaviestTarget(r)
 	cause := Cause{Target: run.Target{Kind: run.ToolTarget, Name: target}}
 	worst := &run.Call{}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/retrylens/retrylens/internal/format"
 	"github.com/retrylens/retrylens/internal/run"
 )
@@ -111,9 +113,15 @@ func (p printer) cost(t *run.Totals) {
 	if t.UsageMissingAttempts > 0 {
 		gaps = append(gaps, format.Plural(t.UsageMissingAttempts, "attempt")+" with no usage reported")
 	}
-	cost := format.Money(t.CostUSD)
+	if t.CostAtLeastAttempts > 0 {
+		gaps = append(gaps, format.Plural(t.CostAtLeastAttempts, "attempt")+" partly priced")
+	}
+	if t.CostAtMostAttempts > 0 {
+		gaps = append(gaps, format.Plural(t.CostAtMostAttempts, "attempt")+" with no cache counts")
+	}
+	money := func(usd decimal.Decimal) string { return t.CostBound().Words(format.Money(usd)) }
+	cost := money(t.CostUSD)
 	if len(gaps) > 0 {
-		cost = "at least " + cost
 		if t.CostUSD.IsZero() {
 			cost = "unknown"
 		}
@@ -121,18 +129,18 @@ func (p printer) cost(t *run.Totals) {
 	}
 	switch {
 	case t.LoopCostUSD.IsPositive() && t.RetryCostUSD.IsPositive():
-		cost += fmt.Sprintf(", of which waste %s (retries %s, loops %s)", format.Money(t.WasteUSD()), format.Money(t.RetryCostUSD), format.Money(t.LoopCostUSD))
+		cost += fmt.Sprintf(", of which waste %s (retries %s, loops %s)", money(t.WasteUSD()), format.Money(t.RetryCostUSD), format.Money(t.LoopCostUSD))
 	case t.LoopCostUSD.IsPositive():
-		cost += ", of which loops " + format.Money(t.LoopCostUSD)
+		cost += ", of which loops " + money(t.LoopCostUSD)
 	case t.RetryCostUSD.IsPositive():
-		cost += ", of which retries " + format.Money(t.RetryCostUSD)
+		cost += ", of which retries " + money(t.RetryCostUSD)
 	}
 	if t.InputTokens+t.OutputTokens > 0 {
 		cost += fmt.Sprintf("; %s tokens in, %s out", format.Count(t.InputTokens), format.Count(t.OutputTokens))
 	}
 	p.line(1, "Cost %s", cost)
 	if repeated := t.Inferred.RepeatedCostUSD; repeated.IsPositive() {
-		p.line(1, "Inferred, not counted as waste: %s for equal prompts sent again with no refusal in sight", format.Money(repeated))
+		p.line(1, "Inferred, not counted as waste: %s for equal prompts sent again with no refusal in sight", money(repeated))
 	}
 	if guess := &t.Inferred; guess.UnloggedCostHighUSD.IsPositive() {
 		p.line(1, "Inferred, not in that cost: %s to %s for %s cut or abandoned", format.Money(guess.UnloggedCostLowUSD),

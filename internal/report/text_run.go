@@ -45,10 +45,10 @@ func (p printer) run(r *run.Run) {
 		p.line(1, "%s succeeded at the first attempt seen.", format.Plural(healthy, "call"))
 	}
 	for i := range r.Loops {
-		p.loop(&r.Loops[i])
+		p.loop(&r.Loops[i], r.CostBound())
 	}
 	for i := range r.Passes {
-		p.pass(&r.Passes[i])
+		p.pass(&r.Passes[i], r.CostBound())
 	}
 	for _, skipped := range r.Skipped {
 		p.line(1, "Never sent: %s %s (%s)", skipped.Target.Kind, skipped.Target.Name, words(skipped.Reason))
@@ -71,7 +71,7 @@ func (p printer) call(number int, c *run.Call) {
 		parts = append(parts, c.Factors())
 	}
 	if c.CostUSD.IsPositive() {
-		parts = append(parts, format.Money(c.CostUSD))
+		parts = append(parts, c.CostBound().Words(format.Money(c.CostUSD)))
 	}
 	if c.Failure != "" {
 		parts = append(parts, "failed ("+words(c.Failure)+")")
@@ -102,21 +102,21 @@ func (p printer) call(number int, c *run.Call) {
 	}
 }
 
-func (p printer) loop(l *run.Loop) {
+func (p printer) loop(l *run.Loop, bound run.Bound) {
 	text := fmt.Sprintf("Loop: %s, %s", strings.Join(l.Tools, " then "), format.Plural(l.Rounds, "round"))
 	if l.CostUSD.IsPositive() {
-		text += ", " + format.Money(l.CostUSD) + " for the repeats"
+		text += ", " + bound.Words(format.Money(l.CostUSD)) + " for the repeats"
 	}
 	p.line(1, "%s", text)
 }
 
-func (p printer) pass(pass *run.Pass) {
+func (p printer) pass(pass *run.Pass, bound run.Bound) {
 	parts := []string{words(pass.Ended) + " after " + format.Duration(pass.End.Sub(pass.Start))}
 	if pass.Layer != "" {
 		parts = append(parts, "begun again by: "+string(pass.Layer))
 	}
 	if pass.WastedUSD.IsPositive() {
-		parts = append(parts, format.Money(pass.WastedUSD)+" thrown away")
+		parts = append(parts, bound.Words(format.Money(pass.WastedUSD))+" thrown away")
 	}
 	if pass.PreviousRun != "" {
 		parts = append(parts, "follows run "+pass.PreviousRun)

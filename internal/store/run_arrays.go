@@ -25,6 +25,7 @@ type targetTally struct {
 	run.Target
 	effect                                          run.Effect
 	calls, attempts, failed, unpriced, usageMissing uint32
+	costAtMost, costAtLeast                         uint32
 	writes, blind                                   bool
 	cost, retryCost, loopCost                       usd
 	timeLost                                        time.Duration
@@ -72,6 +73,12 @@ func (t *targetTally) add(call *run.Call) {
 		if a.UsageMissing {
 			t.usageMissing++
 		}
+		if a.CostAtMost() {
+			t.costAtMost++
+		}
+		if a.CostAtLeast() {
+			t.costAtLeast++
+		}
 	}
 }
 
@@ -85,6 +92,8 @@ func targetColumns(rows []Row) []Column {
 		n.counts("targets.failed_calls", func(t *tally) uint32 { return t.failed }),
 		n.counts("targets.unpriced", func(t *tally) uint32 { return t.unpriced }),
 		n.counts("targets.usage_missing", func(t *tally) uint32 { return t.usageMissing }),
+		n.counts("targets.cost_at_most", func(t *tally) uint32 { return t.costAtMost }),
+		n.counts("targets.cost_at_least", func(t *tally) uint32 { return t.costAtLeast }),
 		n.flags("targets.writes", func(t *tally) bool { return t.writes }),
 		n.flags("targets.blind", func(t *tally) bool { return t.blind }),
 		n.money("targets.cost_usd", func(t *tally) usd { return t.cost }),

@@ -93,6 +93,8 @@ func totalColumns(rows []Row) []Column {
 		moneyOf("loop_cost_usd", rows, func(r *Row) usd { return r.Run.LoopCostUSD }),
 		ColumnOf("unpriced_attempts", rows, func(r *Row) int64 { return r.Run.UnpricedAttempts }),
 		ColumnOf("usage_missing_attempts", rows, func(r *Row) int64 { return r.Run.UsageMissingAttempts }),
+		ColumnOf("cost_at_most_attempts", rows, func(r *Row) int64 { return r.Run.CostAtMostAttempts }),
+		ColumnOf("cost_at_least_attempts", rows, func(r *Row) int64 { return r.Run.CostAtLeastAttempts }),
 		ColumnOf("unknown_writes", rows, func(r *Row) int64 { return r.Run.UnknownWrites }),
 		ColumnOf("breaker_trips", rows, func(r *Row) int64 { return r.Run.BreakerTrips }),
 		ColumnOf("unlogged_calls", rows, func(r *Row) int64 { return r.Run.UnloggedCalls }),

@@ -22,6 +22,8 @@ type Recorded struct {
 	Calls    int64           `json:"calls"`
 	Attempts int64           `json:"attempts"`
 	CostUSD  decimal.Decimal `json:"cost_usd"`
+	// CostBound is how CostUSD may be off.
+	CostBound run.Bound `json:"-"`
 	// Rescued calls succeeded on a retry or a correction.
 	Rescued int64 `json:"rescued_calls"`
 	// BlindRuns may hide retries.
@@ -72,6 +74,7 @@ func (rec *Recording) Describe() Recorded {
 				continue
 			}
 			d.Calls, d.Attempts, d.CostUSD = d.Calls+1, d.Attempts+int64(len(call.Attempts)), d.CostUSD.Add(call.CostUSD)
+			d.CostBound = d.CostBound.Or(call.CostBound())
 			if curves[call.Target] == nil {
 				curves[call.Target] = &Curve{Target: call.Target}
 				d.Targets = append(d.Targets, curves[call.Target])

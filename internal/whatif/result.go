@@ -15,9 +15,11 @@ type Result struct {
 	AttemptsSaved int64           `json:"attempts_saved"`
 	SavedUSD      decimal.Decimal `json:"saved_usd"`
 	TimeSaved     time.Duration   `json:"time_saved_ns"`
-	// Uncosted and Untimed count the cut attempts that SavedUSD and TimeSaved leave out.
+	// Uncosted and Untimed count the cut attempts that SavedUSD and TimeSaved leave out, wholly or in part.
 	Uncosted int64 `json:"uncosted_attempts"`
 	Untimed  int64 `json:"untimed_attempts"`
+	// SavedAtMost marks a SavedUSD that may be too high, as cache counts cannot be seen.
+	SavedAtMost bool `json:"saved_at_most,omitempty"`
 	// CallsLost succeeded only thanks to a retry that is cut.
 	CallsLost int64 `json:"calls_lost"`
 	// CallsRefused succeeded at the first try, which an open breaker would have refused.
@@ -83,7 +85,8 @@ func (result *Result) save(call *run.Call, i int) interval {
 	attempt := &call.Attempts[i]
 	result.AttemptsSaved++
 	result.SavedUSD = result.SavedUSD.Add(attempt.Cost())
-	if attempt.UsageMissing || attempt.Usage != nil && attempt.Price == nil {
+	result.SavedAtMost = result.SavedAtMost || attempt.CostAtMost()
+	if attempt.UsageMissing || attempt.Usage != nil && attempt.Price == nil || attempt.CostAtLeast() {
 		result.Uncosted++
 	}
 	switch {

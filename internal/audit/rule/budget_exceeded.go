@@ -14,7 +14,7 @@ var BudgetExceeded = &Rule{
 	Severity: run.Warning,
 	Explanation: "The run, or its task with it, went over a limit that you set on retries, retry cost, multiplication, waste or cost. " +
 		"The model's repeated and corrected tool calls count as retries.",
-	Fix: "Give the whole run one retry budget in the agent, shared by every layer and by the model's repeats, and stop " +
+	Fix: "Give the whole run one budget in the agent, shared by every layer and by the model's repeats, and stop " +
 		"or hand off when it is spent.",
 }
 

@@ -56,6 +56,9 @@ func Run(number int, calls ...run.Call) *run.Run {
 		} else {
 			totals.ToolCalls, totals.ToolAttempts = 1, int64(len(call.Attempts))
 		}
+		for j := range call.Attempts {
+			totals.CountCostGaps(&call.Attempts[j])
+		}
 		r.Add(&totals)
 		r.LoggedAttempts += call.LoggedAttempts()
 		r.TimeLost += call.TimeLost
