@@ -9,6 +9,8 @@ import (
 	"fmt"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/retrylens/retrylens/internal/store"
 )
 
 // ErrNotFound means that nothing is stored under the id asked for.
@@ -28,7 +30,7 @@ type Reader struct {
 }
 
 // New returns a Reader on a migrated database.
-func New(conn driver.Conn) *Reader { return &Reader{conn: conn} }
+func New(conn driver.Conn) *Reader { return &Reader{conn: store.SendingLists(conn)} }
 
 // collect runs sql and scans each row into the fields that the callback points at.
 // The result is never nil, so that it encodes as a JSON list.

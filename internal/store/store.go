@@ -45,6 +45,7 @@ func Open(ctx context.Context, dsn string) (*Store, error) {
 	if s.Conn, err = clickhouse.Open(options); err != nil {
 		return nil, fmt.Errorf("connect to ClickHouse: %w", err)
 	}
+	s.Conn = SendingLists(s.Conn)
 	s.open, s.closing = context.WithCancel(context.WithoutCancel(ctx))
 	if cluster != "" {
 		s.nodes, err = s.clusterNodes(ctx, s.nodes[0].options, cluster)
