@@ -12,20 +12,22 @@ type Alerting struct {
 	NoNotify bool `group:"Alerts" help:"Leave the sending of alerts to another replica."`
 }
 
-func (a *App) applyBudgets(context.Context) error {
+func (a *App) newNotifier(context.Context) error {
 	a.Notifier = notifier.New(a.Store, a.log)
-	a.Auditor.Stages = append(a.Auditor.Stages, func(ctx context.Context, batch *auditor.Batch) error {
-		return a.Notifier.Amend(ctx, batch.Runs())
-	})
 	return nil
+}
+
+func (a *App) amendBudgets(ctx context.Context, batch *auditor.Batch) error {
+	return a.Notifier.Amend(ctx, batch.Runs())
+}
+
+func (a *App) raiseAlerts(ctx context.Context, batch *auditor.Batch) error {
+	return a.Notifier.Observe(ctx, batch.Cause, batch.Rows)
 }
 
 // startAlerts comes after the pages, whose address it needs.
 func (a *App) startAlerts(ctx context.Context) error {
 	a.Notifier.BaseURL = a.PagesURL()
-	a.Auditor.Observers = append(a.Auditor.Observers, func(ctx context.Context, batch *auditor.Batch) error {
-		return a.Notifier.Observe(ctx, batch.Cause, batch.Rows)
-	})
 	// Only the replica that sends has a say in what the config file declares.
 	if a.Options.NoNotify {
 		return nil

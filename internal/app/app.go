@@ -36,8 +36,7 @@ var checking = []feature{
 var auditing = []feature{
 	(*App).openDatabase,
 	(*App).newAuditor,
-	(*App).checkAcrossRuns,
-	(*App).applyBudgets,
+	(*App).newNotifier,
 }
 
 // serving is what serve adds. Features stop in reverse order.
@@ -70,6 +69,7 @@ type App struct {
 
 	log     *slog.Logger
 	metrics *prometheus.Registry
+	audits  struct{ written, setAside prometheus.Counter }
 	// replicas is nil on the built-in engine.
 	replicas *replica.Group
 	// public and certificate are nil without their flags.

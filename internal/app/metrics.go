@@ -20,17 +20,8 @@ func (a *App) measure(context.Context) error {
 	a.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), queueMetrics{a.Store})
 	add := promauto.With(a.metrics)
 
-	audits := add.NewCounter(prometheus.CounterOpts{Name: "retrylens_audits_total", Help: "Audits of runs that this process wrote."})
-	setAside := add.NewCounter(prometheus.CounterOpts{Name: "retrylens_audits_set_aside_total", Help: "Audits that crashed, which leaves a run out of all totals."})
-	a.Auditor.Observers = append(a.Auditor.Observers, func(_ context.Context, batch *auditor.Batch) error {
-		audits.Add(float64(len(batch.Rows)))
-		for i := range batch.Rows {
-			if batch.Rows[i].SetAside != "" {
-				setAside.Inc()
-			}
-		}
-		return nil
-	})
+	a.audits.written = add.NewCounter(prometheus.CounterOpts{Name: "retrylens_audits_total", Help: "Audits of runs that this process wrote."})
+	a.audits.setAside = add.NewCounter(prometheus.CounterOpts{Name: "retrylens_audits_set_aside_total", Help: "Audits that crashed, which leaves a run out of all totals."})
 
 	add.NewCounterFunc(prometheus.CounterOpts{Name: "retrylens_tap_stored_records_total", Help: "Tap records that were stored."},
 		func() float64 { return float64(a.Tap.Status().Stored) })
@@ -44,6 +35,16 @@ func (a *App) measure(context.Context) error {
 		}
 		return float64(a.replicas.Share().Of)
 	})
+	return nil
+}
+
+func (a *App) countAudits(_ context.Context, batch *auditor.Batch) error {
+	a.audits.written.Add(float64(len(batch.Rows)))
+	for i := range batch.Rows {
+		if batch.Rows[i].SetAside != "" {
+			a.audits.setAside.Inc()
+		}
+	}
 	return nil
 }
 

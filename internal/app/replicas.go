@@ -4,10 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/retrylens/retrylens/internal/auditor"
-	"github.com/retrylens/retrylens/internal/auditor/neighbour"
 	"github.com/retrylens/retrylens/internal/auditor/replica"
-	"github.com/retrylens/retrylens/internal/store"
 )
 
 // joinReplicas divides the work with other servers. The built-in engine has only one.
@@ -21,19 +18,6 @@ func (a *App) joinReplicas(ctx context.Context) (err error) {
 	}
 	a.background(a.replicas.Run)
 	a.Auditor.Share = a.replicas.Share
-
-	// Two batches that are audited at once do not see each other. Whichever is written last
-	// sees both afterwards, and has what went wrong audited again.
-	neighbours := neighbour.New(a.Store)
-	a.Auditor.Observers = append(a.Auditor.Observers, func(ctx context.Context, batch *auditor.Batch) error {
-		if a.replicas.Share().Of == 1 {
-			return nil
-		}
-		if err := a.Store.TouchTwins(ctx, batch.Runs()); err != nil || batch.Cause == store.Reaudit {
-			return err
-		}
-		return neighbours.Recheck(ctx, batch.Runs())
-	})
 	return nil
 }
 

@@ -39,6 +39,7 @@ func (a *App) givenConfig() auditConfig { return auditConfig{a.Config.Prices, a.
 
 func (a *App) newAuditor(context.Context) error {
 	a.Auditor = auditor.New(a.Store, a.log)
+	a.Auditor.Stages = a.stages()
 	a.Auditor.Settings = func(ctx context.Context, revision store.Revision) (audit.Settings, error) {
 		c, err := parseAuditConfig(revision.Config)
 		if err != nil {

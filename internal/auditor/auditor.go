@@ -3,9 +3,11 @@
 package auditor
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -13,6 +15,7 @@ import (
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/intake/parcel"
+	"github.com/retrylens/retrylens/internal/intake/scrub"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
 )
@@ -31,37 +34,16 @@ const (
 	auditedBytes = 500
 	// passTimeout ends a pass on a connection that has gone silent.
 	passTimeout = 5 * time.Minute
+	// searchPerPass is how long a pass goes on with touches that are tried alone, before live ones have their turn again.
+	searchPerPass = time.Second
 )
-
-// Batch is some runs that were audited together.
-type Batch struct {
-	Cause    store.Cause
-	Settings audit.Settings
-	// Rows also holds traces that are no runs, and runs that were set aside.
-	Rows []store.Row
-}
-
-// Runs returns the rows' runs.
-func (b *Batch) Runs() []*run.Run {
-	runs := make([]*run.Run, len(b.Rows))
-	for i := range b.Rows {
-		runs[i] = b.Rows[i].Run
-	}
-	return runs
-}
-
-// Hook is a step that every batch goes through. After an error the batch is audited again,
-// so a hook must be safe to repeat.
-type Hook func(context.Context, *Batch) error
 
 // Auditor is the loop. Set its exported fields before it runs.
 type Auditor struct {
 	// Settings loads the current settings. It is called whenever the store's revision has moved.
 	Settings func(context.Context, store.Revision) (audit.Settings, error)
-	// Stages may amend a batch's runs, or add rows, before it is written.
-	Stages []Hook
-	// Observers see a batch after it is written and before its touches are done.
-	Observers []Hook
+	// Stages take each batch in turn, before its touches are done. One of them must be WriteRuns.
+	Stages []NamedStage
 	// Share says which touches are this process's.
 	Share func() store.Share
 	// Audit is audit.Run.
@@ -72,23 +54,32 @@ type Auditor struct {
 	wake    chan struct{}
 	fresh   freshEvidence
 	started time.Time
+	// patience is how long a stage or the audit of one run may take, and pause how long a run rests after an error.
+	patience, pause time.Duration
+	failure         atomic.Pointer[Failure]
 
 	// passing guards what follows.
-	passing  sync.Mutex
-	revision *store.Revision
-	settings audit.Settings
-	resting  map[evidence.TraceID]rest
-	charged  map[uint64]bool
+	passing    sync.Mutex
+	summarised bool
+	revision   *store.Revision
+	settings   audit.Settings
+	resting    map[evidence.TraceID]rest
+	charged    map[uint64]bool
+	// errors counts the failures of runs that were tried alone, and blocked is why one could not be set aside.
+	errors  map[evidence.TraceID]int
+	blocked error
+	// endless holds the runs whose audit is still running, lest their next evidence start another.
+	endless map[evidence.TraceID]string
 }
 
-// New returns an auditor with no prices, tools or hooks.
+// New returns an auditor with no prices, tools or stages.
 func New(s *store.Store, log *slog.Logger) *Auditor {
 	return &Auditor{
 		Settings: func(context.Context, store.Revision) (audit.Settings, error) { return audit.Settings{}, nil },
 		Share:    func() store.Share { return store.Share{} },
 		Audit:    audit.Run,
-		store:    s, log: log, wake: make(chan struct{}, 1), started: time.Now(),
-		resting: map[evidence.TraceID]rest{}, charged: map[uint64]bool{},
+		store:    s, log: log, wake: make(chan struct{}, 1), started: time.Now(), patience: time.Minute, pause: time.Second,
+		resting: map[evidence.TraceID]rest{}, charged: map[uint64]bool{}, errors: map[evidence.TraceID]int{}, endless: map[evidence.TraceID]string{},
 	}
 }
 
@@ -114,6 +105,26 @@ func (a *Auditor) Reaudit(ctx context.Context, condition string, args ...any) (i
 		return 0, err
 	}
 	return a.store.TouchRuns(ctx, store.Reaudit, condition, args...)
+}
+
+// Failure says why the audit does not get on.
+type Failure struct {
+	Since  time.Time
+	Reason string
+}
+
+// Failure returns nil unless the last pass failed, or a run can neither be audited nor set aside.
+func (a *Auditor) Failure() *Failure { return a.failure.Load() }
+
+func (a *Auditor) report(err error) {
+	if len(a.errors) == 0 {
+		a.blocked = nil
+	}
+	if err = cmp.Or(err, a.blocked); err == nil {
+		a.failure.Store(nil)
+		return
+	}
+	a.failure.Store(&Failure{Since: cmp.Or(a.failure.Load(), &Failure{Since: time.Now()}).Since, Reason: scrub.Text(err.Error())})
 }
 
 // Run audits until ctx ends.

@@ -3,13 +3,11 @@ package auditor
 import (
 	"context"
 	"encoding/binary"
-	"errors"
+	"io"
 	"log/slog"
-	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -40,7 +38,21 @@ func newRig(t *testing.T) *rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = s.Close() })
-	return &rig{New(s, slog.New(slog.DiscardHandler)), t}
+	return &rig{newProcess(s), t}
+}
+
+// newProcess returns an auditor that has just started, and that does not rest after an error.
+func newProcess(s *store.Store) *Auditor {
+	a := New(s, slog.New(slog.DiscardHandler))
+	a.pause = 0
+	for _, process := range []StageFunc{a.CheckAcrossRuns, a.WriteRuns, a.FileSummaries, a.RecheckAmongReplicas} {
+		a.Stages = append(a.Stages, NamedStage{"a stage", process})
+	}
+	return a
+}
+
+func (r *rig) addStage(at int, process StageFunc) {
+	r.Stages = slices.Insert(r.Stages, at, NamedStage{"testing", process})
 }
 
 func (r *rig) must(err error) {
@@ -114,17 +126,17 @@ func TestOnlyTheTouchesThatWereReadAreDone(t *testing.T) {
 	r := newRig(t)
 	r.commit(r.spans(0, 1), 0)
 	var seen []int
-	r.Observers = []Hook{func(_ context.Context, batch *Batch) error {
+	r.addStage(len(r.Stages), func(_ context.Context, batch *Batch) error {
 		if seen = append(seen, len(batch.Rows)); len(seen) == 1 {
-			return errors.New("the outbox is away")
+			return io.EOF
 		} else if len(seen) == 2 {
 			// A slow insert lands in the middle of a pass, with an older time.
 			r.commit(r.spans(1, 2), time.Hour)
 		}
 		return nil
-	}}
+	})
 	if _, err := r.Pass(t.Context(), store.Live); err == nil {
-		t.Error("the observer's error was lost")
+		t.Error("the stage's error was lost")
 	}
 	if rows := r.settle(); len(rows) != 3 || !slices.Equal(seen, []int{1, 1, 2}) {
 		t.Errorf("%d rows, from batches of %v", len(rows), seen)
@@ -138,14 +150,14 @@ func TestSettingsThatChangeDuringAPassWin(t *testing.T) {
 	r.Settings = func(context.Context, store.Revision) (audit.Settings, error) {
 		return audit.Settings{Tools: run.ToolTable{"": {Reference: name}}}, nil
 	}
-	r.Stages = []Hook{func(ctx context.Context, batch *Batch) (err error) {
+	r.addStage(0, func(ctx context.Context, batch *Batch) (err error) {
 		batch.Rows[0].Run.Name = batch.Settings.Tools[""].Reference
 		if name == "old" {
 			name = "new"
 			_, err = r.Reaudit(ctx, "true")
 		}
 		return err
-	}}
+	})
 	if rows := r.settle(); len(rows) != 1 || rows[0].Run.Name != "new" {
 		t.Errorf("%+v", rows[0].Run)
 	}
@@ -192,58 +204,6 @@ func TestATwinRowIsEmptiedByTheNextAudit(t *testing.T) {
 	counted := slices.DeleteFunc(r.settle(), func(row store.Row) bool { return !row.Run.IsRun() })
 	if len(counted) != 1 || counted[0].Run.Evidence != len(records) {
 		t.Errorf("%+v", counted)
-	}
-}
-
-func TestARunThatCrashesTheAuditIsSetAside(t *testing.T) {
-	r := newRig(t)
-	records := r.spans(0, 3)
-	r.Audit = func(trace []evidence.Record, s audit.Settings) *run.Run {
-		audited := audit.Run(trace, s)
-		switch trace[0].Trace {
-		case records[0].Trace:
-			panic("index out of range")
-		case records[otlptest.SpansPerRun].Trace:
-			audited.Multiplication = math.NaN()
-		}
-		return audited
-	}
-	r.commit(records, 0)
-	rows := r.settle()
-	if len(rows) != 3 || rows[0].SetAside != "index out of range" || rows[0].Run.Service != "shop" ||
-		!strings.Contains(rows[1].SetAside, "NaN") || rows[1].Run.IsRun() || !rows[2].Run.IsRun() {
-		t.Fatalf("%+v", rows)
-	}
-	r.Audit = audit.Run
-	_, err := r.Reaudit(t.Context(), "set_aside != ''")
-	r.must(err)
-	if rows := r.settle(); len(rows) != 3 || rows[0].SetAside != "" || !rows[0].Run.IsRun() {
-		t.Errorf("after the repair: %+v", rows)
-	}
-}
-
-func TestARunThatEndsTheProcessIsSetAside(t *testing.T) {
-	r := newRig(t)
-	records := r.spans(0, 3)
-	r.commit(records, time.Second)
-	// Each loop is a process, which dies where the audit cancels its context.
-	for range 2 * fatalTries {
-		ctx, die := context.WithCancel(t.Context())
-		process := New(r.store, r.log)
-		process.Audit = func(trace []evidence.Record, s audit.Settings) *run.Run {
-			if trace[0].Trace == records[0].Trace {
-				die()
-			}
-			return audit.Run(trace, s)
-		}
-		for traces := 1; traces > 0; {
-			traces, _ = process.Pass(ctx, store.Live)
-		}
-		die()
-	}
-	rows, err := r.store.Runs(t.Context(), "true")
-	if err != nil || len(rows) != 3 || rows[0].SetAside == "" || !rows[1].Run.IsRun() || !rows[2].Run.IsRun() {
-		t.Errorf("%v: %+v", err, rows)
 	}
 }
 

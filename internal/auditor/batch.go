@@ -5,23 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"time"
 
+	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/intake/parcel"
 	"github.com/retrylens/retrylens/internal/intake/scrub"
-	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
+// auditBatch reads the jobs' evidence, audits it, and takes the runs through the stages.
 func (a *Auditor) auditBatch(ctx context.Context, jobs []job) error {
 	var pieces, stored []store.Piece
 	parcels := make(map[store.PieceKey][]parcel.Parcel, len(jobs))
 	for _, j := range jobs {
 		pieces = append(pieces, j.pieces...)
 		for _, piece := range store.Readable(j.pieces) {
-			if fresh := a.fresh.of(&piece); fresh != nil {
+			if fresh := a.fresh.of(&piece); len(fresh) > 0 {
 				parcels[piece.Key()] = fresh
 			} else {
 				stored = append(stored, piece)
@@ -37,40 +37,69 @@ func (a *Auditor) auditBatch(ctx context.Context, jobs []job) error {
 	if err != nil {
 		return err
 	}
-	batch := &Batch{Cause: jobs[0].cause, Settings: a.settings}
-	var opener parcel.Opener
-	var whole []parcel.Parcel
-	for _, j := range jobs {
-		whole = whole[:0]
-		for i := range j.pieces {
-			whole = append(whole, parcels[j.pieces[i].Key()]...)
+	batch := &Batch{Cause: jobs[0].cause, Settings: a.settings, revision: a.revision.Number, earlier: headers}
+	if batch.Rows, err = a.auditAll(ctx, *batch, jobs, parcels); err != nil || len(batch.Rows) == 0 {
+		return err
+	}
+	for _, stage := range a.Stages {
+		if err := a.watch(ctx, func(ctx context.Context, _ func()) error { return stage.Process(ctx, batch) }); err != nil {
+			return fmt.Errorf("%s failed: %w", stage.Name, err)
 		}
-		trace := opener.Open(whole)
-		trace.Cut = trace.Cut || len(store.Readable(j.pieces)) < len(j.pieces)
-		batch.Rows = append(batch.Rows, a.rowsOf(j, trace, headers[j.trace.String()])...)
 	}
-	if len(batch.Rows) == 0 {
-		return nil
+	return nil
+}
+
+// auditAll knows which run it is at, so one that crashes or never ends is set aside with no search.
+func (a *Auditor) auditAll(ctx context.Context, batch Batch, jobs []job, parcels map[store.PieceKey][]parcel.Parcel) ([]store.Row, error) {
+	audited := make(chan []store.Row, len(jobs))
+	err := a.watch(ctx, func(ctx context.Context, progress func()) error {
+		var opener parcel.Opener
+		var whole []parcel.Parcel
+		for i := 0; i < len(jobs) && ctx.Err() == nil; i++ {
+			j := jobs[i]
+			whole = whole[:0]
+			for i := range j.pieces {
+				whole = append(whole, parcels[j.pieces[i].Key()]...)
+			}
+			trace := opener.Open(whole)
+			trace.Cut = trace.Cut || len(store.Readable(j.pieces)) < len(j.pieces)
+			audited <- a.rowsOf(&batch, j, trace)
+			progress()
+		}
+		return ctx.Err()
+	})
+	done := len(audited)
+	rows := make([]store.Row, 0, len(jobs))
+	for range done {
+		rows = append(rows, <-audited...)
 	}
-	if err := a.runHooks(ctx, a.Stages, batch); err != nil {
-		return err
+	if done == len(jobs) {
+		return rows, nil
 	}
-	if err := a.write(ctx, batch.Rows); err != nil {
-		return err
+	failure, isFault := errors.AsType[fault](err)
+	if !isFault || jobs[done].aside != "" {
+		return nil, err
 	}
-	return a.runHooks(ctx, a.Observers, batch)
+	rest := slices.Clone(jobs[done:])
+	rest[0].aside = "its audit failed: " + failure.Error()
+	if _, stuck := errors.AsType[stuckError](failure.error); stuck {
+		a.endless[rest[0].trace] = rest[0].aside
+	}
+	others, err := a.auditAll(ctx, batch, rest, parcels)
+	return append(rows, others...), err
 }
 
 // rowsOf audits a trace and returns what replaces its earlier rows, if anything should.
-func (a *Auditor) rowsOf(j job, trace *parcel.Trace, earlier []store.RowHeader) []store.Row {
+func (a *Auditor) rowsOf(batch *Batch, j job, trace *parcel.Trace) []store.Row {
+	earlier := batch.earlier[j.trace.String()]
 	if len(trace.Records) == 0 || len(earlier) > 0 && isFrozen(trace, earlier[0]) {
 		return nil
 	}
-	row := a.auditTrace(j, trace)
+	row := a.auditTrace(batch.Settings, j, trace)
 	if len(earlier) == 0 && !row.Run.IsRun() && len(row.Run.BreakerEvents) == 0 && row.SetAside == "" {
 		return nil
 	}
-	row.Version, row.Arrived = store.Version(a.revision.Number, len(trace.Records)), trace.Arrived
+	row.Version, row.Arrived = store.Version(batch.revision, len(trace.Records)), trace.Arrived
 	if len(earlier) == 0 {
 		oldest := slices.IndexFunc(j.pieces, func(p store.Piece) bool { return !p.Arrived.Before(trace.Arrived) })
 		row.Anchor, row.Found, row.Imported = j.pieces[max(oldest, 0)].Anchor, time.Now(), j.cause == store.Import
@@ -95,51 +124,13 @@ func isFrozen(trace *parcel.Trace, row store.RowHeader) bool {
 	return trace.Arrived.After(row.Arrived) || !trace.Cut && len(trace.Records) < row.Evidence()
 }
 
-func (a *Auditor) auditTrace(j job, trace *parcel.Trace) (row store.Row) {
-	if j.fatal {
-		return a.setAside(identify(trace), "its audit ended the process")
+func (a *Auditor) auditTrace(settings audit.Settings, j job, trace *parcel.Trace) store.Row {
+	if j.aside != "" {
+		reason := scrub.Text(j.aside)
+		a.log.Error("a run is set aside", "run", j.trace, "reason", reason)
+		return store.Row{Run: stub(identify(trace)), SetAside: reason}
 	}
-	defer func() {
-		if crash := recover(); crash != nil {
-			row = a.setAside(identify(trace), fmt.Sprint(crash), "stack", string(debug.Stack()))
-		}
-	}()
-	row.Run = a.Audit(trace.Records, a.settings)
-	row.Run.Cut = row.Run.Cut || trace.Cut
-	return row
-}
-
-func (a *Auditor) setAside(r *run.Run, reason string, details ...any) store.Row {
-	reason = scrub.Text(reason)
-	a.log.Error("a run is set aside", append([]any{"run", r.ID, "reason", reason}, details...)...)
-	return store.Row{Run: stub(r), SetAside: reason}
-}
-
-// write sets aside a run that the table cannot hold, as it would block all others for good.
-func (a *Auditor) write(ctx context.Context, rows []store.Row) error {
-	err := a.store.WriteRuns(ctx, rows)
-	switch {
-	case !errors.Is(err, store.ErrUnstorable):
-		return err
-	case len(rows) > 1:
-		return errors.Join(a.write(ctx, rows[:len(rows)/2]), a.write(ctx, rows[len(rows)/2:]))
-	}
-	aside := a.setAside(rows[0].Run, err.Error())
-	rows[0].Run, rows[0].SetAside = aside.Run, aside.SetAside
-	return a.store.WriteRuns(ctx, rows)
-}
-
-// runHooks skips a hook that panics, since it would do so again on every repeat.
-func (a *Auditor) runHooks(ctx context.Context, hooks []Hook, batch *Batch) (err error) {
-	for i := 0; i < len(hooks) && err == nil; i++ {
-		func() {
-			defer func() {
-				if crash := recover(); crash != nil {
-					a.log.Error("a step after the audit crashed and was skipped", "reason", crash, "stack", string(debug.Stack()))
-				}
-			}()
-			err = hooks[i](ctx, batch)
-		}()
-	}
-	return err
+	audited := a.Audit(trace.Records, settings)
+	audited.Cut = audited.Cut || trace.Cut
+	return store.Row{Run: audited}
 }

@@ -3,6 +3,7 @@ package auditor
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/store"
@@ -14,8 +15,10 @@ type job struct {
 	cause store.Cause
 	// pieces is all that was ever stored of the trace, oldest first.
 	pieces []store.Piece
-	// fatal says that auditing this trace has ended the process.
-	fatal bool
+	// asked is when its audit was first asked for.
+	asked time.Time
+	// aside is the reason to set the run aside without an audit.
+	aside string
 }
 
 func (j *job) size() (records, bytes int) {
@@ -26,9 +29,13 @@ func (j *job) size() (records, bytes int) {
 }
 
 // Pass works through the next due touches of cause from or later, and counts their traces.
-func (a *Auditor) Pass(ctx context.Context, from store.Cause) (int, error) {
+func (a *Auditor) Pass(ctx context.Context, from store.Cause) (traces int, err error) {
 	a.passing.Lock()
 	defer a.passing.Unlock()
+	defer func() { a.report(err) }()
+	if err := a.summariseOldRuns(ctx); err != nil {
+		return 0, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 
@@ -37,17 +44,47 @@ func (a *Auditor) Pass(ctx context.Context, from store.Cause) (int, error) {
 		a.fresh.finish(nil)
 		return 0, err
 	}
-	if touches, err = a.guard(ctx, touches); err != nil {
+	var lanes [3][]store.Touch
+	for _, touch := range touches {
+		lanes[touch.Lane()] = append(lanes[touch.Lane()], touch)
+	}
+	turns := slices.AppendSeq(lanes[:2:2], slices.Chunk(lanes[2], 1))
+	var began time.Time
+	for i, turn := range turns {
+		if i == 2 {
+			began = time.Now()
+		} else if i > 2 && time.Since(began) > searchPerPass {
+			break
+		}
+		taken, err := a.take(ctx, turn)
+		if err != nil {
+			return 0, err
+		}
+		traces += taken
+	}
+	return traces, nil
+}
+
+// take deals with some touches of one lane, and counts their traces.
+func (a *Auditor) take(ctx context.Context, touches []store.Touch) (int, error) {
+	if len(touches) == 0 {
+		return 0, nil
+	}
+	first := touches[0]
+	crashed := !a.charged[first.ID] && (first.Tries == store.SuspectTries || first.Tries > store.AloneTries)
+	if err := a.charge(ctx, touches); err != nil {
 		return 0, err
 	}
 	jobs, err := a.index(ctx, touches)
 	if err != nil {
 		return 0, err
 	}
-	touched := len(jobs)
-	if isSuspect(touches[0]) && touched > 1 {
-		err = a.isolate(ctx, jobs)
+	if crashed && (len(jobs) > 1 || first.Tries == store.SuspectTries) {
+		err = a.split(ctx, jobs, partsAfterCrash, 0)
 	} else {
+		if crashed && first.Tries >= fatalTries {
+			jobs[0].aside = "its audit ended the process"
+		}
 		err = a.work(ctx, jobs)
 	}
 	if err == nil {
@@ -57,8 +94,10 @@ func (a *Auditor) Pass(ctx context.Context, from store.Cause) (int, error) {
 		return 0, err
 	}
 	a.fresh.finish(touches)
-	clear(a.charged)
-	return touched, nil
+	for _, touch := range touches {
+		delete(a.charged, touch.ID)
+	}
+	return len(jobs), nil
 }
 
 // index writes the touches' pieces before it reads any, so that of two auditors that meet
@@ -77,7 +116,7 @@ func (a *Auditor) index(ctx context.Context, touches []store.Touch) ([]job, erro
 			if !seen[piece.Trace] {
 				seen[piece.Trace] = true
 				traces = append(traces, piece.Trace)
-				jobs = append(jobs, job{trace: piece.Trace, cause: touch.Cause, fatal: touch.Tries >= fatalTries})
+				jobs = append(jobs, job{trace: piece.Trace, cause: touch.Cause, asked: touch.Arrived, aside: a.endless[piece.Trace]})
 			}
 		}
 	}
@@ -103,7 +142,7 @@ func (a *Auditor) work(ctx context.Context, jobs []job) error {
 	}
 	for changed := true; changed && err == nil; changed, err = a.refreshSettings(ctx) {
 		for _, batch := range batches(jobs) {
-			if err := a.auditBatch(ctx, batch); err != nil {
+			if err := a.tryBatch(ctx, batch); err != nil {
 				return err
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -21,8 +22,20 @@ const (
 	Reaudit Cause = 3
 )
 
-// doneStep is the last step of a touch. The table's TTL names it too.
-const doneStep = 255
+// A touch's step is its Tries until it is done. These steps divide the queue into lanes.
+const (
+	// SuspectTries marks a touch that has twice been tried with others, by processes that ended.
+	SuspectTries = 2
+	// AloneTries and more mark a touch that is tried with no other.
+	AloneTries = 3
+	// doneStep is the last. The table's TTL names it too.
+	doneStep = 255
+)
+
+// Lane is 0 for most touches, 1 for suspects and 2 for those that are tried alone.
+func (t *Touch) Lane() int {
+	return int(min(max(t.Tries, SuspectTries-1), AloneTries) - (SuspectTries - 1))
+}
 
 // Touch is a durable request to audit some traces.
 type Touch struct {
@@ -34,9 +47,17 @@ type Touch struct {
 	Tries uint8
 	// Pieces has no records where the touch brings no new evidence.
 	Pieces []Piece
+	// Arrived is when the audit was first asked for.
+	Arrived time.Time
 
-	arrived time.Time
+	writer uint64
 }
+
+// A touch is known by its id, which no two touches of a process share, and by that process's writer.
+var (
+	writer      = rand.Uint64()
+	touchesMade atomic.Uint64
+)
 
 // Share is the touches that one of several replicas audits. The zero value is all of them.
 type Share struct{ Index, Of int }
@@ -45,18 +66,19 @@ type Share struct{ Index, Of int }
 func NewTouch(cause Cause, due time.Time, traces []evidence.TraceID) Touch {
 	pieces := valuesOf(traces, func(trace *evidence.TraceID) Piece { return Piece{Trace: *trace} })
 	// Ids roughly follow time, which orders the queue. A cut run keeps the evidence of the lowest.
-	const randomBits = 22
-	id := uint64(due.UnixMilli())<<randomBits | rand.Uint64N(1<<randomBits)
-	return Touch{ID: id, Cause: cause, Due: due, Pieces: pieces, arrived: due}
+	const countBits = 22
+	id := uint64(due.UnixMilli())<<countBits | (writer+touchesMade.Add(1))%(1<<countBits)
+	return Touch{ID: id, Cause: cause, Due: due, Pieces: pieces, Arrived: due, writer: writer}
 }
 
 // WriteTouches stores new touches, or a higher Tries of stored ones.
 func (s *Store) WriteTouches(ctx context.Context, touches ...Touch) error {
 	return s.Insert(ctx, "touches",
 		ColumnOf("id", touches, func(t *Touch) uint64 { return t.ID }),
+		ColumnOf("writer", touches, func(t *Touch) uint64 { return t.writer }),
 		ColumnOf("step", touches, func(t *Touch) uint8 { return t.Tries }),
 		ColumnOf("cause", touches, func(t *Touch) uint8 { return uint8(t.Cause) }),
-		ColumnOf("arrived", touches, func(t *Touch) time.Time { return t.arrived }),
+		ColumnOf("arrived", touches, func(t *Touch) time.Time { return t.Arrived }),
 		ColumnOf("due", touches, func(t *Touch) time.Time { return t.Due }),
 		pieceColumn("traces", touches, func(p *Piece) string { return string(p.Trace[:]) }),
 		pieceColumn("anchors", touches, func(p *Piece) uint32 { return p.Anchor }),
@@ -74,27 +96,30 @@ func (s *Store) FinishTouches(ctx context.Context, touches []Touch) error {
 	now := time.Now()
 	return s.Insert(ctx, "touches",
 		ColumnOf("id", touches, func(t *Touch) uint64 { return t.ID }),
+		ColumnOf("writer", touches, func(t *Touch) uint64 { return t.writer }),
 		ColumnOf("step", touches, func(*Touch) uint8 { return doneStep }),
 		ColumnOf("due", touches, func(*Touch) time.Time { return now }),
 	)
 }
 
 // PendingTouches returns the touches of a share to work on next: due ones of cause from or later,
-// most urgent first, until they name maxTraces traces.
+// most urgent first, until those of each lane name maxTraces traces.
 func (s *Store) PendingTouches(ctx context.Context, from Cause, share Share, maxTraces int) ([]Touch, error) {
 	// The wide arrays are read only for the chosen touches, so an idle check stays cheap.
 	var ids []uint64
-	var total uint64
+	totals := map[int]uint64{}
 	err := s.EachRow(ctx, func(rows driver.Rows) error {
-		var id, traces uint64
-		err := rows.Scan(&id, &traces)
-		if total < uint64(maxTraces) {
-			ids, total = append(ids, id), total+traces
+		var t Touch
+		var traces uint64
+		err := rows.Scan(&t.ID, &t.Tries, &traces)
+		if totals[t.Lane()] < uint64(maxTraces) {
+			ids = append(ids, t.ID)
+			totals[t.Lane()] += traces
 		}
 		return err
-	}, `SELECT id, length(records) FROM touches FINAL
+	}, `SELECT id, step, length(records) FROM touches FINAL
 		WHERE step < ? AND cause >= ? AND due <= fromUnixTimestamp64Milli(?) AND intHash64(id) % ? = ?
-		ORDER BY cause, id LIMIT 2000`, doneStep, uint8(from), time.Now().UnixMilli(), max(share.Of, 1), share.Index)
+		ORDER BY cause, id LIMIT 2000 BY step`, doneStep, uint8(from), time.Now().UnixMilli(), max(share.Of, 1), share.Index)
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}
@@ -103,7 +128,7 @@ func (s *Store) PendingTouches(ctx context.Context, from Cause, share Share, max
 		touch, err := scanTouch(rows)
 		touches = append(touches, touch)
 		return err
-	}, `SELECT id, step, cause, arrived, due, traces, anchors, records, bytes FROM touches FINAL
+	}, `SELECT id, writer, step, cause, arrived, due, traces, anchors, records, bytes FROM touches FINAL
 		WHERE id IN ? AND step < ? ORDER BY cause, id`, ids, doneStep)
 	if err != nil {
 		return nil, fmt.Errorf("read touches: %w", err)
@@ -114,13 +139,13 @@ func (s *Store) PendingTouches(ctx context.Context, from Cause, share Share, max
 func scanTouch(rows driver.Rows) (t Touch, err error) {
 	var traces []string
 	var anchors, records, bytes []uint32
-	if err := rows.Scan(&t.ID, &t.Tries, (*uint8)(&t.Cause), &t.arrived, &t.Due, &traces, &anchors, &records, &bytes); err != nil {
+	if err := rows.Scan(&t.ID, &t.writer, &t.Tries, (*uint8)(&t.Cause), &t.Arrived, &t.Due, &traces, &anchors, &records, &bytes); err != nil {
 		return t, err
 	}
 	t.Pieces = make([]Piece, len(traces))
 	for i, trace := range traces {
 		t.Pieces[i] = Piece{
-			Trace: evidence.TraceID([]byte(trace)), Touch: t.ID, Arrived: t.arrived,
+			Trace: evidence.TraceID([]byte(trace)), Touch: t.ID, Arrived: t.Arrived,
 			Anchor: anchors[i], Records: records[i], Bytes: bytes[i],
 		}
 	}

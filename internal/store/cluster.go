@@ -23,10 +23,11 @@ const localSuffix = "_local"
 // Every other table is small and lives whole on the first shard, so an insert into it is
 // still atomic, and its block numbers still follow the order of commits.
 var shardKeys = map[string]string{
-	"evidence": "cityHash64(lower(hex(trace)))",
-	"pieces":   "cityHash64(lower(hex(trace)))",
-	"runs":     "cityHash64(id)",
-	"cases":    "cityHash64(run_id)",
+	"evidence":  "cityHash64(lower(hex(trace)))",
+	"pieces":    "cityHash64(lower(hex(trace)))",
+	"summaries": "cityHash64(lower(hex(run)))",
+	"runs":      "cityHash64(id)",
+	"cases":     "cityHash64(run_id)",
 }
 
 var clusterSettings = clickhouse.Settings{

@@ -14,10 +14,10 @@ import (
 // they will be audited whatever happens to this process. It orders them by trace and sets their arrival.
 func (s *Store) Commit(ctx context.Context, parcels []parcel.Parcel, cause Cause, now time.Time) (Touch, error) {
 	touch := NewTouch(cause, now, nil)
-	touch.arrived = now.Truncate(time.Second).UTC()
+	touch.Arrived = now.Truncate(time.Second).UTC()
 	sortParcels(parcels)
 	for i := range parcels {
-		parcels[i].Arrived = touch.arrived
+		parcels[i].Arrived = touch.Arrived
 	}
 	type row = parcel.Parcel
 	err := s.Insert(ctx, "evidence",
@@ -53,7 +53,7 @@ func piecesOf(parcels []parcel.Parcel, touch *Touch) (pieces []Piece) {
 			continue
 		}
 		if len(pieces) == 0 || pieces[len(pieces)-1].Trace != p.Trace {
-			pieces = append(pieces, Piece{Trace: p.Trace, Touch: touch.ID, Arrived: touch.arrived, Anchor: anchorOf(p.Start, touch.arrived)})
+			pieces = append(pieces, Piece{Trace: p.Trace, Touch: touch.ID, Arrived: touch.Arrived, Anchor: anchorOf(p.Start, touch.Arrived)})
 		}
 		piece := &pieces[len(pieces)-1]
 		piece.Records, piece.Bytes = piece.Records+p.Records, piece.Bytes+uint32(p.Size())

@@ -7,12 +7,15 @@ import (
 	"strings"
 )
 
+// summaryDays is how long summaries are kept at least, since a task may rest that long.
+const summaryDays = 30
+
 // SetRetention makes evidence and runs expire so many days after their arrival.
 func (s *Store) SetRetention(ctx context.Context, evidenceDays, runDays int) error {
 	// Expiry is lazy, and a run must not outlive the pieces that lead to its key.
 	const slackDays = 30
 	return eachNode(s.nodes, func(n *node, db *sql.DB) error {
-		for table, days := range map[string]int{"evidence": evidenceDays, "runs": runDays, "pieces": runDays + slackDays} {
+		for table, days := range map[string]int{"evidence": evidenceDays, "runs": runDays, "pieces": runDays + slackDays, "summaries": max(evidenceDays, summaryDays)} {
 			if n.place != nil {
 				table += localSuffix
 			}

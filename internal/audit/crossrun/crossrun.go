@@ -1,60 +1,77 @@
-// Package crossrun holds the checks that need more than one run: breaker trips, a target's calls
-// over time, and writes repeated within a task. It is pure.
+// Package crossrun holds the checks that need more than one run. It is pure.
+//
+// Runs never meet whole. Each is boiled down to small summaries that are filed under keys, and a
+// check reads those that lie nearest in time under a key. So the offline audit, which has all runs
+// at hand, and the server, which looks the others up, conclude the same.
 package crossrun
 
 import (
-	"cmp"
-	"maps"
+	"reflect"
 	"slices"
-	"time"
 
-	"github.com/retrylens/retrylens/internal/audit/crossrun/breaker"
 	"github.com/retrylens/retrylens/internal/audit/rule"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
-// Note is what other runs add to one run's audit.
+// A check is one file.
+type check struct {
+	// summarise sees a run before any note is applied.
+	summarise func(*run.Run) []Summary
+	// wants, if set, asks for more than the lines that fresh summaries are filed under. It is
+	// asked again once those have come, and may then repeat itself.
+	wants func(*scene) []Want
+	// conclude changes no run. Its work for one summary must not grow with the length of a line.
+	conclude func(*scene, Notes)
+}
+
+var checks = []check{
+	{summariseBreakers, wantBreakers, countTrips},
+	{summariseTroubles, wantTroubles, checkTargets},
+	{summariseWrites, wantWrites, followWrites},
+}
+
+// Note is what other runs add to one run's audit. A stored run is audited again when its note changes.
 type Note struct {
 	Trips    int64
 	Findings []run.Finding
 	// Cases replace the run's cases of the same id.
 	Cases []run.Case
+
+	// guarded says that a breaker showed near a finding that there is none.
+	guarded bool
 }
 
-// Notes holds a note for each run that has one.
-type Notes map[*run.Run]*Note
+// Notes holds a note for each run that has one, by its id.
+type Notes map[string]*Note
 
-func (n Notes) of(r *run.Run) *Note {
-	if n[r] == nil {
-		n[r] = &Note{}
+func (n Notes) of(id string) *Note {
+	if n[id] == nil {
+		n[id] = &Note{}
 	}
-	return n[r]
+	return n[id]
 }
 
-// Check looks across the runs, in any order, and changes none of them.
-func Check(runs []*run.Run) Notes {
-	runs = slices.SortedFunc(slices.Values(runs), run.ByStart)
+func (s *scene) conclude() Notes {
 	notes := Notes{}
-	notes.checkTargets(runs, notes.countTrips(runs))
-	notes.checkTasks(runs)
+	for _, c := range checks {
+		c.conclude(s, notes)
+	}
 	return notes
 }
 
-// Amend adds to freshly audited runs what they show together.
-func Amend(runs []*run.Run) {
-	for r, note := range Check(runs) {
-		note.Apply(r)
-	}
-}
+// Amend adds to freshly audited runs, in any order, what they show together.
+func Amend(runs []*run.Run) { NewReview(runs).Apply() }
 
-// Apply adds the note to a freshly audited run. A nil note adds nothing.
-func (n *Note) Apply(r *run.Run) {
+// apply adds the note to a freshly audited run. A nil note adds nothing.
+func (n *Note) apply(r *run.Run) {
 	if n == nil {
 		return
 	}
 	r.BreakerTrips = n.Trips
 	for _, amended := range n.Cases {
-		r.Cases[slices.IndexFunc(r.Cases, func(c run.Case) bool { return c.ID == amended.ID })] = amended
+		own := &r.Cases[slices.IndexFunc(r.Cases, func(c run.Case) bool { return c.ID == amended.ID })]
+		amended.SpanIDs = own.SpanIDs
+		*own = amended
 	}
 	if len(n.Cases) > 0 {
 		rule.RewordUnknownWrites(r)
@@ -62,73 +79,18 @@ func (n *Note) Apply(r *run.Run) {
 	r.Findings = append(r.Findings, n.Findings...)
 }
 
-// Outdates reports whether a stored run, which has had a note applied before, should be audited again.
-func (n *Note) Outdates(stored *run.Run) bool {
-	if n == nil {
-		n = &Note{}
-	}
-	had := slices.DeleteFunc(slices.Clone(stored.Findings), func(f run.Finding) bool { return !rule.NeedsOtherRuns(f) })
-	sameFinding := func(a, b run.Finding) bool { return a.Rule == b.Rule && a.Call == b.Call }
-	// A stored case's own counts cannot be told from what was added, so a repeat always counts as news.
-	return n.Trips != stored.BreakerTrips || !slices.EqualFunc(had, n.Findings, sameFinding) || len(n.Cases) > 0 ||
-		slices.ContainsFunc(stored.Cases, func(c run.Case) bool { return len(c.RepeatedIn) > 0 })
-}
-
-// Caller is a service calling a target. An empty Target stands for all of the service's targets.
-type Caller struct {
-	Service, Target string
-}
-
-// countTrips gives each trip to the run in which it was seen, and returns when each caller's breakers showed.
-func (n Notes) countTrips(runs []*run.Run) map[Caller][]time.Time {
-	seen := map[Caller][]time.Time{}
-	guarded := map[string]bool{}
-	for _, r := range runs {
-		for _, event := range r.BreakerEvents {
-			caller := Caller{r.Service, event.Target.Name}
-			seen[caller], guarded[r.Service] = append(seen[caller], event.At), true
-		}
-	}
-	var signs []breaker.Sign
-	byID := map[string]*run.Run{}
-	for _, r := range runs {
-		if guarded[r.Service] {
-			signs, byID[r.ID] = append(signs, breaker.Signs(r)...), r
-		}
-	}
-	for _, history := range breaker.Replay(signs) {
-		for _, outage := range history.Outages {
-			if outage.Trip {
-				n.of(byID[outage.RunID]).Trips++
+// differs reports whether a run needs a new audit to go from one note to the other. A finding's
+// wording is not worth one: it names whichever runs came just before.
+func (n *Note) differs(other *Note) bool {
+	gist := func(n *Note) (gist Note) {
+		if n != nil {
+			gist = *n
+			gist.Findings = nil
+			for _, found := range n.Findings {
+				gist.Findings = append(gist.Findings, run.Finding{Rule: found.Rule, Call: found.Call, Grade: found.Grade})
 			}
 		}
+		return gist
 	}
-	return seen
-}
-
-func (n Notes) checkTargets(runs []*run.Run, breakerSeen map[Caller][]time.Time) {
-	calls := map[Caller][]rule.CallOf{}
-	for _, r := range runs {
-		for i := range r.Calls {
-			if call := &r.Calls[i]; len(call.Attempts) > 1 || call.Failure != "" {
-				calls[Caller{r.Service, call.Target.Name}] = nil
-			}
-		}
-	}
-	for _, r := range runs {
-		for i := range r.Calls {
-			caller := Caller{r.Service, r.Calls[i].Target.Name}
-			if troubled, ok := calls[caller]; ok {
-				calls[caller] = append(troubled, rule.CallOf{Call: &r.Calls[i], Run: r, Number: i + 1})
-			}
-		}
-	}
-	for _, caller := range slices.SortedFunc(maps.Keys(calls), func(a, b Caller) int { return cmp.Compare(a.Target, b.Target) }) {
-		slices.SortStableFunc(calls[caller], func(a, b rule.CallOf) int { return a.Start.Compare(b.Start) })
-		seen := slices.Concat(breakerSeen[caller], breakerSeen[Caller{Service: caller.Service}])
-		slices.SortFunc(seen, time.Time.Compare)
-		rule.CheckTarget(calls[caller], seen, func(r *run.Run, found run.Finding) {
-			n.of(r).Findings = append(n.of(r).Findings, found)
-		})
-	}
+	return !reflect.DeepEqual(gist(n), gist(other))
 }

@@ -43,7 +43,7 @@ func checkMissingBreaker(calls []CallOf, breakerSeen []time.Time, report func(Ca
 		// A parallel burst left before any breaker could have known.
 		known := slices.DeleteFunc(slices.Clone(streak), func(c CallOf) bool { return c.End.After(call.Start) })
 		streak = append(streak[max(0, len(streak)-4*failuresBeforeTrip):], call)
-		if len(known) < failuresBeforeTrip || isWithin(breakerSeen, call.Start, time.Hour) {
+		if len(known) < failuresBeforeTrip || IsGuarded(breakerSeen, call.Start) {
 			continue
 		}
 		found := needless[call.Run]
@@ -74,7 +74,8 @@ func IsOutageFailure(class run.Class) bool {
 	return class == run.Transient || class == run.UnknownWrite
 }
 
-func isWithin(sorted []time.Time, at time.Time, reach time.Duration) bool {
-	next, _ := slices.BinarySearchFunc(sorted, at.Add(-reach), time.Time.Compare)
-	return next < len(sorted) && sorted[next].Sub(at) <= reach
+// IsGuarded reports whether a breaker showed within an hour of a time. Its sightings are in order.
+func IsGuarded(breakerSeen []time.Time, at time.Time) bool {
+	next, _ := slices.BinarySearchFunc(breakerSeen, at.Add(-time.Hour), time.Time.Compare)
+	return next < len(breakerSeen) && breakerSeen[next].Sub(at) <= time.Hour
 }

@@ -73,12 +73,6 @@ func CheckTarget(calls []CallOf, breakerSeen []time.Time, report func(*run.Run, 
 	}
 }
 
-// NeedsOtherRuns reports whether a finding was made by a check across runs.
-func NeedsOtherRuns(found run.Finding) bool {
-	rule := ByID(found.Rule)
-	return len(found.OtherRuns) > 0 || rule != nil && rule.checkTarget != nil
-}
-
 // Complete fills in what a finding takes from its rule. The grade defaults to observed.
 func (r *Rule) Complete(found run.Finding) run.Finding {
 	// Enough to find the place; the call's attempts list the rest.

@@ -33,12 +33,8 @@ type Sign struct {
 	Failed bool
 }
 
-// Signs lists a run's events and attempts.
-func Signs(r *run.Run) (signs []Sign) {
-	for i := range r.BreakerEvents {
-		event := &r.BreakerEvents[i]
-		signs = append(signs, Sign{RunID: r.ID, Caller: Key{r.Service, r.Instance, event.Target.Name}, At: event.At, Event: event})
-	}
+// Attempts lists the signs that a run's attempts are.
+func Attempts(r *run.Run) (signs []Sign) {
 	for i := range r.Calls {
 		for j := range r.Calls[i].Attempts {
 			a := &r.Calls[i].Attempts[j]

@@ -1,0 +1,174 @@
+package crossrun
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/retrylens/retrylens/internal/run"
+)
+
+// Archive holds what is known of stored runs. It may return more than it is asked for.
+type Archive struct {
+	// Nearest returns the same pointer for a summary under whichever key, and however often, it is found.
+	Nearest func([]Want) (map[Key][]*Summary, error)
+	// FirstSuccesses leaves out the runs under review.
+	FirstSuccesses func([]Gap) ([]Success, error)
+}
+
+// mostRounds bounds how often checks may ask for more in view of what they were given.
+const mostRounds = 4
+
+// Review sets freshly audited runs among the stored ones that bear on them.
+type Review struct {
+	runs    []*run.Run
+	isFresh map[string]bool
+	fresh   []*Summary
+
+	// stored also holds what earlier audits of the fresh runs have filed.
+	stored    map[Key]map[*Summary]bool
+	standIns  map[string]*run.Run
+	successes []Success
+	asked     map[Want]bool
+	// applied is what Apply concluded.
+	applied Notes
+}
+
+// NewReview summarises runs that have had no note applied.
+func NewReview(runs []*run.Run) *Review {
+	r := &Review{runs: runs, isFresh: map[string]bool{}, stored: map[Key]map[*Summary]bool{}, standIns: map[string]*run.Run{}, asked: map[Want]bool{}}
+	for _, audited := range runs {
+		r.isFresh[audited.ID], r.fresh = true, append(r.fresh, Summarise(audited)...)
+	}
+	return r
+}
+
+// Summaries returns those of the fresh runs. They are complete after Apply.
+func (r *Review) Summaries() []*Summary { return r.fresh }
+
+// Read brings in the summaries that the checks need, and those that the caller wants.
+func (r *Review) Read(archive Archive, wants ...Want) error {
+	for _, summary := range r.fresh {
+		for _, key := range summary.Keys {
+			wants = append(wants, Want{key, summary.At.UnixNano(), key.Nearest})
+		}
+	}
+	for range mostRounds {
+		s := r.now()
+		for _, c := range checks {
+			if c.wants != nil {
+				wants = append(wants, c.wants(s)...)
+			}
+		}
+		wants = slices.DeleteFunc(wants, func(want Want) bool {
+			needless := want.Nearest == 0 || r.asked[want]
+			r.asked[want] = true
+			return needless
+		})
+		if len(wants) == 0 {
+			break
+		}
+		found, err := archive.Nearest(wants)
+		if err != nil {
+			return err
+		}
+		r.add(found)
+		wants = nil
+	}
+	// Successes are most of all data, so they are not filed, and are read only where one could change a conclusion.
+	var err error
+	r.successes = nil
+	if gaps := gapsOf(r.now(), r.before()); len(gaps) > 0 {
+		r.successes, err = archive.FirstSuccesses(gaps)
+	}
+	return err
+}
+
+func (r *Review) add(found map[Key][]*Summary) {
+	for key, summaries := range found {
+		if r.stored[key] == nil {
+			r.stored[key] = map[*Summary]bool{}
+		}
+		for _, summary := range summaries {
+			if r.standIns[summary.Run] == nil {
+				r.standIns[summary.Run] = &run.Run{ID: summary.Run, Service: summary.Service}
+			}
+			summary.of, r.stored[key][summary] = r.standIns[summary.Run], true
+		}
+	}
+}
+
+// now is the scene with the fresh runs in place of their earlier audits.
+func (r *Review) now() *scene { return r.sceneOf(r.runs, r.fresh, r.isFresh) }
+
+// before is the scene as it was stored.
+func (r *Review) before() *scene { return r.sceneOf(nil, nil, nil) }
+
+func (r *Review) sceneOf(runs []*run.Run, fresh []*Summary, leftOut map[string]bool) *scene {
+	s := &scene{runs: runs, summaries: slices.Clone(fresh), byKey: map[Key][]*Summary{}, successes: r.successes}
+	for _, summary := range fresh {
+		for _, key := range summary.Keys {
+			s.byKey[key] = append(s.byKey[key], summary)
+		}
+	}
+	listed := map[*Summary]bool{}
+	for key, summaries := range r.stored {
+		for summary := range summaries {
+			if leftOut[summary.Run] {
+				continue
+			}
+			if s.byKey[key] = append(s.byKey[key], summary); !listed[summary] {
+				s.summaries, listed[summary] = append(s.summaries, summary), true
+			}
+		}
+	}
+	slices.SortStableFunc(s.summaries, byTime)
+	for _, line := range s.byKey {
+		slices.SortStableFunc(line, byTime)
+	}
+	return s
+}
+
+// Apply adds to the fresh runs what they show among the others. It returns the ids of the stored
+// runs for which something else holds because of them.
+func (r *Review) Apply() (outdated []string) {
+	r.applied = r.now().conclude()
+	before := r.before().conclude()
+	for id := range r.standIns {
+		if !r.isFresh[id] && before[id].differs(r.applied[id]) {
+			outdated = append(outdated, id)
+		}
+	}
+	for _, audited := range r.runs {
+		r.applied[audited.ID].apply(audited)
+		r.fresh = append(r.fresh, complete(audited, summariseUnguarded(audited))...)
+	}
+	return outdated
+}
+
+// Recheck follows Apply where another process may have filed summaries meanwhile. It returns the
+// ids of the runs, fresh or stored, for which something else holds because of those.
+func (r *Review) Recheck(archive Archive) (outdated []string, err error) {
+	had, known := r.now(), maps.Clone(r.standIns)
+	clear(r.asked)
+	if err := r.Read(archive); err != nil {
+		return nil, err
+	}
+	has := r.now()
+	if len(has.summaries) == len(had.summaries) && slices.Equal(has.successes, had.successes) {
+		return nil, nil
+	}
+	// The other process saw none of the fresh runs.
+	unaware := r.sceneOf(nil, nil, r.isFresh).conclude()
+	notes := has.conclude()
+	for id := range r.isFresh {
+		if notes[id].differs(r.applied[id]) {
+			outdated = append(outdated, id)
+		}
+	}
+	for id := range r.standIns {
+		if !r.isFresh[id] && (notes[id].differs(unaware[id]) || known[id] != nil && notes[id].differs(r.applied[id])) {
+			outdated = append(outdated, id)
+		}
+	}
+	return outdated, nil
+}

@@ -1,0 +1,100 @@
+package crossrun
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/retrylens/retrylens/internal/audit/rule"
+)
+
+// Gap asks for the first success at a target from a time until the next gap of the same kind.
+type Gap struct {
+	Service, Target string
+	// OfInstance asks for any attempt of one instance, which can close its breaker. Otherwise it is
+	// a call of any instance that went well at once, which ends a streak of failures.
+	OfInstance bool
+	Instance   string
+	// At is in Unix nanoseconds.
+	At int64
+}
+
+// Success answers a Gap. Its At is when it began.
+type Success struct {
+	Gap
+	Run string
+	End int64
+}
+
+// gapsOf lists where a success would change what is concluded from either scene without one.
+func gapsOf(scenes ...*scene) []Gap {
+	streaks, gaps := map[caller]bool{}, map[Gap]bool{}
+	for _, s := range scenes {
+		notes := Notes{}
+		checkTargets(s, notes)
+		for _, summary := range s.summaries {
+			if call := summary.Trouble; call != nil && notes[summary.Run] != nil {
+				for _, found := range notes[summary.Run].Findings {
+					if found.Rule == rule.MissingBreakerID {
+						streaks[caller{summary.Service, found.Target.Name}] = true
+					}
+				}
+				delete(notes, summary.Run)
+			}
+		}
+	}
+	for _, s := range scenes {
+		for _, summary := range s.summaries {
+			gap := Gap{Service: summary.Service, At: summary.At.UnixNano()}
+			if call := summary.Trouble; call != nil && streaks[caller{summary.Service, call.Target.Name}] {
+				gap.Target = call.Target.Name
+			} else if b := summary.Breaker; b != nil {
+				gap.Target, gap.OfInstance, gap.Instance = b.Event.Target.Name, true, b.Caller
+			}
+			if gap.Target != "" {
+				gaps[gap] = true
+			}
+		}
+	}
+	return slices.Collect(maps.Keys(gaps))
+}
+
+// wantLateSuccesses first asks whether a target was seen to be down after a fresh success at it.
+// Only then can the success undo anything, and the troubles and breaker events around it are needed.
+func wantLateSuccesses(s *scene) (wants []Want) {
+	type success struct {
+		instance string
+		// A second is fine enough to find what lies nearest.
+		second int64
+	}
+	successes := map[caller]map[success]bool{}
+	for _, r := range s.runs {
+		for i := range r.Calls {
+			if a := r.Calls[i].Last(); a.Failure == "" {
+				c := caller{r.Service, a.Target.Name}
+				if successes[c] == nil {
+					successes[c] = map[success]bool{}
+				}
+				successes[c][success{r.Instance, a.Start.Unix()}] = true
+			}
+		}
+	}
+	for c, all := range successes {
+		var lastDown time.Time
+		for _, t := range []*topic{unguardedRuns, breakersAtCalls} {
+			key := t.key(c.service, c.target)
+			if line := s.line(key); len(line) > 0 && line[len(line)-1].At.After(lastDown) {
+				lastDown = line[len(line)-1].At
+			}
+			for one := range all {
+				wants = append(wants, Want{key, time.Unix(one.second, 0).Truncate(time.Minute).Add(time.Minute).UnixNano(), 1})
+			}
+		}
+		for one := range all {
+			if at := time.Unix(one.second, 0); !at.After(lastDown) {
+				wants = append(wants, troubledCalls.want(at, c.service, c.target), breakersNamed.want(at, c.service, one.instance, c.target))
+			}
+		}
+	}
+	return wants
+}

@@ -1,0 +1,194 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/zeebo/xxh3"
+
+	"github.com/retrylens/retrylens/internal/audit/crossrun"
+	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/store/compact"
+)
+
+// Filed lists where a run's summaries are.
+type Filed struct {
+	// Digest changes with any of them.
+	Digest int64    `json:"digest"`
+	Places []filing `json:"places"`
+}
+
+type filing struct {
+	Key crossrun.Key `json:"key"`
+	At  int64        `json:"at"`
+}
+
+var filedLists = compact.For[Filed]()
+
+// Wants asks for the stored summaries around the listed ones.
+func (f Filed) Wants() []crossrun.Want {
+	return valuesOf(f.Places, func(p *filing) crossrun.Want { return crossrun.Want{Key: p.Key, At: p.At, Nearest: p.Key.Nearest} })
+}
+
+func listSlot(row *Row) slot { return slot{int64(row.Anchor), int64(xxh3.HashString(row.Run.ID))} }
+
+// Filed returns what earlier audits of the rows' runs have filed, by id.
+func (s *Store) Filed(ctx context.Context, rows []Row) (map[string]Filed, error) {
+	found := map[string]Filed{}
+	if len(rows) == 0 {
+		return found, nil
+	}
+	ctx, err := withTable(ctx, "lists",
+		ColumnOf("period", rows, func(r *Row) int64 { return listSlot(r).period }),
+		ColumnOf("key", rows, func(r *Row) int64 { return listSlot(r).key }))
+	if err == nil {
+		err = s.EachRow(ctx, func(rows driver.Rows) error {
+			var trace, body []byte
+			if err := rows.Scan(&trace, &body); err != nil {
+				return err
+			}
+			list, err := filedLists.Decode(body)
+			found[evidence.TraceID(trace).String()] = orZero(list)
+			return err
+		}, `SELECT run, body FROM summaries FINAL PREWHERE (period, key) IN lists`)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read what was filed: %w", err)
+	}
+	return found, nil
+}
+
+// Filing is a change to the stored summaries.
+type Filing struct {
+	rows  []filingRow
+	bytes int
+}
+
+type filingRow struct {
+	position
+	of *RowHeader
+	// body is nil to withdraw the row.
+	body []byte
+}
+
+type position struct {
+	slot
+	at  int64
+	run evidence.TraceID
+	nth uint32
+}
+
+// IsEmpty reports whether the change is none.
+func (f *Filing) IsEmpty() bool { return len(f.rows) == 0 }
+
+// Replace puts a run's summaries in the place of those that were filed, unless they are the same.
+func (f *Filing) Replace(row *Row, earlier Filed, fresh []*crossrun.Summary) error {
+	var list Filed
+	var bodies [][]byte
+	for _, summary := range fresh {
+		body, err := summaries.Append(nil, summary)
+		if err != nil {
+			return fmt.Errorf("%w in a summary: %w", ErrUnstorable, err)
+		}
+		for _, key := range summary.Keys {
+			place := filing{key, summary.At.UnixNano()}
+			list.Places, bodies = append(list.Places, place), append(bodies, body)
+			list.Digest = int64(xxh3.HashSeed(body, uint64(31*(31*list.Digest+key.Hash)+place.At)))
+		}
+	}
+	if list.Digest == earlier.Digest {
+		return nil
+	}
+	trace, _ := evidence.ParseTraceID(row.Run.ID) // The audit wrote it.
+	header := row.RowHeader
+	add := func(at position, body []byte) {
+		f.rows, f.bytes = append(f.rows, filingRow{at, &header, body}), f.bytes+len(body)
+	}
+	taken := map[position]bool{}
+	for i, at := range positionsOf(trace, list.Places) {
+		taken[at] = true
+		add(at, bodies[i])
+	}
+	for _, at := range positionsOf(trace, earlier.Places) {
+		if !taken[at] {
+			add(at, nil)
+		}
+	}
+	body, err := filedLists.Append(nil, &list)
+	add(position{slot: listSlot(row), run: trace}, body)
+	return err
+}
+
+func positionsOf(trace evidence.TraceID, places []filing) []position {
+	seen := make(map[position]uint32, len(places))
+	return valuesOf(places, func(p *filing) position {
+		first := position{slot: slotOf(p.Key, p.At), at: p.At, run: trace}
+		at := first
+		at.nth = seen[first]
+		seen[first]++
+		return at
+	})
+}
+
+// File makes a change. It is one insert, and a run's rows lie on one shard, so each run changes whole or not at all.
+func (s *Store) File(ctx context.Context, f *Filing) error {
+	if f.IsEmpty() {
+		return nil
+	}
+	type row = filingRow
+	return s.Insert(ctx, "summaries",
+		ColumnOf("period", f.rows, func(r *row) int64 { return r.period }),
+		ColumnOf("key", f.rows, func(r *row) int64 { return r.key }),
+		ColumnOf("at", f.rows, func(r *row) int64 { return r.at }),
+		ColumnOf("run", f.rows, func(r *row) []byte { return r.run[:] }),
+		ColumnOf("nth", f.rows, func(r *row) uint32 { return r.nth }),
+		ColumnOf("version", f.rows, func(r *row) uint64 { return r.of.Version }),
+		ColumnOf("arrived", f.rows, func(r *row) int64 { return r.of.Arrived.Unix() }),
+		ColumnOf("withdrawn", f.rows, func(r *row) bool { return r.body == nil }),
+		ColumnOf("body", f.rows, func(r *row) string { return string(r.body) }),
+	)
+}
+
+// The versions of a row that belongs to no run, and says how far SummariseOldRuns has come.
+const summarisingBegan, summarisingEnded = 1, 2
+
+// SummariseOldRuns files the summaries of runs that were stored before there were any, and counts them.
+// If it is interrupted, the next call begins again.
+func (s *Store) SummariseOldRuns(ctx context.Context) (runs int, err error) {
+	var rows, progress uint64
+	err = s.Conn.QueryRow(ctx, `SELECT count(), ifNull((SELECT max(version) FROM summaries WHERE period = 0 AND key = 0), 0) FROM summaries`).Scan(&rows, &progress)
+	if err != nil || rows > 0 && progress != summarisingBegan {
+		return 0, err
+	}
+	const flushBytes = 4 << 20
+	var filing Filing
+	flush := func(progress uint64) error {
+		filing.rows = append(filing.rows, filingRow{of: &RowHeader{Version: progress, Arrived: time.Now()}})
+		err := s.File(ctx, &filing)
+		filing = Filing{}
+		return err
+	}
+	err = s.EachRow(ctx, func(rows driver.Rows) error {
+		var row Row
+		if err := rows.Scan(&row.Anchor, &row.Version, &row.Arrived, Detail{&row.Run}); err != nil {
+			return err
+		}
+		runs++
+		if err := filing.Replace(&row, Filed{}, crossrun.Summarise(row.Run)); err != nil || filing.bytes < flushBytes {
+			return err
+		}
+		return flush(summarisingBegan)
+	}, `SELECT toUInt32(anchor), version, arrived, detail FROM runs FINAL
+		WHERE (task != '' OR notEmpty(troubles.name) OR notEmpty(breaker_events.at))
+			AND arrived >= least((SELECT min(arrived) FROM evidence), now() - toIntervalDay(?))
+		SETTINGS max_block_size = 64, max_threads = 1`, summaryDays)
+	if err == nil && runs+int(rows) > 0 {
+		err = flush(summarisingEnded)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("summarise the stored runs: %w", err)
+	}
+	return runs, nil
+}
