@@ -14,6 +14,7 @@ import (
 // adoptRequests gives each request that hangs in the wrong place to the operation that made it.
 // A model request or tap record that has none gets a stand-in.
 func (t *trace) adoptRequests() {
+	matched := t.alignTapClock()
 	var strays []*node
 	for _, n := range t.nodes {
 		if n.Role == dialect.Request && n.carrier == nil && !n.HTTP.IsTelemetry() && n.isStray() {
@@ -21,7 +22,7 @@ func (t *trace) adoptRequests() {
 		}
 	}
 	if len(strays) > 0 {
-		t.adopt(strays)
+		t.adopt(strays, matched)
 		t.arrange()
 	}
 	if t.pairTapRecords() {
@@ -34,7 +35,7 @@ func (n *node) isStray() bool {
 	return owner == nil || len(owner.inner) > 0 || owner.holdsDetached || owner.Role == dialect.Tool && n.isModelRequest()
 }
 
-func (t *trace) adopt(strays []*node) {
+func (t *trace) adopt(strays []*node, matched map[*node]*node) {
 	innermost := indexBy(t.nodes, func(n *node) bool { return n.isOperation() && len(n.inner) == 0 })
 	byResponse := map[string][]*node{}
 	for _, n := range innermost.nodes {
@@ -48,8 +49,8 @@ func (t *trace) adopt(strays []*node) {
 	taken := map[*node][]*node{}
 	byBody := map[string]*node{}
 	for _, request := range strays {
-		var owner *node
-		if answered := byResponse[request.Turn.ResponseID]; len(answered) == 1 {
+		owner := matched[request]
+		if answered := byResponse[request.Turn.ResponseID]; owner == nil && len(answered) == 1 {
 			owner = answered[0]
 		}
 		sibling := byBody[request.HTTP.Body]

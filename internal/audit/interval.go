@@ -38,13 +38,18 @@ func indexBy(nodes []*node, include func(*node) bool) timeIndex {
 
 // best returns the node open at the time that has the lowest cost, among those that fit.
 func (index timeIndex) best(at int64, cost func(*node) (cost int64, fits bool)) *node {
+	return index.near(at, slack, cost)
+}
+
+// near is best for the nodes that were open within some time of at.
+func (index timeIndex) near(at, within int64, cost func(*node) (cost int64, fits bool)) *node {
 	// The bound keeps a run with thousands of parallel calls from taking quadratic time.
 	const mostCandidates = 512
 	var best *node
 	var lowest int64
-	after := sort.Search(len(index.nodes), func(i int) bool { return index.nodes[i].Start > at+slack })
-	for i := after - 1; i >= max(0, after-mostCandidates) && index.reach[i]+slack >= at; i-- {
-		if n := index.nodes[i]; n.end+slack >= at {
+	after := sort.Search(len(index.nodes), func(i int) bool { return index.nodes[i].Start > at+within })
+	for i := after - 1; i >= max(0, after-mostCandidates) && index.reach[i]+within >= at; i-- {
+		if n := index.nodes[i]; n.end+within >= at {
 			if c, fits := cost(n); fits && (best == nil || c < lowest) {
 				best, lowest = n, c
 			}

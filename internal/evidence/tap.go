@@ -1,5 +1,11 @@
 package evidence
 
+import "time"
+
+// TapSkew is how far, in nanoseconds, the agent's clock may be from the tap's where no id ties
+// a span to a request.
+const TapSkew = int64(250 * time.Millisecond)
+
 // A tap record describes one HTTP request in the names of the HTTP and gen_ai conventions
 // (http.request.method, url.full, http.response.status_code, error.type, http.*.header.*,
 // gen_ai.provider.name, gen_ai.request.model, gen_ai.response.{id,model}, and gen_ai.usage.*
@@ -27,6 +33,8 @@ const (
 	TapState = "retrylens.tap.state"
 	// TapRun is the run that a moved record went to.
 	TapRun = "retrylens.tap.run"
+	// TapAttemptEnd is the end, in Unix nanoseconds of the agent's clock, of the attempt that a record was joined to.
+	TapAttemptEnd = "retrylens.tap.attempt_end"
 
 	// Drill names the fault script that was active. Any record can carry it.
 	Drill = "retrylens.drill"

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/retrylens/retrylens/internal/audit/dialect"
@@ -192,6 +193,9 @@ func appendRevisions(records []evidence.Record, r *request) ([]evidence.Record, 
 		// The traceparent was of another trace, and so was its sampling decision.
 		record.Trace, record.Parent = r.Run, evidence.SpanID{}
 		record.Attrs = slices.DeleteFunc(record.Attrs, func(attr evidence.Attr) bool { return attr.Key == evidence.TapUnsampled })
+		if r.AttemptEnd != 0 {
+			record.Attrs.Set(evidence.TapAttemptEnd, strconv.FormatInt(r.AttemptEnd, 10))
+		}
 	}
 	if r.Due == 0 {
 		record.Revision = settledRevision

@@ -15,7 +15,7 @@ const (
 	// Ids shorter than shortID can repeat (Ollama's have three digits), so their times must agree too.
 	shortID = 16
 	// slack is how far a span's edge may be from its request's, where nothing better joins them.
-	slack = int64(250 * time.Millisecond)
+	slack = evidence.TapSkew
 	// usageSlack is wider, as equal token counts say much, and a stream's span ends when it is consumed.
 	usageSlack = int64(5 * time.Second)
 	// afterwork is how long a span that encloses a request may go on after it.
