@@ -7,8 +7,7 @@ import (
 	"io/fs"
 )
 
-//go:embed python/boot/*.py python/retrylens/*.py python/retrylens/_*/*.py
-//go:embed node/package.json node/*.js node/lib/*.js
+//go:embed node/package.json node/*.js node/lib/*.js python/boot/*.py python/retrylens/*.py python/retrylens/_*/*.py
 var hooks embed.FS
 
 // Hooks returns the hooks' source files.

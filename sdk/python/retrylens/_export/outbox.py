@@ -53,7 +53,8 @@ class Outbox:
             if size >= _BATCH_BYTES:
                 break
             batch[number], size = span, size + len(span)
-        dropped, libraries = self._dropped, list(blind.values())
+        # Taken out now, so that a flush beside this batch does not report them too.
+        dropped, self._dropped, libraries = self._dropped, 0, list(blind.values())
         news: otlp.Attributes = {
             "retrylens.dropped": dropped,
             "retrylens.blind": ",".join(libraries),
@@ -61,14 +62,15 @@ class Outbox:
         body = otlp.batch(self._resource | news, batch.values() or [_notice()])
         status = self._endpoint.post(body, deadline)
         if status in (0, 429) or status >= 500:
+            self._dropped += dropped
             return False
         for number in batch:
             self._spans.pop(number, None)
         self._bytes = sum(map(len, self._spans.copy().values()))
         if status >= 300:
-            self._dropped += len(batch)
+            self._dropped += dropped + len(batch)
             return False
-        self._dropped, self._told_blind = max(self._dropped - dropped, 0), len(libraries)
+        self._told_blind = len(libraries)
         return len(batch) < len(waiting)
 
 

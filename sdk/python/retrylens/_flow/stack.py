@@ -89,10 +89,11 @@ def _learn(frame: FrameType) -> tuple[Function | str | None, bool, CodeType]:
 
 def parting(earlier: Stack, later: Stack) -> tuple[Stack, Stack] | None:
     """Both stacks from the innermost invocation that they share, if that is one caller's."""
+    if earlier and later and not later[-1][1]:
+        return earlier, later  # Under a debugger or a coverage tool, the strand alone must do.
     depths = {call: depth for depth, (_, call, _) in enumerate(earlier) if call}
     for depth in reversed(range(len(later))):
         place, call, _ = later[depth]
         if call in depths:
             return None if place in _SERVERS else (earlier[depths[call] :], later[depth:])
-    # Under a debugger or a coverage tool no invocation is known, and the thread must do.
-    return (earlier, later) if earlier and later and not later[-1][1] else None
+    return None

@@ -16,5 +16,6 @@ def _post(*_: Any, **_given: Any) -> After:
 
 
 def install(module: Any, patches: Patches) -> None:
+    client = getattr(module, "BaseLambdaRuntimeClient", module.LambdaRuntimeClient)
     for name in ("post_invocation_result", "post_invocation_error"):
-        patches.around(module.LambdaRuntimeClient, name, _post)
+        patches.around(client, name, _post)

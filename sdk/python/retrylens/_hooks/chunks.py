@@ -18,6 +18,8 @@ class Watch:
 
     def __init__(self, request: Request, patches: Patches) -> None:
         self._request, self._attempt = request, patches.attempt
+        # A client may close the response on its way to raising the error that tells why.
+        self.is_reading = False
 
     def feed(self, data: bytes) -> None:
         self._attempt(self._request.feed, data)
@@ -27,7 +29,8 @@ class Watch:
         self._attempt(self._request.close, None if ran_out else error)
 
     def drop(self) -> None:
-        self._attempt(self._request.drop)
+        if not self.is_reading:
+            self._attempt(self._request.drop)
 
     def __del__(self) -> None:
         if not self._request.end:

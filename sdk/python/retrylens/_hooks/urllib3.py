@@ -28,11 +28,13 @@ def _watch_of(response: Any) -> Watch | None:
 
 
 def _after_read(response: Any, *_args: Any, **_kwargs: Any) -> After | None:
-    watch, raw = _watch_of(response), response._original_response
+    watch = _watch_of(response)
     if watch is None:
         return None
+    watch.is_reading = True
 
     def after(data: bytes | None, error: BaseException | None) -> None:
+        raw, watch.is_reading = response._original_response, False
         if data:
             watch.feed(data)
         if error is not None:

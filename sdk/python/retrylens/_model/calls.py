@@ -11,7 +11,7 @@ _MAX_CALLS = 256
 
 class Calls:
     def __init__(self) -> None:
-        self._calls: dict[object, dict[str, Any]] = {}
+        self._calls: dict[str, dict[str, Any]] = {}
 
     def all(self) -> list[dict[str, Any]]:
         return [call | {"arguments": cut(call["arguments"])} for call in self._calls.values()]
@@ -52,7 +52,7 @@ class Calls:
             self._begin(at, call.get("id"), name, arguments)
         for call in objects(lookup(document, ("choices", "0", "delta", "tool_calls"))):
             name, more = (lookup(call, ("function", key)) for key in ("name", "arguments"))
-            index = call.get("index")
+            index = str(call.get("index"))
             known = self._calls.get(index)
             if known and call.get("id") and call["id"] != known["id"]:
                 # Some servers give every call the index 0.
@@ -75,9 +75,9 @@ class Calls:
     def _begin(self, at: object, call_id: Any, name: Any, arguments: Any) -> None:
         if len(self._calls) < _MAX_CALLS:
             given = {} if arguments is None else arguments
-            self._calls[at] = {"id": text(call_id), "name": text(name), "arguments": given}
+            self._calls[str(at)] = {"id": text(call_id), "name": text(name), "arguments": given}
 
     def _extend(self, at: object, more: Any) -> None:
-        call = self._calls.get(at)
+        call = self._calls.get(str(at))
         if call and text(more) and len(so_far := text(call["arguments"])) < MAX_TEXT:
             call["arguments"] = so_far + more

@@ -12,6 +12,7 @@ from .values import fingerprint, lookup, text
 
 # evidence.Complaints: how libraries and applications refuse an answer.
 COMPLAINTS = (
+    "automated feedback, not a message from the user",
     "fix the errors and try again",
     "correct your json only response",
     "recall the function correctly",
@@ -24,6 +25,7 @@ COMPLAINTS = (
     "could not parse",
     "could not be parsed",
     "failed to parse",
+    "did not satisfy the constraints",
 )
 _FORCING = (
     ("tool_choice", "name"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable
 from contextvars import ContextVar
+from time import time_ns
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
@@ -105,7 +106,7 @@ class Request(Span):
         super().__init__(method, attributes, stack)
         self.url, self.sent = url, sent
         self.turn: Turn | None = None
-        self.status = 0
+        self.status = self._heard = 0
         self._operation = ""
         self._body: Body | None = None
 
@@ -130,7 +131,7 @@ class Request(Span):
 
     def answered(self, status: int, headers: Headers, decoded: bool = False) -> None:
         """`decoded` says that `feed` will be given the body without its Content-Encoding."""
-        got = _lowered(headers)
+        got, self._heard = _lowered(headers), time_ns()
         self.status = self.attributes["http.response.status_code"] = status
         for name in got.keys() & _RESPONSE_HEADERS:
             self.attributes["http.response.header." + name] = got[name]
@@ -143,37 +144,44 @@ class Request(Span):
                 self._body.answer.kept |= counts
 
     def feed(self, data: bytes) -> None:
+        self._heard = time_ns()
         if self._body:
             self._body.feed(data)
 
-    def close(self, error: BaseException | None = None, whole: bool = True) -> None:
-        """The body has been read, or has failed with `error`, or was dropped before its end."""
+    def close(self, error: BaseException | None = None) -> None:
+        """The body has been read, or the request has failed with `error`."""
+        self._end(error, whole=True, at=time_ns())
+
+    def drop(self) -> None:
+        """The client closed the response, perhaps while it handles a timeout."""
+        handled = sys.exc_info()[1]
+        timed_out = self._body is not None and "Timeout" in type(handled).__name__
+        self._end(handled if timed_out else None, whole=False, at=time_ns())
+
+    def abandon(self) -> None:
+        """No one closed the response. It must not seem to overlap the requests that followed."""
+        self._end(None, whole=False, at=self._heard)
+
+    def _end(self, error: BaseException | None, whole: bool, at: int) -> None:
         if self.end:
             return
-        said = self._read_answer()
-        if self.status >= 400:
-            self.fail(str(self.status), said)
-        elif said:
-            self.fail("provider_error", said)
-        elif error is not None:
-            self.fail_with(error)
-        elif not whole and (self._body or not self.status):
-            self.fail(failures.CANCELLED, "the client closed the response before its end")
-        self.finish()
+        try:
+            said = self._read_answer()
+            if self.status >= 400:
+                self.fail(str(self.status), said)
+            elif said:
+                self.fail("provider_error", said)
+            elif error is not None:
+                self.fail_with(error)
+            elif not whole and (self._body or not self.status):
+                self.fail(failures.CANCELLED, "the client closed the response before its end")
+        finally:
+            self.finish(at)
         if self.turn:
-            self.turn.end(self.failure is not None)
+            self.turn.end(self.failure is not None, self.end)
             if not self.turn.failed:
                 conversations.note_answered(self.turn)
             self.turn.conversation.note_end(self)
-
-    def drop(self) -> None:
-        """The client let go of the response, perhaps while it handles a timeout."""
-        handled = sys.exc_info()[1]
-        timed_out = handled is not None and "Timeout" in type(handled).__name__
-        self.close(handled if timed_out and self._body else None, whole=False)
-
-    def abandon(self) -> None:
-        self.close(whole=False)
 
     def fail(self, kind: str, message: str) -> None:
         message = credentials.masked(message, self.url, self.sent)

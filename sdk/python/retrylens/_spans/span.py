@@ -72,9 +72,9 @@ class Span:
         else:
             self.fail(*failures.describe(error))
 
-    def finish(self) -> None:
+    def finish(self, at: int = 0) -> None:
         if not self.end:
-            self.end = max(time_ns(), self.start)
+            self.end = max(at or time_ns(), self.start)
             sender.closed(self)
             if self.used:
                 self.send(self.end)

@@ -34,9 +34,9 @@ class Turn:
             self.answer_id = body.answer.id
         return self._asked
 
-    def end(self, failed: bool) -> None:
+    def end(self, failed: bool, at: int) -> None:
         self.asked()
-        self.body, self.ended, self.failed, self.time = None, True, failed, time_ns()
+        self.body, self.ended, self.failed, self.time = None, True, failed, at
         if failed:
             self._asked = []
 
@@ -63,6 +63,8 @@ class Conversation(Span):
         return [turn for turn in self.turns if turn.asked()]
 
     def note_end(self, request: Span) -> None:
+        if self.turns[-1].time > request.end:  # A later request has the last word.
+            return
         self.attributes["error.type"] = request.attributes.get("error.type")
         self.failure = request.failure
         if self.failure is None and all(turn.forces_tool for turn in self.waiting()):
