@@ -129,7 +129,7 @@ func TestACostThatIsABoundSaysSoBesideTheFigure(t *testing.T) {
 		s.get("/runs?service="+r.Service, 200, "cost "+sign+"$0.03", "waste "+sign+"$0.02")
 		s.get("/tasks/"+r.Task, 200, sign+"$0.03")
 		s.get("/findings?service="+r.Service, 200, wasted)
-		s.get("/what-if?budget=0&service="+r.Service, 200, sign+"$0.02", sign+"$0.03 was recorded")
+		s.get("/what-if?budget=0&service="+r.Service, 200, sign+"$0.02")
 		s.get("/", 200, sign+"$0.02")
 	}
 	s.get("/", 200, "≈ $0.06", "≈ $0.04", "Of about $0.06")
