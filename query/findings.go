@@ -91,7 +91,7 @@ func (r *Reader) Findings(ctx context.Context, f FindingFilter, zone *time.Locat
 	runs.add(inBlocks)
 	runs.addIfSet("service = ?", f.Service)
 	// Trends span all runs, so that a finding is seen to have stopped.
-	starts, some, err := r.extent(ctx, f.Range, runs)
+	starts, some, err := r.credibleExtent(ctx, f.Range, runs)
 	if err != nil || !some {
 		return Findings{Groups: []*FindingGroup{}}, err
 	}

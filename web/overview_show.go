@@ -22,7 +22,7 @@ func (s *server) showOverview(c echo.Context) error {
 	err := together(c,
 		func(ctx context.Context) (err error) {
 			if o.Totals, o.Absence, err = s.totalsOrAbsence(ctx, f); err == nil && !o.Totals.Empty() {
-				o.Trend, err = s.Reader.Trend(ctx, f, chartBuckets(ctx, o.Totals.First, o.Totals.Last))
+				o.Trend, err = s.loadTrend(ctx, f, &o.Totals)
 			}
 			return err
 		},
@@ -38,6 +38,10 @@ func (s *server) showOverview(c echo.Context) error {
 			o.Targets, err = s.Reader.Targets(ctx, f, overviewRows)
 			return err
 		},
+		func(ctx context.Context) (err error) {
+			o.Clocks, err = s.Reader.WrongClocks(ctx, f.Range.From, templates.ViewOf(ctx).Now)
+			return err
+		},
 		func(ctx context.Context) error {
 			found, err := s.loadFindings(ctx, query.FindingFilter{Range: f.Range})
 			o.Findings = found.Groups
@@ -47,6 +51,22 @@ func (s *server) showOverview(c echo.Context) error {
 		return err
 	}
 	return render(c, templates.Overview(o))
+}
+
+// loadTrend keeps the runs of wrong clocks from stretching a chart over years.
+func (s *server) loadTrend(ctx context.Context, f query.RunFilter, all *query.Totals) (query.Trend, error) {
+	first, last := all.First, all.Last
+	credible := f
+	if credible.Range = f.Range.Credible(templates.ViewOf(ctx).Now); first.Before(credible.Range.From) || last.After(credible.Range.To) {
+		rest, err := s.Reader.Totals(ctx, credible)
+		if err != nil {
+			return query.Trend{}, err
+		}
+		if !rest.Empty() {
+			first, last = rest.First, rest.Last
+		}
+	}
+	return s.Reader.Trend(ctx, f, chartBuckets(ctx, first, last))
 }
 
 // chartBuckets starts a chart with its data, so that a first minute is not one bar in a day.

@@ -31,7 +31,14 @@ func withTime(next echo.HandlerFunc) echo.HandlerFunc {
 }
 
 // timeRange is the picked range: by default 24 hours on a page, and all time in the API.
-func timeRange(c echo.Context) query.Range { return view(c).Range }
+// A range such as the last hour ends about now, and so leaves out what a wrong clock dated later.
+func timeRange(c echo.Context) query.Range {
+	v := view(c)
+	if v.Preset != "" && !v.Range.From.IsZero() {
+		return v.Range.Credible(v.Now)
+	}
+	return v.Range
+}
 
 // pickedRange reports whether the address names a range. A page's own default is not carried on to others.
 func pickedRange(c echo.Context) bool { return view(c).Preset == "" || c.QueryParam("range") != "" }
