@@ -10,7 +10,7 @@ const { standIn, wrapMethod } = require("./wrap.js");
 /**
  * @typedef {object} Target
  * @property {RegExp} file Matches the path after node_modules/.
- * @property {Record<string, (declared: any, exports: any) => unknown>} patches By the name of a
+ * @property {Record<string, (declared: any) => unknown>} patches By the name of a
  *   function or class at the top of that file. What a patch returns takes its place.
  */
 

@@ -7,6 +7,7 @@
 const Module = require("node:module");
 const { safely } = require("./exporter.js");
 const { targets } = require("./frameworks.js");
+const { nearestCaller } = require("./stack.js");
 const { wrapMethod } = require("./wrap.js");
 
 const PATCH = "retrylens.patch";
@@ -36,7 +37,7 @@ function patch(index, name, library, declared, exports) {
   if (declared === undefined || patched.has(declared)) return undefined;
   patched.add(declared);
   return safely(library, () => {
-    const made = targets[index].patches[name](declared, exports);
+    const made = targets[index].patches[name](declared);
     if (!made) return undefined;
     patched.add(made);
     if (exports && Object.getOwnPropertyDescriptor(exports, name)?.value === declared) exports[name] = made;
@@ -44,10 +45,18 @@ function patch(index, name, library, declared, exports) {
   });
 }
 
+/**
+ * Returns the line to add to a file that is being read. A bundler reads the same files, and must get them as they are.
+ * @param {unknown} file
+ */
+function epilogueWhenLoading(file) {
+  const epilogue = file instanceof URL ? epilogueFor(file.pathname) : "";
+  return epilogue && safely("frameworks", nearestCaller) === "node:internal/modules/esm/load" ? Buffer.from(epilogue) : undefined;
+}
+
 function hookModules() {
   const [major, minor] = process.versions.node.split(".").map(Number);
-  // Before these versions, synchronous hooks break asynchronous ones, such as those of tsx.
-  if (major > 25 || (major === 25 && minor >= 1) || (major === 24 && minor >= 12)) {
+  if (major > 25 || (major === 25 && minor >= 1)) {
     Reflect.get(Module, "registerHooks")({
       /** @type {(url: string, context: object, next: (url: string, context: object) => {format?: string, source?: any}) => object} */
       load(url, context, next) {
@@ -58,16 +67,15 @@ function hookModules() {
     });
     return;
   }
-  wrapMethod(require("node:fs/promises"), "readFile", (read, [file]) => {
-    const epilogue = file instanceof URL ? epilogueFor(file.pathname) : "";
-    // A bundler reads the same files, and must get them as they are.
-    if (!epilogue || !isNodeLoading()) return read();
-    return read().then((/** @type {Buffer} */ source) => Buffer.concat([source, Buffer.from(epilogue)]));
+  // Earlier versions lack that hook, or break asynchronous ones with it. They read modules by these functions.
+  wrapMethod(require("node:fs"), "readFileSync", (read, [file]) => {
+    const epilogue = epilogueWhenLoading(file);
+    return epilogue ? Buffer.concat([read(), epilogue]) : read();
   });
-}
-
-function isNodeLoading() {
-  return /node:internal\/modules\/esm\/load:/.test(String(new Error().stack));
+  wrapMethod(require("node:fs/promises"), "readFile", (read, [file]) => {
+    const epilogue = epilogueWhenLoading(file);
+    return epilogue ? read().then((/** @type {Buffer} */ source) => Buffer.concat([source, epilogue])) : read();
+  });
 }
 
 function hookLoaders() {

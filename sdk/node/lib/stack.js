@@ -67,6 +67,9 @@ function callSites() {
   }
 }
 
+/** Returns the script that called the hooks. */
+const nearestCaller = () => callSites().map((site) => site.getFileName()).find((script) => script && !script.startsWith(ownFolder));
+
 /** Returns the stack, outermost first, with a new number for each invocation. */
 function capture() {
   /** @type {Frame[]} */
@@ -109,4 +112,4 @@ function encode(frames) {
   return JSON.stringify(entries.slice(-REPORTED));
 }
 
-module.exports = { capture, within, encode };
+module.exports = { capture, nearestCaller, within, encode };
