@@ -152,7 +152,8 @@ func TestNodeDropsWhatItCannotHoldAndSaysSo(t *testing.T) {
 		for (let i = 0; i < 200; i++) run("filler", { task: "x".repeat(60000) }, () => {});
 		run("last", () => require("./ask.js").ask("whole").then((answer) => answer.text()))`
 	result := underRun(t, []string{"PROVIDER=" + startProvider(t), "PACKAGE=" + packageFile(t, "index.js")}, "node", "-e", flood)
-	if result.state != "exit status 0" || !strings.Contains(result.stderr, "the hooks dropped 6") {
+	// 138 of the 200 spans fit into 8 MiB.
+	if result.state != "exit status 0" || !strings.Contains(result.stderr, "the hooks dropped 62 records") || len(result.Runs[0].Visibility.Blind) == 0 {
 		t.Errorf("%s: %s", result.state, result.stderr)
 	}
 }

@@ -42,7 +42,7 @@ func (s *session) relay() http.Handler {
 
 func (s *session) receive(batch *otlp.Export) {
 	if len(batch.Records) > 0 {
-		s.noteLosses(batch.Records[0].Origin.Resource, batch.Rejected)
+		s.noteLosses(&batch.Records[0], batch.Rejected)
 	}
 	for _, record := range batch.Records {
 		s.mu.Lock()
@@ -55,11 +55,14 @@ func (s *session) receive(batch *otlp.Export) {
 	}
 }
 
-func (s *session) noteLosses(resource evidence.Attrs, unreadable int) {
+// noteLosses knows a batch by its first record, as one that is sent again repeats its count.
+func (s *session) noteLosses(first *evidence.Record, unreadable int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	dropped, _ := strconv.Atoi(resource.Get(evidence.HookDropped))
-	s.unsent += max(dropped, 0) + unreadable
+	resource := first.Origin.Resource
+	if dropped, _ := strconv.Atoi(resource.Get(evidence.HookDropped)); dropped+unreadable > 0 {
+		s.unsent[first.ID] = dropped + unreadable
+	}
 	for library := range strings.SplitSeq(resource.Get(evidence.HookBlind), ",") {
 		if library = strings.TrimSpace(library); library != "" {
 			s.blind[library] = true

@@ -23,12 +23,14 @@ type session struct {
 	forwarder  *forwarder
 	tap        *privateTap
 
-	mu             sync.Mutex
-	open           openSpans
-	kept           []evidence.Record
-	size, seen     int
-	unkept, unsent int
-	blind          map[string]bool
+	mu         sync.Mutex
+	open       openSpans
+	kept       []evidence.Record
+	size, seen int
+	unkept     int
+	// unsent counts, by batch, the records that the hooks dropped.
+	unsent map[evidence.SpanID]int
+	blind  map[string]bool
 }
 
 // accept takes a scrubbed record that will not change any more.
@@ -89,8 +91,12 @@ func (s *session) losses() (losses []string) {
 		losses = append(losses, fmt.Sprintf("the hooks could not watch %s, so attempts may be missing",
 			strings.Join(slices.Sorted(maps.Keys(s.blind)), ", ")))
 	}
-	if s.unsent > 0 {
-		losses = append(losses, "the hooks dropped "+format.Plural(s.unsent, "record")+", so the figures are too low")
+	unsent := 0
+	for _, dropped := range s.unsent {
+		unsent += dropped
+	}
+	if unsent > 0 {
+		losses = append(losses, "the hooks dropped "+format.Plural(unsent, "record")+", so the figures are too low")
 	}
 	if s.unkept > 0 {
 		losses = append(losses, fmt.Sprintf("the audit leaves out the last %s, as it holds at most %d MiB; a server has no such limit",

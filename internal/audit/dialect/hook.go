@@ -10,6 +10,9 @@ import (
 	"github.com/retrylens/retrylens/internal/evidence"
 )
 
+// cancelled is the error type of a span that was given up.
+const cancelled = "cancelled"
+
 // hooks are those of `retrylens run` and of the packages. sdk/README.md says what they send.
 var hooks = sender{
 	marks: []string{evidence.Hook},
@@ -25,6 +28,9 @@ var hooks = sender{
 		facts.HTTP.Body = record.Attrs.Get(evidence.HookRequestHash)
 		if facts.Role == Model {
 			readHookedModel(record, facts)
+		}
+		if facts.Error.Type == cancelled {
+			facts.Error.Type = "request cancelled" // The bare word could be about an order.
 		}
 	},
 }
@@ -43,7 +49,7 @@ func readHookedModel(record *evidence.Record, facts *Facts) {
 	}
 	facts.Inside = Retrier{}
 	switch {
-	case answer.Stop != "" && facts.Error.Type == "cancelled":
+	case answer.Stop != "" && facts.Error.Type == cancelled:
 		// SDKs close a stream at its last event.
 		facts.Error = Error{}
 	case answer.Stop == "" && !answer.Background && !facts.Error.Failed && isStreamed(kept, &answer):

@@ -7,6 +7,7 @@ const TEXT_LIMIT = 64 << 10;
 
 /** The same as Complaints in internal/evidence. */
 const COMPLAINTS = [
+  "automated feedback, not a message from the user",
   "fix the errors and try again", "correct your json only response", "recall the function correctly",
   "please fix your mistakes", "validation error", "failed validation", "not valid json", "invalid json",
   "jsondecodeerror", "could not parse", "could not be parsed", "failed to parse", "did not satisfy the constraints",
