@@ -25,7 +25,8 @@ type feature func(*App, context.Context) error
 
 // checking finds bad flags before the engine is fetched, and before anything is bound.
 var checking = []feature{
-	(*App).checkTimes,
+	(*App).checkSettle,
+	(*App).checkRetention,
 	(*App).checkAccess,
 	(*App).loadCertificate,
 	(*App).checkTap,

@@ -91,7 +91,3 @@ func (a *App) shareDatabase(context.Context) error {
 	a.onClose(func() error { return errors.Join(os.Remove(path), lock.Close()) })
 	return lock.Lock()
 }
-
-func (a *App) applyRetention(ctx context.Context) error {
-	return a.Store.SetRetention(ctx, a.Options.EvidenceDays, a.Options.RunDays)
-}

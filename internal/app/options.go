@@ -33,9 +33,9 @@ type Options struct {
 	TapOptions `embed:""`
 	Alerting   `embed:""`
 
-	Settle       time.Duration `default:"2m" help:"How long to wait for a run's late evidence."`
-	EvidenceDays int           `group:"Storage" default:"30" help:"Days to keep spans and log records after they arrive."`
-	RunDays      int           `group:"Storage" default:"400" help:"Days to keep audited runs after they arrive."`
+	Settle time.Duration `default:"2m" help:"How long to wait for a run's late evidence."`
+
+	RetentionOptions `embed:""`
 
 	AdminAPIs     `embed:""`
 	BillSyncEvery time.Duration `group:"Bills" default:"1h" help:"How often to pull bills while an admin key is set; 0 for never."`
@@ -44,17 +44,9 @@ type Options struct {
 // OptionError is a flag that serve cannot start with.
 type OptionError struct{ error }
 
-func (a *App) checkTimes(context.Context) error {
-	o := &a.Options
-	// ClickHouse's DateTime ends in 2106, and a later expiry would wrap around into the past.
-	const maxDays = 3650
-	switch {
-	case o.Settle < 0:
+func (a *App) checkSettle(context.Context) error {
+	if a.Options.Settle < 0 {
 		return errors.New("--settle cannot be negative")
-	case o.EvidenceDays < 1 || o.RunDays > maxDays:
-		return errors.New("--evidence-days and --run-days must be from 1 to 3650")
-	case o.RunDays < o.EvidenceDays:
-		return errors.New("--run-days cannot be less than --evidence-days")
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/retrylens/retrylens/internal/auditor/replica"
+	"github.com/retrylens/retrylens/internal/store"
 )
 
 // joinReplicas divides the work with other servers. The built-in engine has only one.

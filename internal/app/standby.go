@@ -43,7 +43,8 @@ func (a *App) startBehindTap(ctx context.Context, features []feature) error {
 // isMisconfigured reports whether a start failed for a reason that no change of the database mends.
 func isMisconfigured(err error) bool {
 	op, isNetwork := errors.AsType[*net.OpError](err)
-	return isNetwork && op.Op == "listen" || errors.Is(err, store.ErrBadAddress) || errors.Is(err, errFsyncElsewhere)
+	_, isOption := errors.AsType[OptionError](err)
+	return isOption || isNetwork && op.Op == "listen" || errors.Is(err, store.ErrBadAddress) || errors.Is(err, errFsyncElsewhere)
 }
 
 // standBy answers at the pages' address until they start, so that a liveness probe does not end the tap.

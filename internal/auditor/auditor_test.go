@@ -169,7 +169,7 @@ func TestARunWhoseEvidenceBeginsToExpireIsFrozen(t *testing.T) {
 	r.commit(records[:5], 40*24*time.Hour)
 	r.commit(records[5:7], 0)
 	r.settle()
-	r.must(r.store.SetRetention(t.Context(), 30, 400))
+	r.must(r.store.SetRetention(t.Context(), store.Retention{EvidenceDays: 30, RunDays: 400}))
 	r.must(r.store.Conn.Exec(t.Context(), "ALTER TABLE evidence DELETE WHERE arrived < now() - INTERVAL 30 DAY SETTINGS mutations_sync = 1"))
 	r.commit(records[7:], 0)
 	_, err := r.Reaudit(t.Context(), "true")

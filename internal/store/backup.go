@@ -26,6 +26,8 @@ type manifest struct {
 	Schema int64        `json:"schema"`
 	Began  time.Time    `json:"began"`
 	Tables []savedTable `json:"tables"`
+	// Retention is zero in the backups of release 1, and where serve never ran.
+	Retention Retention `json:"retention"`
 }
 
 type savedTable struct {
@@ -88,6 +90,9 @@ func (s *Store) Backup(ctx context.Context, archive *zip.Writer) (Contents, erro
 	}
 	archive.RegisterCompressor(zstd.ZipMethodWinZip, zstd.ZipCompressor(zstd.WithEncoderLevel(zstd.SpeedFastest)))
 	m := manifest{Schema: known.version, Began: time.Now().UTC()}
+	if m.Retention, err = s.Retention(ctx); err != nil {
+		return Contents{}, err
+	}
 	for _, name := range known.backupOrder() {
 		table := savedTable{Name: name}
 		if err := s.saveTable(ctx, archive, &table, known.source(name)); err != nil {

@@ -50,7 +50,8 @@ func TestRetentionCountsFromArrival(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := errors.Join(s.SetRetention(t.Context(), 30, 400), s.SetRetention(t.Context(), 7, 400)); err != nil {
+	if err := errors.Join(s.SetRetention(t.Context(), store.Retention{EvidenceDays: 30, RunDays: 400}),
+		s.SetRetention(t.Context(), store.Retention{EvidenceDays: 7, RunDays: 400})); err != nil {
 		t.Fatal(err)
 	}
 	var names []string

@@ -83,6 +83,10 @@ func (s *Store) Restore(ctx context.Context, b *Backup) (Contents, error) {
 	if err := s.Conn.Exec(ctx, `CREATE TABLE `+restoreMarker+` (unused UInt8) ENGINE = Null`); err != nil {
 		return Contents{}, err
 	}
+	// What an earlier start of serve has set here would delete rows as they are restored.
+	if err := s.SetRetention(ctx, b.Retention); err != nil {
+		return Contents{}, err
+	}
 	for _, table := range slices.Backward(b.Tables) {
 		for number := range table.Chunks {
 			chunk, err := b.chunk(&table, number)

@@ -34,7 +34,7 @@ func Start(t testing.TB, configure ...func(*app.Options)) *Server {
 	const anyPort = "127.0.0.1:0"
 	options := app.Options{
 		Listen: anyPort, OTLPHTTP: anyPort, OTLPGRPC: anyPort,
-		Settle: 2 * time.Minute, EvidenceDays: 30, RunDays: 400,
+		Settle: 2 * time.Minute,
 	}
 	options.Log = slog.New(slog.NewTextHandler(t.Output(), nil))
 	for _, change := range configure {
