@@ -14,6 +14,7 @@ import (
 // adoptRequests gives each request that hangs in the wrong place to the operation that made it.
 // A model request or tap record that has none gets a stand-in.
 func (t *trace) adoptRequests() {
+	t.takeFetches()
 	matched := t.alignTapClock()
 	var strays []*node
 	for _, n := range t.nodes {

@@ -34,7 +34,7 @@ func (t *trace) openAttempts(c *call) {
 		nameLayers(c.tries)
 		c.Code = c.tries[0].code()
 	}
-	t.writeAttempts(c)
+	t.writeWithFallbacks(c)
 }
 
 // forgetOrder drops the waits and layers that were read off requests which may be different clients'.

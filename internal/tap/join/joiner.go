@@ -6,6 +6,7 @@
 package join
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -59,6 +60,19 @@ func (j *Joiner) Add(ctx context.Context, records []evidence.Record) error {
 			return err
 		}
 	}
+	origins, err := j.origins(ctx, requests)
+	if err != nil {
+		return err
+	}
+	for i := range requests {
+		// A fetch is at home with the request whose usage it brings.
+		if r := &requests[i]; r.isFetch() && cmp.Or(origins[r.ResponseID], r.Home) != r.Home {
+			records[i].Trace, records[i].Parent = origins[r.ResponseID], evidence.SpanID{}
+			if *r, err = requestOf(&records[i], settles); err != nil {
+				return err
+			}
+		}
+	}
 	if err := j.table().WriteTapRequests(ctx, requests); err != nil {
 		return err
 	}
@@ -78,7 +92,11 @@ func requestOf(record *evidence.Record, settles int64) (request, error) {
 	if attrs.Get(evidence.TapAmbiguous) != "true" {
 		r.Chain, _ = evidence.ParseTraceID(attrs.Get(evidence.TapChain))
 	}
-	if usage := facts.Turn.Usage; usage != nil {
+	usage := facts.Turn.Usage
+	if id, fetched := dialect.Fetched(record); id != "" {
+		r.ResponseID, r.Chain, usage = id, evidence.TraceID{}, fetched
+	}
+	if usage != nil {
 		r.Input, r.Cached, r.Output = usage.Input, usage.CacheRead+usage.CacheWrite, usage.Output
 	}
 	return r, err
@@ -131,6 +149,7 @@ func (j *Joiner) Pass(ctx context.Context, now time.Time) error {
 
 func (j *Joiner) joinWithin(ctx context.Context, from, to int64, now time.Time) error {
 	requests, err := j.table().TapRequestsAround(ctx, from-maxSkew, to+maxSkew)
+	requests = slices.DeleteFunc(requests, func(r request) bool { return r.isFetch() })
 	if err != nil || !slices.ContainsFunc(requests, func(r request) bool { return r.Run.IsZero() }) {
 		return err
 	}
@@ -161,9 +180,17 @@ func (j *Joiner) revise(ctx context.Context, now time.Time) error {
 		if err != nil || len(due) == 0 {
 			return err
 		}
+		origins, err := j.origins(ctx, due)
+		if err != nil {
+			return err
+		}
 		var records []evidence.Record
 		for i := range due {
 			r := &due[i]
+			// The request that began the response may have been joined to a run since.
+			if r.isFetch() && cmp.Or(origins[r.ResponseID], r.Home) != r.Home {
+				r.Run = origins[r.ResponseID]
+			}
 			if r.Step, r.Due = r.Step+1, r.Settles; now.UnixNano() >= r.Settles {
 				r.Due = 0
 			}
