@@ -1784,6 +1784,8 @@ components:
         waived: {type: boolean, description: '`waived` marks tokens that the provider counts and does not bill: a refusal before any output.'}
         from_tap: {type: boolean, description: '`from_tap` marks usage that only the tap reported.'}
         lower_bound: {type: boolean, description: '`lower_bound` marks usage read from a stream that was cut.'}
+        summed: {type: boolean, description: "The usage of several requests, as an agent's span reports it."}
+        omits: {type: string, description: 'Work that may have been billed and that the sender does not count, such as `thinking`.'}
         cache_unseen: {type: boolean, description: 'The sender does not say how much input the cache served, so the cost is at most the price.'}
     Inference:
       type: object

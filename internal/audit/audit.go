@@ -1,8 +1,8 @@
 // Package audit works out a run's calls, attempts and findings from its evidence.
 // It is pure: no I/O and no clock.
 //
-// The stages, in order: records become a tree of nodes (tree.go); spans that hang in the wrong
-// place are moved (twins.go, adopt.go); each innermost model or tool span becomes a unit with its
+// The stages, in order: records become a tree of nodes (tree.go); senders' oddities are mended (mend.go);
+// spans that hang in the wrong place are moved (answers.go, twins.go, adopt.go); each innermost model or tool span becomes a unit with its
 // HTTP exchanges (unit.go, exchange.go); units are joined into calls (join.go); a call's units are
 // opened into attempts (resend.go, outcome.go) and these sorted into layers (layer.go). A re-ask joins the
 // call whose answer was refused (reask.go). Turns are then followed as threads (thread.go), in which passes
@@ -34,6 +34,7 @@ type Settings struct {
 func Run(records []evidence.Record, settings Settings) *run.Run {
 	t := newTrace(records)
 	defer t.scratch.release()
+	t.mendReports()
 	t.placeHooks()
 	t.mergeTwins()
 	t.adoptRequests()

@@ -58,6 +58,12 @@ func (index timeIndex) near(at, within int64, cost func(*node) (cost int64, fits
 	return best
 }
 
+// overlaps reports whether any node was open at some time when n was.
+func (index timeIndex) overlaps(n *node) bool {
+	after := sort.Search(len(index.nodes), func(i int) bool { return index.nodes[i].Start > n.end+slack })
+	return after > 0 && index.reach[after-1]+slack >= n.Start
+}
+
 // penalty outweighs any distance in time within a run.
 const penalty = int64(1000 * time.Hour)
 

@@ -37,7 +37,7 @@ func (t *trace) foldReports() {
 			span.Tool.ArgumentsHash = cmp.Or(span.Tool.ArgumentsHash, report.Tool.ArgumentsHash)
 			report.Role = dialect.Other
 		} else if at := reportedModel(models, report); at >= 0 {
-			// Only the report says how much was written to the hour's cache.
+			// Only the report says how much was written to the hour's cache, or spent on thinking.
 			models[at].Turn.Usage = cmp.Or(report.Turn.Usage, models[at].Turn.Usage)
 			models, report.Role = slices.Delete(models, at, at+1), dialect.Other
 		}
@@ -52,7 +52,7 @@ func reportedModel(spans []*node, report *node) int {
 	for i := from; report.Role == dialect.Model && i < len(spans) && spans[i].end <= report.end+near; i++ {
 		a, b := spans[i].Turn.Usage, report.Turn.Usage
 		if sameModel(spans[i].Target.Name, report.Target.Name) && spans[i].Error.Failed == report.Error.Failed &&
-			(a == nil || b == nil || a.Input == b.Input && a.Output == b.Output) {
+			(a == nil || b == nil || a.Input == b.Input && (a.Output == b.Output || a.Output == b.Output-b.Reasoning)) {
 			return i
 		}
 	}

@@ -22,6 +22,8 @@ type node struct {
 	standIn bool
 	// adopted marks a request that was given to its operation by time.
 	adopted bool
+	// accounted marks a span that is no operation, and whose usage is counted elsewhere or was not billed.
+	accounted bool
 
 	place
 	// lines are the retry log lines written during the operation.
@@ -73,6 +75,10 @@ type trace struct {
 	sendsRequests map[string]bool
 	// hasModelSpan says that the application reports its model calls at all.
 	hasModelSpan bool
+	// summed says that only an agent's span reports usage, and overwritten that a model call may have replaced others on one span.
+	summed, overwritten bool
+	// counting holds the sources that state cache counts. It is made when first needed.
+	counting map[source]bool
 	// isHooked says that some record is of the hooks of `retrylens run`.
 	isHooked bool
 
@@ -220,7 +226,7 @@ func (n *node) wraps(inner *node) bool {
 		return false
 	}
 	if n.Role == dialect.Model {
-		return n.Turn.Embedding == inner.Turn.Embedding
+		return n.Turn.Embedding == inner.Turn.Embedding && !n.isOtherRequest(inner)
 	}
 	callsItself := n.record.Origin.Scope == inner.record.Origin.Scope && differ(n.Tool.ArgumentsHash, inner.Tool.ArgumentsHash)
 	return sameTool(n.Target.Name, inner.Target.Name) && !callsItself

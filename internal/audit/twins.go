@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -20,18 +21,24 @@ func (n *node) source() source { return source{n.record.Origin.Scope, n.record.K
 // moves the shorter under the longer, which then wraps it.
 func (t *trace) mergeTwins() {
 	t.foldReports()
+	t.mergeAnswers()
 	if !t.hasRivalSources() {
 		return
 	}
-	innermost := indexBy(t.nodes, func(n *node) bool { return n.isOperation() && len(n.inner) == 0 })
+	innermost := indexBy(t.nodes, func(n *node) bool { return n.isOperation() && len(n.inner) == 0 && !n.isBehindGateway() })
 	taken := map[*node][]*node{}
 	for _, n := range t.nodes {
-		if !n.isOperation() || n.wrapper != nil {
+		if !n.isOperation() || n.wrapper != nil || n.isBehindGateway() {
 			continue
 		}
 		outer := innermost.best(n.Start+(n.end-n.Start)/2, func(outer *node) (int64, bool) {
 			cost := distance(outer.Start, n.Start) + distance(outer.end, n.end)
-			return cost, isTwin(outer, n) && outer.parent != n && !outer.isBelow(n) && !overlapsAny(n, taken[outer])
+			if n.Turn.Usage != nil && outer.contains(n) {
+				// Nodes come by start, so the outer one that ends first is the one that later twins can best spare.
+				cost = outer.end - n.end - penalty
+			}
+			answered := n.Turn.Usage != nil && slices.ContainsFunc(taken[outer], func(twin *node) bool { return twin.Turn.Usage != nil })
+			return cost, !answered && isTwin(outer, n) && outer.parent != n && !outer.isBelow(n) && !overlapsAny(n, taken[outer])
 		})
 		if outer != nil {
 			n.parent = outer
@@ -58,26 +65,33 @@ func (t *trace) hasRivalSources() bool {
 	return false
 }
 
+func (n *node) contains(other *node) bool {
+	return n.Start <= other.Start+slack && other.end <= n.end+slack
+}
+
+// isBehindGateway reports whether a model node is a gateway's. It comes to its caller with the request that it hangs under.
+func (n *node) isBehindGateway() bool { return n.Role == dialect.Model && n.outermost().downstream }
+
 func isTwin(outer, inner *node) bool {
 	if outer.source() == inner.source() || outer.end-outer.Start < inner.end-inner.Start || !outer.wraps(inner) {
 		return false
 	}
-	contained := outer.Start <= inner.Start+slack && inner.end <= outer.end+slack
+	contained := outer.contains(inner)
 	if outer.Role == dialect.Tool {
 		return contained && !differ(outer.Tool.CallID, inner.Tool.CallID) &&
 			(outer.Detached || !differ(outer.Tool.ArgumentsHash, inner.Tool.ArgumentsHash))
 	}
 	a, b := &outer.Turn, &inner.Turn
-	if a.ResponseID != "" && a.ResponseID == b.ResponseID {
-		return true
-	}
 	if a.Usage != nil && b.Usage != nil {
-		return a.Usage.Output == b.Usage.Output && (a.Usage.Input == b.Usage.Input || contained && outer.Detached)
+		sameOutput := a.Usage.Output == b.Usage.Output
+		// One of the two may leave out the cache, or the thinking.
+		return sameOutput && a.Usage.Input == b.Usage.Input || contained && outer.Detached && (sameOutput ||
+			a.Usage.Input == b.Usage.Input && a.Usage.Output-a.Usage.Reasoning == b.Usage.Output-b.Usage.Reasoning)
 	}
 	// With no answer to compare, only the timing can tell a twin from a parallel call.
 	const together = int64(50 * time.Millisecond)
 	inStep := distance(outer.Start, inner.Start) < together && distance(outer.end, inner.end) < together
-	return contained && sameModel(outer.Target.Name, inner.Target.Name) && !differ(a.ResponseID, b.ResponseID) &&
+	return contained && sameModel(outer.Target.Name, inner.Target.Name) &&
 		(outer.Detached || inStep && outer.Error.Failed == inner.Error.Failed)
 }
 

@@ -83,6 +83,7 @@ func (t *trace) buildUnits(tools run.ToolTable) {
 			u.within.failedInside = u.failure != nil
 		}
 	}
+	t.nameModels()
 }
 
 func (t *trace) newUnit(leaf *node) *unit {
@@ -105,9 +106,6 @@ func (t *trace) newUnit(leaf *node) *unit {
 		if isOnly {
 			u.top = wrapper
 		}
-	}
-	if u.Target.Name == "" {
-		u.Target.Name = "unknown"
 	}
 	return u
 }
@@ -169,9 +167,18 @@ func (u *unit) takeAnswer(wrapper *node) {
 			u.Error = wrapper.Error // A stream can break after the inner span has ended.
 		}
 	case own.Usage == nil && !slices.ContainsFunc(wrapper.inner, func(n *node) bool { return n.Turn.Usage != nil }),
-		own.Usage != nil && !own.CacheCounted && outer.CacheCounted && len(wrapper.inner) == 1 && own.Usage.Output == outer.Usage.Output:
+		own.Usage != nil && len(wrapper.inner) == 1 && saysMore(outer, own):
 		own.Usage, own.CacheCounted = outer.Usage, outer.CacheCounted
 	}
+}
+
+// saysMore reports whether a's usage is b's, with parts that b's sender leaves out.
+func saysMore(a, b *dialect.Turn) bool {
+	x, y := a.Usage, b.Usage
+	if x.Output != y.Output {
+		return x.Input == y.Input && x.Output-x.Reasoning == y.Output && y.Reasoning == 0
+	}
+	return a.CacheCounted && !b.CacheCounted || x.Input == y.Input && x.CacheWrite1h > y.CacheWrite1h
 }
 
 // declare settles what is known of a tool. The owner's table overrules the span.

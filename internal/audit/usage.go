@@ -13,8 +13,12 @@ func (t *trace) account(try *try) {
 	attempt, turn := try.attempt, &try.unit.Turn
 	if try.isFinal {
 		attempt.ResponseID, attempt.ResponseModel, attempt.Usage = turn.ResponseID, turn.ResponseModel, turn.Usage
+		if turn.Usage != nil && turn.Usage.CacheUnseen && t.countsCache(try.unit.leaf.source()) {
+			usage := *turn.Usage
+			usage.CacheUnseen, attempt.Usage = false, &usage
+		}
 		if turn.Usage != nil && try.brokeOff() {
-			partial := *turn.Usage
+			partial := *attempt.Usage
 			partial.LowerBound, attempt.Usage = true, &partial
 		}
 	}
@@ -32,6 +36,19 @@ func (t *trace) account(try *try) {
 		attempt.Billing = run.Abandoned
 	}
 	attempt.UsageMissing = attempt.Usage == nil && (try.failure == nil || attempt.Billing != "")
+}
+
+// countsCache reports whether a source states a cache count on any of its spans. It then had no hit on the others.
+func (t *trace) countsCache(from source) bool {
+	if t.counting == nil {
+		t.counting = map[source]bool{}
+		for _, n := range t.nodes {
+			if n.Turn.CacheCounted {
+				t.counting[n.source()] = true
+			}
+		}
+	}
+	return t.counting[from]
 }
 
 // brokeOff reports whether a try ended before its answer did, so that its usage counts only what had arrived.

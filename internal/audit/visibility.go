@@ -101,6 +101,8 @@ func (t *trace) visibility(root *node, sampled bool) run.Visibility {
 		c.noteSignals(shown)
 	}
 	found := run.Visibility{Sampled: sampled, Blind: append(t.hookBlindSpots(), blindSpots(shown)...)}
+	found.Unread = t.unreadScopes()
+	found.Blind = append(found.Blind, t.senderBlindSpots(found.Unread)...)
 	if _, ranTools := shown[run.ToolRequests]; !ranTools && t.lacksToolSpans(root) {
 		shown[run.ToolRequests], shown[run.ToolArguments] = false, false
 		found.Blind = append(found.Blind, noToolSpans)
@@ -126,7 +128,7 @@ func (c *call) noteSignals(shown signals) {
 		if c.Target.Kind == run.ModelTarget && try.failure == nil {
 			shown.note(run.TokenUsage, attempt.Usage != nil)
 			if attempt.Usage != nil && !try.unit.Turn.Embedding {
-				shown.note(run.CacheCounts, try.unit.Turn.CacheCounted || x.served())
+				shown.note(run.CacheCounts, !attempt.Usage.CacheUnseen)
 			}
 		}
 		if attempt.Status == http.StatusTooManyRequests {

@@ -117,7 +117,7 @@ func (a *Attempt) CostAtMost() bool { return a.Price != nil && !a.Price.Stated &
 
 // CostAtLeast reports whether the attempt's price may be too low.
 func (a *Attempt) CostAtLeast() bool {
-	return a.Price != nil && !a.Price.Stated && (a.Usage.LowerBound || len(a.Price.Unlisted) > 0)
+	return a.Price != nil && !a.Price.Stated && (a.Usage.LowerBound || a.Usage.Omits != "" || len(a.Price.Unlisted) > 0)
 }
 
 // Reply is a tool's result or error.

@@ -65,9 +65,9 @@ type Run struct {
 	Provisional bool `json:"provisional,omitempty"`
 }
 
-// IsRun reports whether the trace holds a model or tool call. Other traces are not counted
+// IsRun reports whether the trace holds a model or tool call, even one that cannot be read. Other traces are not counted
 // or listed, but may carry breaker events.
-func (r *Run) IsRun() bool { return len(r.Calls) > 0 || len(r.Skipped) > 0 }
+func (r *Run) IsRun() bool { return len(r.Calls) > 0 || len(r.Skipped) > 0 || len(r.Visibility.Unread) > 0 }
 
 // ByStart orders runs by start, and by id where that is the same.
 func ByStart(a, b *Run) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID)) }

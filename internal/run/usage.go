@@ -48,6 +48,10 @@ type Usage struct {
 	FromTap bool `json:"from_tap,omitempty"`
 	// LowerBound marks usage read from a stream that was cut.
 	LowerBound bool `json:"lower_bound,omitempty"`
+	// Summed marks the usage of several requests, of which the size of each is not known.
+	Summed bool `json:"summed,omitempty"`
+	// Omits names work that may have been billed and that the sender does not count, such as "thinking".
+	Omits string `json:"omits,omitempty"`
 	// CacheUnseen marks usage from a sender that does not say how much input the cache served.
 	// All input has the full rate, so the cost is at most its price.
 	CacheUnseen bool `json:"cache_unseen,omitempty"`

@@ -30,7 +30,7 @@ var claudeCode = sender{
 	},
 	home: func(record *evidence.Record) []string {
 		// The prompt alone says when a run began: the event of a request is timed from its last try.
-		if role, _ := claudeCodeRole(record); role == Other && claudeCodeKind(record) != "user_prompt" {
+		if role, _ := claudeCodeRole(record); !record.Trace.IsZero() || role == Other && claudeCodeKind(record) != "user_prompt" {
 			return nil
 		}
 		return []string{"claude-code", record.Attrs.Get("session.id"), record.Attrs.Get("prompt.id")}

@@ -32,7 +32,7 @@ var own = sender{
 		cacheWrite1hTokens: {evidence.CacheWrite1hTokens},
 	},
 	home: func(record *evidence.Record) []string {
-		if !IsBreakerEvent(EventName(record)) {
+		if !record.Trace.IsZero() || !IsBreakerEvent(EventName(record)) {
 			return nil
 		}
 		// An hour's events share a trace, so that none grows without bound.

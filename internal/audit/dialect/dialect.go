@@ -55,6 +55,10 @@ type Facts struct {
 	HoldsOtherWork bool
 	// Hook is the kind of a span that the hooks of `retrylens run` made.
 	Hook string
+	// OnOuterSpan marks a model call that was written on a span which stands for more than the call.
+	OnOuterSpan bool
+	// ReportsElsewhere marks a record of a sender whose calls are reported under another trace.
+	ReportsElsewhere bool
 	// Step identifies a graph node's execution across its retries.
 	Step  string
 	Agent string
@@ -90,6 +94,14 @@ type Turn struct {
 	ResponseID          string
 	ResponseModel       string
 	Usage               *run.Usage
+	// CallID is a library's own id for a call, which its tries share.
+	CallID string
+	// Local marks an answer from a cache on this side of the provider, and Fetch a second look at a stored response.
+	Local, Fetch bool
+	// EndsStream marks a record that only says how the request before it ended.
+	EndsStream bool
+	// RunningSum marks usage that may include that of the turns before it.
+	RunningSum bool
 	// CacheCounted is set when the usage says how much input was cached, even if none was.
 	CacheCounted bool
 	Requests     []evidence.Mention
@@ -225,8 +237,8 @@ func providerOf(spelling string) string {
 	for _, api := range []string{".chat", ".responses", ".messages", ".completion", ".embedding"} {
 		name = strings.TrimSuffix(name, api)
 	}
-	// Google ADK and LangChain put their own name here, whichever provider serves the model.
-	if name == "gcp.vertex.agent" || name == "langchain" {
+	// Google ADK, LangChain and Strands put their own name here, whichever provider serves the model.
+	if name == "gcp.vertex.agent" || name == "langchain" || name == "strands-agents" {
 		return ""
 	}
 	return name

@@ -47,6 +47,9 @@ const (
 	cacheWriteTokens
 	cacheWrite1hTokens
 	reasoningTokens
+	inputAudioTokens
+	cacheReadAudioTokens
+	outputAudioTokens
 
 	fieldCount
 )

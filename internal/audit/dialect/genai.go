@@ -44,7 +44,10 @@ var genAI = sender{
 			"gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_write.input_tokens",
 			"gen_ai.usage.cache_creation_input_tokens", "gen_ai.usage.cache_write_input_tokens",
 		},
-		reasoningTokens: {"gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens"},
+		inputAudioTokens:     {"gen_ai.usage.audio.input_tokens"},
+		cacheReadAudioTokens: {"gen_ai.usage.audio.cache_read.input_tokens"},
+		outputAudioTokens:    {"gen_ai.usage.audio.output_tokens"},
+		reasoningTokens:      {"gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens"},
 	},
 	role: genAIRole,
 	read: readGenAI,
@@ -52,7 +55,7 @@ var genAI = sender{
 
 func genAIRole(record *evidence.Record) (Role, bool) {
 	attrs := record.Attrs
-	switch attrs.Get("gen_ai.operation.name") {
+	switch operation := attrs.Get("gen_ai.operation.name"); operation {
 	case "chat", "generate_content", "text_completion", "completion", "responses", "embeddings", "embedding":
 		return Model, true
 	case "execute_tool":
@@ -62,12 +65,26 @@ func genAIRole(record *evidence.Record) (Role, bool) {
 		if attrs.Get("gen_ai.tool.name") != "" && !isHTTPClient(record) {
 			return Tool, true
 		}
-		if attrs.First("gen_ai.request.model", "gen_ai.response.model") != "" && record.SpanKind != evidence.Server &&
-			!strings.HasPrefix(record.Name, "invoke_agent") {
-			return Model, true
-		}
+		return Model, describesRequest(record) && !strings.HasPrefix(record.Name, "invoke_agent")
+	default:
+		// An operation that the convention does not name is a model's if it has an answer, and is no agent's.
+		answered := attrs.First("gen_ai.response.id", "gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens") != ""
+		return Model, answered && describesRequest(record) && !evidence.HoldsAny(operation, outerOperations)
 	}
-	return Other, false
+}
+
+// outerOperations are parts of the names of operations that hold model calls, and repeat their usage.
+var outerOperations = []string{"agent", "invoke_", "workflow", "chain", "step", "turn", "cycle", "task", "session", "framework", "retriev", "eval"}
+
+// describesRequest wants more than a model's name, which baggage copies onto every span of a trace.
+func describesRequest(record *evidence.Record) bool {
+	model := record.Attrs.First("gen_ai.request.model", "gen_ai.response.model")
+	if model == "" || record.SpanKind == evidence.Server || record.Attrs.First("db.system", "db.system.name") != "" {
+		return false
+	}
+	said := valuesOf(record.Attrs)
+	return cmp.Or(said[providerName], said[responseModel], said[responseID], said[inputTokens], said[outputTokens]) != "" ||
+		record.Attrs.Get(evidence.PromptHash) != "" || evidence.HoldsAny(strings.ToLower(record.Name), []string{model, "chat", "llm", "completion", "generat"})
 }
 
 func readGenAI(record *evidence.Record, facts *Facts) {

@@ -33,7 +33,8 @@ type HTTP struct {
 	HidesRetries bool
 	Mutation     bool
 	// Body tells two requests apart where it differs: the tap's fingerprint, else the size.
-	Body string
+	Body    string
+	Gateway Gateway
 }
 
 func isHTTPClient(record *evidence.Record) bool {
@@ -97,6 +98,8 @@ func (h *HTTP) readHeader(attr evidence.Attr, answered int64) {
 		h.RetryAfter = cmp.Or(h.RetryAfter, RetryAfter(value, evidence.Time(answered)))
 	case inRequest && strings.HasSuffix(name, "idempotency-key"):
 		h.KeyHash = value
+	case inResponse:
+		h.Gateway.readHeader(name, value)
 	}
 }
 

@@ -25,17 +25,19 @@ var openInference = sender{
 			"reranker.query", "reranker.input_documents.", "reranker.output_documents.",
 		},
 
-		providerName:     {"llm.provider", "llm.system"},
-		finishReason:     {"llm.finish_reason"},
-		agentName:        {"agent.name"},
-		toolCallID:       {"tool.id", "tool_call.id"},
-		inputTokens:      {"llm.token_count.prompt"},
-		outputTokens:     {"llm.token_count.completion"},
-		totalTokens:      {"llm.token_count.total"},
-		cacheReadTokens:  {"llm.token_count.prompt_details.cache_read"},
-		cacheWriteTokens: {"llm.token_count.prompt_details.cache_write"},
-		reasoningTokens:  {"llm.token_count.completion_details.reasoning"},
-		Text:             {"tool.name", "llm.model_name", "embedding.model_name"},
+		providerName:      {"llm.provider", "llm.system"},
+		finishReason:      {"llm.finish_reason"},
+		agentName:         {"agent.name"},
+		toolCallID:        {"tool.id", "tool_call.id"},
+		inputTokens:       {"llm.token_count.prompt"},
+		outputTokens:      {"llm.token_count.completion"},
+		totalTokens:       {"llm.token_count.total"},
+		cacheReadTokens:   {"llm.token_count.prompt_details.cache_read"},
+		cacheWriteTokens:  {"llm.token_count.prompt_details.cache_write"},
+		reasoningTokens:   {"llm.token_count.completion_details.reasoning"},
+		inputAudioTokens:  {"llm.token_count.prompt_details.audio"},
+		outputAudioTokens: {"llm.token_count.completion_details.audio"},
+		Text:              {"tool.name", "llm.model_name", "embedding.model_name"},
 	},
 	role: func(record *evidence.Record) (Role, bool) {
 		switch strings.ToUpper(record.Attrs.Get(openInferenceKind)) {
@@ -48,8 +50,24 @@ var openInference = sender{
 		}
 		return Other, true
 	},
+	prepare: func(record *evidence.Record) {
+		if answer := record.Attrs.Get("output.value"); record.Attrs.Get(openInferenceKind) == "LLM" && strings.HasPrefix(answer, "{") {
+			derive(record, evidence.ResponseID, cmp.Or(gjson.Get(answer, "id").Str, gjson.Get(answer, "response_id").Str))
+		}
+	},
 	read: readOpenInference,
+	count: func(record *evidence.Record, _ *Facts, c *counts) {
+		scope := record.Origin.Scope
+		c.countsCache = strings.Contains(scope, "openinference") && evidence.HoldsAny(scope, countingCache)
+		// For Gemini's Interactions API it adds the cached tokens to an input that has them already.
+		if strings.HasSuffix(scope, "google_genai") && strings.Contains(record.Name, "Interactions") && c.cacheRead > 0 && c.input >= 2*c.cacheRead {
+			c.input, c.total = c.input-c.cacheRead, absent
+		}
+	},
 }
+
+// countingCache are the instrumentations that write a cache count whenever it is not zero.
+var countingCache = []string{"openai", "anthropic", "langchain", "bedrock", "google_genai", "claude_agent_sdk"}
 
 func readOpenInference(record *evidence.Record, facts *Facts) {
 	attrs, scope := record.Attrs, record.Origin.Scope

@@ -103,7 +103,8 @@ func (l *Labels) read(attr evidence.Attr) {
 	case "gen_ai.conversation.id":
 		l.Conversation = attr.Value
 	case "session.id", "conversation.id", "thread_id", "ai.telemetry.metadata.sessionId", "ai.telemetry.metadata.threadId",
-		"traceloop.association.properties.session_id", "traceloop.association.properties.thread_id", "langfuse.session.id":
+		"traceloop.association.properties.session_id", "traceloop.association.properties.thread_id", "langfuse.session.id",
+		"langsmith.metadata.thread_id", "langsmith.metadata.session_id", "langfuse.observation.metadata.thread_id":
 		// thread.id is left out: it is the operating system's thread.
 		l.Conversation = cmp.Or(l.Conversation, attr.Value)
 	case "metadata":

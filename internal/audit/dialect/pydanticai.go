@@ -20,9 +20,12 @@ var pydanticAI = sender{
 			"request_data", "response_data",
 		},
 
-		cacheReadTokens:  {"gen_ai.usage.details.cache_read_tokens", "gen_ai.usage.details.cache_read_input_tokens"},
-		cacheWriteTokens: {"gen_ai.usage.details.cache_write_tokens", "gen_ai.usage.details.cache_creation_input_tokens"},
-		reasoningTokens:  {"gen_ai.usage.details.reasoning_tokens"},
+		cacheReadTokens:      {"gen_ai.usage.details.cache_read_tokens", "gen_ai.usage.details.cache_read_input_tokens"},
+		cacheWriteTokens:     {"gen_ai.usage.details.cache_write_tokens", "gen_ai.usage.details.cache_creation_input_tokens"},
+		inputAudioTokens:     {"gen_ai.usage.details.input_audio_tokens"},
+		cacheReadAudioTokens: {"gen_ai.usage.details.cache_audio_read_tokens"},
+		outputAudioTokens:    {"gen_ai.usage.details.output_audio_tokens"},
+		reasoningTokens:      {"gen_ai.usage.details.reasoning_tokens"},
 	},
 	prepare: func(record *evidence.Record) {
 		var tools []string
@@ -31,6 +34,7 @@ var pydanticAI = sender{
 		}
 		derive(record, evidence.OutputTools, strings.Join(tools, " "))
 	},
+	count: func(_ *evidence.Record, _ *Facts, c *counts) { c.countsCache = true },
 	read: func(_ *evidence.Record, facts *Facts) {
 		if facts.Role == Model {
 			facts.Inside = facts.providerSDK()

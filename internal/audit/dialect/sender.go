@@ -22,7 +22,7 @@ type sender struct {
 	names names
 	// prepare runs at ingest. It copies what the audit needs out of content that is about to be dropped.
 	prepare func(*evidence.Record)
-	// home names the run of a log record that has no trace. It returns nil for one that needs none.
+	// home names the run of a log record, where its trace does not. It returns nil to leave the record as it is.
 	home func(*evidence.Record) []string
 
 	// role says what a record describes, unless it leaves that to the senders after it.
@@ -36,8 +36,10 @@ type sender struct {
 // senders runs from the particular to the general: libraries, then conventions.
 var senders = []*sender{
 	&own, &hooks,
-	&claudeCode, &anthropicSDK, &googleADK, &pydanticAI, &llamaIndex, &langChain, &crewAI, &langfuse, &mlflow,
-	&openInference, &vercel, &mcp, &openLLMetry, &genAI, &queues, &common,
+	&claudeCode, &codex, &geminiCLI,
+	&anthropicSDK, &bedrock, &googleGenAI, &liteLLM,
+	&googleADK, &pydanticAI, &llamaIndex, &langChain, &strands, &spring, &liveKit, &crewAI,
+	&langSmith, &langfuse, &mlflow, &openInference, &vercel, &mcp, &openLLMetry, &genAI, &queues, &common,
 }
 
 // A senderSet has bit n set for senders[n].
@@ -93,7 +95,7 @@ func Prepare(record *evidence.Record) (isTool bool) {
 	return set.role(record) == Tool
 }
 
-// Home names the run of a log record that has no trace, or returns nil if the audit can do without the record.
+// Home names the run of a log record that needs a trace made up for it, and returns nil for any other.
 func Home(record *evidence.Record) (key []string) {
 	for s := range sendersOf(record).generalFirst() {
 		if s.home != nil && key == nil {

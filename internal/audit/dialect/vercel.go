@@ -3,6 +3,8 @@ package dialect
 import (
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
 )
@@ -57,4 +59,26 @@ var vercel = sender{
 			facts.TryOf, facts.ShowsTries, facts.Inside = vercelSDK, true, Retrier{}
 		}
 	},
+	count: countVercel,
+}
+
+// countVercel mends versions 4 and 5, which pass on each provider's own counts, and the rest only in providerMetadata.
+func countVercel(record *evidence.Record, facts *Facts, c *counts) {
+	metadata := gjson.Parse(record.Attrs.Get("ai.response.providerMetadata"))
+	for _, provider := range metadata.ForEach {
+		c.take("usageMetadata", provider.Get("usageMetadata").Raw)
+	}
+	c.take("usage", metadata.Get("anthropic.usage").Raw)
+	if record.Attrs.Get("ai.operationId") == "" || record.Attrs.First("ai.usage.inputTokenDetails.noCacheTokens", "ai.usage.inputTokenDetails.cacheReadTokens") != "" {
+		return
+	}
+	// A stream's span has these as attributes, whenever the provider counts them.
+	c.cacheRead = max(c.cacheRead, tokensAt(metadata, "anthropic.cacheReadInputTokens", "bedrock.usage.cacheReadInputTokens", "openai.cachedPromptTokens"))
+	if written := tokensAt(metadata, "anthropic.cacheCreationInputTokens", "bedrock.usage.cacheWriteInputTokens"); written > 0 {
+		c.cacheWrite = written
+	}
+	c.cacheApart = evidence.HoldsAny(facts.Target.Provider, []string{"anthropic", "bedrock"})
+	if c.reasoningApart = strings.HasPrefix(facts.Target.Provider, "google") && !c.cacheApart; c.reasoningApart && c.answered == nil && max(c.reasoning, c.total) == absent {
+		c.omits = "thinking"
+	}
 }

@@ -190,12 +190,16 @@ func (r *rates) price(provider, model string, usage *run.Usage) *run.Price {
 		price.Terms = append(price.Terms, run.PriceTerm{Label: "refused input", Tokens: usage.Input})
 		return price
 	}
+	size := usage.Input
+	if usage.Summed {
+		size = 0 // A sum is long even where no request was.
+	}
 	for i, count := range r.divide(usage) {
 		u := unit(i)
 		switch rate := r.of(u); {
 		case count == 0:
 		case rate != nil:
-			price.Terms = append(price.Terms, run.PriceTerm{Label: units[u].label, Tokens: count, PerMillion: rate.forInput(usage.Input), Fee: u.isFee()})
+			price.Terms = append(price.Terms, run.PriceTerm{Label: units[u].label, Tokens: count, PerMillion: rate.forInput(size), Fee: u.isFee()})
 		case u.isFee():
 			price.Unlisted = append(price.Unlisted, units[u].label)
 		default:

@@ -97,23 +97,6 @@ func mayMentionTools(text string) bool {
 	return strings.Contains(text, "tool") || strings.Contains(text, "function")
 }
 
-// responseID finds the provider's id in a dumped response.
-func responseID(dump string) string {
-	if dump == "" {
-		return ""
-	}
-	value := parse(dump)
-	if !value.IsObject() {
-		return ""
-	}
-	id := firstOf(value, "llm_output.id", "id", "generations.0.0.message.kwargs.id").Str
-	// LangChain makes up an id of its own when the provider gave none.
-	if strings.HasPrefix(id, "run-") || strings.HasPrefix(id, "lc_run") {
-		return ""
-	}
-	return Text(id)
-}
-
 // digestMessage replaces one message that was sent as an event, in its body or its attributes.
 func digestMessage(role, body string, attrs evidence.Attrs) evidence.Attrs {
 	message := parse(body)
@@ -132,13 +115,17 @@ func digestMessage(role, body string, attrs evidence.Attrs) evidence.Attrs {
 	switch {
 	case role == "choice":
 		mentioned.read(message, 0)
+		mentioned.read(parse(content.Str), 0)
 		keep(&kept, evidence.ToolRequests, mentioned.requests())
 		keep(&kept, evidence.FinishReason, Text(message.Get("finish_reason").Str))
 		return kept
 	case role == "user":
 		keep(&kept, evidence.PromptComplaint, complaintIn(content.String()))
 	case role == "tool" && content.String() != "":
-		mentioned.replies = []toolReply{{id: message.Get("id").Str, content: content}}
+		// Strands puts Bedrock's parts here, each with its own id.
+		if mentioned.read(unquote(content), 0); !strings.Contains(content.String(), `"toolResult"`) {
+			mentioned = transcript{replies: []toolReply{{id: message.Get("id").Str, content: content}}}
+		}
 		keep(&kept, evidence.ToolReplies, mentioned.answers())
 	}
 	if content.String() != "" {

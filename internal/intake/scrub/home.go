@@ -9,12 +9,9 @@ import (
 	"github.com/retrylens/retrylens/internal/evidence"
 )
 
-// homeTrace gives a trace to a log record that has none but that the audit must see.
-// It returns zero for all others.
-func homeTrace(record *evidence.Record) evidence.TraceID {
-	key := dialect.Home(record)
-	if key == nil {
-		return evidence.TraceID{}
+// moveHome gives a trace to a log record that the audit must see, and that has none or one of no use.
+func moveHome(record *evidence.Record) {
+	if key := dialect.Home(record); key != nil {
+		record.Trace = xxh3.HashString128(record.Origin.Service + "\x00" + strings.Join(key, "\x00")).Bytes()
 	}
-	return xxh3.HashString128(record.Origin.Service + "\x00" + strings.Join(key, "\x00")).Bytes()
 }

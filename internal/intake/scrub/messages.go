@@ -48,10 +48,10 @@ func (t *transcript) read(value gjson.Result, depth int) {
 	if t.readPart(value, fields) {
 		return
 	}
-	if role := fields["role"].Str; (role == "assistant" || role == "model") && len(t.replies) > 0 {
+	if role := fields["role"].Str; (role == "assistant" || role == "model" || fields["type"].Str == "ai") && len(t.replies) > 0 {
 		*t = transcript{}
 	}
-	for _, key := range []string{"messages", "contents", "choices", "message", "output", "parts", "content", "tool_calls"} {
+	for _, key := range []string{"generations", "kwargs", "messages", "contents", "choices", "message", "output", "parts", "content", "tool_calls"} {
 		t.read(fields[key], depth+1)
 	}
 }
@@ -64,6 +64,7 @@ func (t *transcript) readPart(part gjson.Result, fields map[string]gjson.Result)
 	gemini := func(snake, camel string) bool { return fields[snake].IsObject() || fields[camel].IsObject() }
 	switch kind := fields["type"].Str; {
 	case kind == "tool_call_response", kind == "tool-result", kind == "tool_result", kind == "function_call_output",
+		kind == "tool" && fields["tool_call_id"].Exists(),
 		fields["role"].Str == "tool" && fields["content"].Exists() && !fields["content"].Get("0.toolCallId").Exists():
 		content := firstOf(part, "response", "result", "output", "content")
 		t.replies = append(t.replies, toolReply{id(), name(), content, fields["is_error"].Bool()})

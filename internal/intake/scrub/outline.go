@@ -81,7 +81,7 @@ var envelopeWords = []string{`"type"`, `rror"`, `"lc"`, `"raw_input"`, `"tool_ca
 func unwrapResult(result gjson.Result) (inner gjson.Result, isError bool) {
 	for range maxDepth {
 		result = unquote(result)
-		if result.IsArray() && result.Get("0.type").Str == "text" {
+		if result.IsArray() && (result.Get("0.type").Str == "text" || result.Get("#").Int() == 1 && result.Get("0.@keys").Raw == `["text"]`) {
 			result = firstOf(result, "0.text", "0.content")
 			continue
 		}
@@ -92,7 +92,7 @@ func unwrapResult(result gjson.Result) (inner gjson.Result, isError bool) {
 		isError = isError || firstOf(result, "isError", "is_error").Bool()
 		var next gjson.Result
 		switch {
-		case result.Get("output.lc").Exists():
+		case result.Get("output.lc").Exists(), result.Get("output.tool_call_id").Exists():
 			next = result.Get("output")
 		case result.Get("lc").Exists(), kind == "tool" && result.Get("data").IsObject():
 			next = firstOf(result, "kwargs", "data")

@@ -84,7 +84,7 @@ func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
 // plainPart returns what may be kept of a value under key. Of JSON that is its plain members.
 func plainPart(key, value string) (_ string, keeps bool) {
 	if strings.HasPrefix(value, "{") || strings.HasPrefix(value, "[") {
-		if parsed := parse(value); parsed.Type == gjson.JSON {
+		if parsed := parse(dialect.AsJSON(value)); parsed.Type == gjson.JSON {
 			kept := plainJSON(parsed, hintOf(key, noHint), 0, TextLimit)
 			return kept, kept != ""
 		}

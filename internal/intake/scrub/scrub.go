@@ -45,9 +45,7 @@ func (k Keep) Record(record *evidence.Record, harmless uint64) {
 	}
 	switch record.Kind {
 	case evidence.Log:
-		if record.Trace.IsZero() {
-			record.Trace = homeTrace(record)
-		}
+		moveHome(record)
 		if role := dialect.MessageRole(dialect.EventName(record)); role != "" {
 			record.Attrs, record.Message = digestMessage(role, record.Message, record.Attrs), ""
 		}
@@ -95,7 +93,7 @@ func keptValue(field dialect.Field, attr evidence.Attr) (_ string, keeps bool) {
 	case field == dialect.Parameters:
 		return Text(parse(attr.Value).Get("{model,stream,max_retries,service_tier}").Raw), true
 	case field == dialect.Figures:
-		attr = evidence.Attr{Value: dialect.AsJSON(attr.Value)}
+		attr.Key = ""
 	}
 	value, keeps := plainPart(attr.Key, attr.Value)
 	if !keeps {
@@ -138,7 +136,6 @@ func (k Keep) attributes(attrs evidence.Attrs, isTool bool, harmless uint64) evi
 	keep(&kept, evidence.CompletionShape, p.completion.shape())
 	keep(&kept, evidence.ToolReplies, history.answers())
 	keep(&kept, evidence.ToolRequests, answer.requests())
-	keep(&kept, evidence.ResponseID, responseID(p.completion.raw))
 	for _, attr := range p.derived {
 		keep(&kept, attr.Key, attr.Value)
 	}
