@@ -107,6 +107,7 @@ class Answer {
 
   /** Reads the whole events that have come, and reports whether the answer is a stream of them. */
   readEvents() {
+    /** @type {Buffer | undefined} */
     let rest;
     if (this.head.type.startsWith("application/vnd.amazon.eventstream")) rest = this.readFrames(this.take());
     else if (!this.head.type.startsWith("text/event-stream")) return false;
@@ -212,4 +213,5 @@ function decompress(encoding, body) {
   }
 }
 
-module.exports = { Answer, KEPT_PATHS };
+exports.Answer = Answer;
+exports.KEPT_PATHS = KEPT_PATHS;

@@ -211,4 +211,7 @@ function identifiers(toolArguments) {
   return (text.slice(0, 2048).match(/[\w.@-]{4,}/g) ?? []).filter((word) => /[\d@]/.test(word)).slice(0, 8);
 }
 
-module.exports = { Run, runOfPrompt, runOfToolWork, noteTurn };
+exports.Run = Run;
+exports.runOfPrompt = runOfPrompt;
+exports.runOfToolWork = runOfToolWork;
+exports.noteTurn = noteTurn;

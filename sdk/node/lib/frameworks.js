@@ -125,4 +125,4 @@ const targets = [
   },
 ];
 
-module.exports = { targets };
+exports.targets = targets;

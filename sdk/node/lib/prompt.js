@@ -56,7 +56,7 @@ function cut(value) {
 function resultsIn(message) {
   if (message?.role === "tool") return [{ id: message.tool_call_id, name: message.name, result: message.content }];
   if (message?.type === "function_call_output") return [{ id: message.call_id, result: message.output }];
-  return listOf(message?.content ?? message?.parts).flatMap((part) => {
+  return listOf(message?.content ?? message?.parts).flatMap(/** @returns {Prompt["results"]} */ (part) => {
     const { toolResult: bedrock, functionResponse: gemini } = part ?? {};
     if (part?.type === "tool_result") return [{ id: part.tool_use_id, result: part.content, is_error: part.is_error }];
     if (gemini) return [{ id: gemini.id, name: gemini.name, result: gemini.response }];

@@ -187,4 +187,4 @@ class Attempt {
   }
 }
 
-module.exports = { Attempt };
+exports.Attempt = Attempt;

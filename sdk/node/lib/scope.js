@@ -84,11 +84,13 @@ function enter(begin, work) {
     return settle(true, error);
   }
   if (result?.[Symbol.toStringTag] === "AsyncGenerator") return /** @type {T} */ (iterate(scope, result, settle));
-  // The promise that is returned stands in for the first, so an unhandled rejection stays one.
-  if (result?.constructor === Promise) return result.then(settle.bind(null, false), settle.bind(null, true));
+  if (!(result instanceof Promise)) return settle(false, result);
+  const settled = result.then(settle.bind(null, false), settle.bind(null, true));
+  // The new promise stands in for the first, so that an unhandled rejection stays one.
+  if (result.constructor === Promise) return /** @type {T} */ (settled);
   // A subclass has methods that its caller may need, as that of the OpenAI SDK does.
-  if (result instanceof Promise) return /** @type {T} */ (result.then(settle.bind(null, false), settle.bind(null, true)).catch(() => {}) && result);
-  return settle(false, result);
+  settled.catch(() => {});
+  return /** @type {T} */ (result);
 }
 
 /**
@@ -259,7 +261,7 @@ function explicitRun(name, { task, labels: given }, work) {
     return opened;
   }, work);
   // Lambda freezes the process as soon as its handler has answered.
-  return process.env.AWS_LAMBDA_FUNCTION_NAME && result?.constructor === Promise ? result.finally(exporter.flush) : result;
+  return process.env.AWS_LAMBDA_FUNCTION_NAME && result?.constructor === Promise ? /** @type {T} */ (result.finally(exporter.flush)) : result;
 }
 
 module.exports = { locate, framesIn, toolCall, invocation, together, explicitRun };

@@ -110,4 +110,6 @@ class Span {
   }
 }
 
-module.exports = { Span, failureOf, now };
+exports.Span = Span;
+exports.failureOf = failureOf;
+exports.now = now;
