@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // asJSON scans a column of JSON into a value.
@@ -34,8 +35,7 @@ type AlertFilter struct {
 }
 
 // clauses asks for one row more than a page, by the time in column.
-func (f AlertFilter) clauses(column string) (string, []any, error) {
-	w := &where{}
+func (f AlertFilter) clauses(w *where, column string) (string, []any, error) {
 	w.within(column, f.Range)
 	w.addIfSet("trigger = ?", f.Trigger)
 	err := w.past(column, "<", f.Cursor)
@@ -44,7 +44,9 @@ func (f AlertFilter) clauses(column string) (string, []any, error) {
 
 // Alerts returns a page of alerts, and the cursor of the next.
 func (r *Reader) Alerts(ctx context.Context, f AlertFilter) ([]alert.Alert, string, error) {
-	clauses, args, err := f.clauses("raised")
+	w := &where{}
+	w.in(scope.Apply(ctx), alertScope)
+	clauses, args, err := f.clauses(w, "raised")
 	if err != nil {
 		return nil, "", err
 	}
@@ -55,7 +57,7 @@ func (r *Reader) Alerts(ctx context.Context, f AlertFilter) ([]alert.Alert, stri
 
 // Deliveries returns a page of the delivery log, and the cursor of the next.
 func (r *Reader) Deliveries(ctx context.Context, f AlertFilter) ([]alert.Message, string, error) {
-	clauses, args, err := f.clauses("created")
+	clauses, args, err := f.clauses(&where{}, "created")
 	if err != nil {
 		return nil, "", err
 	}
@@ -73,9 +75,9 @@ func (r *Reader) FiringAlerts(ctx context.Context) ([]alert.Alert, error) {
 func (r *Reader) Silences(ctx context.Context) ([]alert.Silence, error) {
 	w := &where{}
 	w.within("until", Range{From: time.Now()})
-	return collect(ctx, r, `SELECT id, trigger, service, reason, until, author FROM (SELECT * FROM silences ORDER BY at DESC LIMIT 1 BY id)`+
+	return collect(ctx, r, `SELECT id, trigger, service, scope, reason, until, author FROM (SELECT * FROM silences ORDER BY at DESC LIMIT 1 BY id)`+
 		w.String()+`ORDER BY until`, w.args, func(s *alert.Silence) []any {
-		return []any{&s.ID, &s.TriggerID, &s.Service, &s.Reason, &s.Until, &s.By}
+		return []any{&s.ID, &s.TriggerID, &s.Service, asJSON{&s.Scope}, &s.Reason, &s.Until, &s.By}
 	})
 }
 
@@ -95,6 +97,7 @@ func (r *Reader) TriggerHistory(ctx context.Context, id string) ([]TriggerChange
 func (r *Reader) AlertCounts(ctx context.Context, within Range) (map[string]uint64, error) {
 	w := &where{}
 	w.within("raised", within)
+	w.in(scope.Apply(ctx), alertScope)
 	var counts map[string]uint64
 	err := r.conn.QueryRow(ctx, `SELECT sumMap(map(toString(trigger), toUInt64(1))) FROM alerts FINAL`+w.String(), w.args...).Scan(&counts)
 	return counts, err

@@ -13,14 +13,15 @@ import (
 // inBlocks stands in a question's SQL for the condition on which rows to read, and {block} for a row's block.
 const inBlocks = "{blocks}"
 
-// byBlock is collect for a question about the runs that started in a range, whose first column is the
-// block. It returns the rows of every block, for the caller to add up and not to change. ClickHouse is
+// byBlock is collect for a question about the runs of the context's scope that started in a range, whose first
+// column is the block. It returns the rows of every block, for the caller to add up and not to change. ClickHouse is
 // asked only about the blocks that have changed since the same question was put, or that the range cuts.
 func byBlock[T any](ctx context.Context, r *Reader, during Range, sql string, args []any, fields func(*T) []any) ([]T, error) {
 	s, err := r.surveyOnce(ctx)
 	if err != nil {
 		return nil, err
 	}
+	sql, args = narrowed(ctx, sql, args)
 	question := fmt.Sprintf("%s%#v", sql, args)
 	known := r.answers.recall(question)
 	var rows []T

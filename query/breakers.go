@@ -78,7 +78,7 @@ func (r *Reader) Breakers(ctx context.Context, during Range, service string) (Br
 }
 
 // aroundRange selects the runs that can tell a breaker's state at either end of a range.
-func aroundRange(during Range, service string) *where {
+func aroundRange(ctx context.Context, during Range, service string) *where {
 	if !during.From.IsZero() {
 		during.From = during.From.Add(-2 * breaker.Memory)
 	}
@@ -87,12 +87,13 @@ func aroundRange(during Range, service string) *where {
 	}
 	w := &where{}
 	w.within("start", during)
+	w.inPickedScope(ctx)
 	w.addIfSet("service = ?", service)
 	return w
 }
 
-func withBreakerEvents(during Range, service string) *where {
-	w := aroundRange(during, service)
+func withBreakerEvents(ctx context.Context, during Range, service string) *where {
+	w := aroundRange(ctx, during, service)
 	w.add("notEmpty(breaker_events.at)")
 	return w
 }
@@ -102,9 +103,9 @@ func (r *Reader) breakerEvents(ctx context.Context, during Range, service string
 		breaker.Sign
 		succeeded bool
 	}
-	w := aroundRange(during, service)
+	w := aroundRange(ctx, during, service)
 	// Few runs have events, and they are found faster without FINAL.
-	some := withBreakerEvents(during, service)
+	some := withBreakerEvents(ctx, during, service)
 	w.add("(anchor, id) IN (SELECT anchor, id FROM runs"+some.String()+")", some.args...)
 	rows, err := collect(ctx, r, `SELECT id, toBool(is_run AND outcome = 'succeeded'), service, instance,
 			e.target, e.at, e.service, e.instance, e.name, e.change, e.previous
@@ -124,7 +125,7 @@ func (r *Reader) breakerEvents(ctx context.Context, during Range, service string
 // breakerProbes returns the first success and the first failure of a target after each of its
 // breaker's events. Later attempts change no state.
 func (r *Reader) breakerProbes(ctx context.Context, during Range, service string) ([]breaker.Sign, error) {
-	w, events := aroundRange(during, service), withBreakerEvents(during, service)
+	w, events := aroundRange(ctx, during, service), withBreakerEvents(ctx, during, service)
 	w.add("(service, a_name) IN (SELECT service, target FROM events)")
 	return collect(ctx, r, `WITH events AS (
 			SELECT service, instance, e.target AS target, e.at AS at FROM runs FINAL ARRAY JOIN breaker_events AS e`+events.String()+`)

@@ -21,7 +21,7 @@ func spendFields(s *budget.Spend) []any {
 func budgetedRuns(b *budget.Budget) *where {
 	w := &where{}
 	w.add("is_run")
-	w.addIfSet("service = ?", b.Service)
+	w.in(b.Scope, store.RunScope)
 	return w
 }
 

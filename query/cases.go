@@ -9,6 +9,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/cases"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // Case is a case as it stands. The JSON names are those of the API.
@@ -92,6 +93,7 @@ func (r *Reader) Cases(ctx context.Context, f CaseFilter, p Paging) (CaseList, e
 	if err = cmp.Or(err, oneOf("order", p.Order, []string{"asc", "desc"})); err != nil {
 		return CaseList{}, err
 	}
+	w.in(scope.Apply(ctx), caseScope)
 	order, beyond := "DESC", "<"
 	if p.Order == "asc" {
 		order, beyond = "ASC", ">"
@@ -168,12 +170,14 @@ type CaseTally struct {
 	Services, Tools []string
 }
 
-// CaseTally counts all cases.
+// CaseTally counts the cases of the context's scope.
 func (r *Reader) CaseTally(ctx context.Context) (CaseTally, error) {
+	w := &where{}
+	w.in(scope.Apply(ctx), caseScope)
 	rows, err := collect(ctx, r, `SELECT toInt64(countIf(state = 'open')), toInt64(countIf(state != 'open')),
 			toInt64(countIf(state = 'open' AND at_most > 1)), minIf(at, state = 'open'),
-			arraySort(groupUniqArray(500)(toString(service))), arraySort(groupUniqArray(500)(toString(tool))) FROM case_states`,
-		nil, func(t *CaseTally) []any {
+			arraySort(groupUniqArray(500)(toString(service))), arraySort(groupUniqArray(500)(toString(tool))) FROM case_states`+w.String(),
+		w.args, func(t *CaseTally) []any {
 			return []any{&t.Open, &t.Closed, &t.MaybeRepeated, &t.Oldest, &t.Services, &t.Tools}
 		})
 	if err != nil {

@@ -29,6 +29,7 @@ func (r *Reader) pageOfRuns(ctx context.Context, f RunFilter, p Paging) ([]RunEn
 		return r.firstPage(ctx, f.Range, w, p)
 	}
 	w.within("start", f.Range)
+	w.inPickedScope(ctx)
 	if err := p.resume(w); err != nil {
 		return nil, err
 	}

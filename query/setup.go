@@ -84,6 +84,7 @@ func (r *Reader) Setup(ctx context.Context, during Range) ([]ServiceSetup, error
 	var runs where
 	runs.add("is_run")
 	runs.within("start", during)
+	runs.inPickedScope(ctx)
 	// The inner query reads narrow columns only, and its keys lead to the few rows that are needed whole.
 	latest, err := collect(ctx, r, `SELECT service, id, start, arrayDistinct(model_tries.response_id), visibility_json,
 			toBool(outcome = 'unfinished' AND toUnixTimestamp64Nano(start) + duration_ns > ?) FROM runs FINAL

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // Tool is a tool's figures in a range, and what is declared of it. The JSON names are those of the API.
@@ -129,8 +130,11 @@ func (r *Reader) addToolFigures(ctx context.Context, tools toolSet, during Range
 }
 
 func (r *Reader) addToolCases(ctx context.Context, tools toolSet) error {
-	rows, err := collect(ctx, r, `SELECT tool, toInt64(count()), toBool(max(kind = 'unknown_write')) FROM case_states WHERE state = 'open' GROUP BY tool`,
-		nil, func(t *Tool) []any { return []any{&t.Name, &t.OpenCases, &t.Writes} })
+	open := &where{}
+	open.add("state = 'open'")
+	open.in(scope.Apply(ctx), caseScope)
+	rows, err := collect(ctx, r, `SELECT tool, toInt64(count()), toBool(max(kind = 'unknown_write')) FROM case_states`+open.String()+`GROUP BY tool`,
+		open.args, func(t *Tool) []any { return []any{&t.Name, &t.OpenCases, &t.Writes} })
 	for _, row := range rows {
 		tool := tools.named(row.Name)
 		tool.OpenCases, tool.Writes = row.OpenCases, tool.Writes || row.Writes

@@ -12,7 +12,7 @@ import (
 func (r *Reader) OverdueCases(ctx context.Context, watch *alert.Trigger, before time.Time) ([]Case, error) {
 	w := &where{}
 	w.add("state = 'open' AND drill = ''")
-	w.addIfSet("service = ?", watch.Service)
+	w.in(watch.Scope, caseScope)
 	w.addIfSet("tool = ?", watch.Target)
 	w.within("opened", Range{To: before})
 	w.add("id NOT IN (SELECT case_id FROM alerts WHERE trigger = ?)", watch.ID)
@@ -31,6 +31,7 @@ func (r *Reader) LastSigns(ctx context.Context, service string, since time.Time)
 	w := &where{}
 	w.add("is_run AND "+alerting+" AND audited >= toDateTime(?)", max(since.Unix(), 0))
 	w.addIfSet("service = ?", service)
+	w.inPickedScope(ctx)
 	// A long run is heard from until its end. That is by the agent's clock, so our own bounds it.
 	// Older versions of a row show no later sign, which spares FINAL.
 	return collect(ctx, r, `SELECT service, argMax(id, heard), max(heard) AS last FROM (

@@ -21,6 +21,7 @@ func (r *Reader) RunsToReplay(ctx context.Context, f RunFilter) (runs []*run.Run
 		return nil, 0, err
 	}
 	w.add("is_run AND drill = ''")
+	w.inPickedScope(ctx)
 	if err := r.conn.QueryRow(ctx, `SELECT toInt64(count()) FROM runs FINAL`+w.String(), w.args...).Scan(&matching); err != nil {
 		return nil, 0, err
 	}

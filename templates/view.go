@@ -10,10 +10,12 @@ import (
 	"context"
 	"maps"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/retrylens/retrylens/internal/access"
 	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/query"
 )
 
@@ -32,6 +34,10 @@ type View struct {
 	Range  query.Range
 	Preset string
 	Zone   *time.Location
+	// Scope is the scope picker's choice.
+	Scope scope.Scope
+	// Ignored names the parameters of the address that nothing has read.
+	Ignored []string
 	// Flash is the message left by the request before.
 	Flash string
 	// Drills are the fault scripts that are on, and TapDropped counts the records that the tap lost.
@@ -65,7 +71,10 @@ func ViewOf(ctx context.Context) *View {
 // timeParams are the time picker's parameters, which every link carries on.
 var timeParams = []string{"range", "from", "to", "tz"}
 
-// Link is the address of path, with the picked time range and the given name, value pairs.
+// IsTimeParam reports whether a parameter is the time picker's.
+func IsTimeParam(name string) bool { return slices.Contains(timeParams, name) }
+
+// Link is the address of path, with the picked time range and scope, and the given name, value pairs.
 // An empty value removes its name. Escape users' text within path with url.PathEscape.
 func Link(ctx context.Context, path string, pairs ...string) string {
 	params := url.Values{}
@@ -74,7 +83,7 @@ func Link(ctx context.Context, path string, pairs ...string) string {
 			params.Set(name, value)
 		}
 	}
-	return address(ctx, path, params, pairs)
+	return address(ctx, path, params, append(ViewOf(ctx).Scope.Pairs(), pairs...))
 }
 
 // Here is the address of the first page of the current list, with the given pairs changed.

@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 
+	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"
 )
@@ -11,7 +12,7 @@ import (
 func (s *server) absence(ctx context.Context, f query.RunFilter) (templates.Absence, error) {
 	f.Range = query.Range{}
 	elsewhere, err := s.Reader.Totals(ctx, f)
-	a := templates.Absence{Elsewhere: elsewhere.Tally, Filtered: f != query.RunFilter{}}
+	a := templates.Absence{Elsewhere: elsewhere.Tally, Filtered: f != query.RunFilter{} || scope.Apply(ctx) != scope.Scope{}}
 	return a, err
 }
 

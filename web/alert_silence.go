@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/templates"
 )
 
@@ -18,7 +19,7 @@ func readSilence(c echo.Context) (draft alert.SilenceDraft, err error) {
 	}
 	fields, err := readForm(c)
 	return alert.SilenceDraft{
-		TriggerID: fields.Get("trigger_id"), Service: fields.Get("service"), Reason: fields.Get("reason"), For: fields.Get("for"),
+		TriggerID: fields.Get("trigger_id"), Scope: scope.Of(fields), Reason: fields.Get("reason"), For: fields.Get("for"),
 	}, err
 }
 

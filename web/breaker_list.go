@@ -10,7 +10,7 @@ import (
 )
 
 func (s *server) loadBreakers(c echo.Context) (query.Breakers, error) {
-	return s.Reader.Breakers(c.Request().Context(), timeRange(c), c.QueryParam("service"))
+	return s.Reader.Breakers(c.Request().Context(), timeRange(c), "")
 }
 
 func (s *server) listBreakers(c echo.Context) error {

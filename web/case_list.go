@@ -24,7 +24,7 @@ const (
 func caseQuery(c echo.Context) (f query.CaseFilter, p query.Paging, err error) {
 	var olderThan, openedFrom string
 	err = readFilters(c, map[string]*string{
-		"state": &f.State, "service": &f.Service, "tool": &f.Tool, "step": &f.Step, "kind": &f.Kind, "outcome": &f.Outcome,
+		"state": &f.State, "tool": &f.Tool, "step": &f.Step, "kind": &f.Kind, "outcome": &f.Outcome,
 		"run": &f.Run, "drills": &f.Drills, "q": &f.Search, "older_than": &olderThan, "opened_from": &openedFrom,
 		"order": &p.Order, "cursor": &p.Cursor,
 	})

@@ -22,6 +22,7 @@ func renderStatus(c echo.Context, status int, page templ.Component) error {
 		view(c).Flash, _ = url.QueryUnescape(cookie.Value)
 		setCookie(c, flashCookie, "", -1)
 	}
+	view(c).Ignored = ignoredBy(c)
 	var html bytes.Buffer
 	if err := page.Render(ctx, &html); err != nil {
 		return err

@@ -28,6 +28,7 @@ func (s *server) route(e *echo.Echo) {
 	e.GET("/breakers", s.listBreakers)
 	e.GET("/setup", s.showSetup)
 	e.GET("/compare", s.compareRuns)
+	e.GET("/scopes", s.offerScopes)
 
 	e.GET("/findings", s.listFindings)
 	e.GET("/findings/:rule", s.showFinding)

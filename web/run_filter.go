@@ -20,7 +20,7 @@ const (
 func runFilter(c echo.Context) (query.RunFilter, error) {
 	f := query.RunFilter{Range: timeRange(c)}
 	err := readFilters(c, map[string]*string{
-		"service": &f.Service, "model": &f.Model, "tool": &f.Tool, "user": &f.User, "task": &f.Task,
+		"model": &f.Model, "tool": &f.Tool, "task": &f.Task,
 		"target": &f.Target, "class": &f.Class, "rule": &f.Rule, "outcome": &f.Outcome, "has": &f.Has, "q": &f.Search,
 	})
 	if err != nil {

@@ -67,7 +67,8 @@ func New(config Config) http.Handler {
 	e.Pre(s.stripBase)
 	e.Use(
 		middleware.RecoverWithConfig(middleware.RecoverConfig{DisableStackAll: true, LogErrorFunc: panicError}),
-		secureHeaders, noStore, s.withView, s.refuseForeignHost, s.refuseCrossSite(), s.authorize, limitBody, withTime, readTogether,
+		secureHeaders, noStore, s.withView, s.refuseForeignHost, s.refuseCrossSite(), s.authorize, limitBody, withTime, withScope, readTogether,
+		nameIgnored,
 	)
 	s.route(e)
 	return e

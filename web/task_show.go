@@ -10,7 +10,7 @@ import (
 	"github.com/retrylens/retrylens/templates"
 )
 
-// loadTask reads a task over all time, oldest run first, since a task can outlast any picked range.
+// loadTask reads a task over all time, oldest run first, since a task can outlast any picked range or scope.
 func (s *server) loadTask(c echo.Context) (templates.TaskData, error) {
 	const runsShown = 100
 	task := templates.TaskData{ID: c.Param("id")}
@@ -18,7 +18,7 @@ func (s *server) loadTask(c echo.Context) (templates.TaskData, error) {
 	if c.Request().URL.RawPath != "" {
 		task.ID, _ = url.PathUnescape(task.ID)
 	}
-	ctx, f := c.Request().Context(), query.RunFilter{Task: task.ID}
+	ctx, f := unscoped(c), query.RunFilter{Task: task.ID}
 	var err error
 	if task.Totals, err = s.Reader.Totals(ctx, f); err != nil {
 		return task, err

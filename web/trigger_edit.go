@@ -11,6 +11,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/alert/channel"
+	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/templates"
 )
 
@@ -18,7 +19,7 @@ import (
 func draftOf(fields url.Values) alert.Draft {
 	draft := alert.Draft{
 		Name: fields.Get("name"), Event: cmp.Or(alert.Event(fields.Get("event")), alert.BudgetExceeded),
-		Service: fields.Get("service"), Target: fields.Get("target"), Metric: fields.Get("metric"),
+		Scope: scope.Of(fields), Target: fields.Get("target"), Metric: fields.Get("metric"),
 		Limit: alert.Number(fields.Get("limit")), Per: fields.Get("per"), After: fields.Get("after"),
 	}
 	for _, id := range fields["channel"] {
@@ -36,7 +37,7 @@ func draftOf(fields url.Values) alert.Draft {
 }
 
 func (s *server) renderTrigger(c echo.Context, status int, d templates.TriggerData) error {
-	ctx := c.Request().Context()
+	ctx := unscoped(c)
 	triggers, err := s.Store.Triggers(ctx)
 	if err != nil {
 		return err

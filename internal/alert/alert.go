@@ -10,6 +10,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/budget"
 	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // Alert is one thing that happened. The JSON names are those of the API and of webhooks.
@@ -19,11 +20,12 @@ type Alert struct {
 	TriggerID string `json:"trigger_id"`
 	Name      string `json:"name"`
 	Event     Event  `json:"event"`
-	Service   string `json:"service,omitempty"`
-	Target    string `json:"target,omitempty"`
-	RunID     string `json:"run_id,omitempty"`
-	Task      string `json:"task,omitempty"`
-	CaseID    string `json:"case_id,omitempty"`
+	// Scope is that of the run, or else of the trigger.
+	scope.Scope
+	Target string `json:"target,omitempty"`
+	RunID  string `json:"run_id,omitempty"`
+	Task   string `json:"task,omitempty"`
+	CaseID string `json:"case_id,omitempty"`
 
 	// Value and Limit are decimals of the metric, or dollars of a bill gap.
 	Metric budget.Metric `json:"metric,omitempty"`
@@ -66,25 +68,25 @@ const (
 // Silence keeps alerts from being sent until it expires. The JSON names are those of the API.
 type Silence struct {
 	ID string `json:"id"`
-	// An empty TriggerID or Service stands for all.
-	TriggerID string    `json:"trigger_id,omitempty"`
-	Service   string    `json:"service,omitempty"`
-	Reason    string    `json:"reason"`
-	Until     time.Time `json:"until"`
-	By        string    `json:"by,omitempty"`
+	// An empty TriggerID stands for all.
+	TriggerID string `json:"trigger_id,omitempty"`
+	scope.Scope
+	Reason string    `json:"reason"`
+	Until  time.Time `json:"until"`
+	By     string    `json:"by,omitempty"`
 }
 
 // SilenceDraft is a silence as it was typed or sent.
 type SilenceDraft struct {
 	TriggerID string `json:"trigger_id"`
-	Service   string `json:"service"`
-	Reason    string `json:"reason"`
-	For       string `json:"for"`
+	scope.Scope
+	Reason string `json:"reason"`
+	For    string `json:"for"`
 }
 
 // Parse checks a silence that starts now.
 func (d *SilenceDraft) Parse(triggers []Trigger, now time.Time) (Silence, error) {
-	s := Silence{TriggerID: d.TriggerID, Service: strings.TrimSpace(d.Service), Reason: strings.TrimSpace(d.Reason)}
+	s := Silence{TriggerID: d.TriggerID, Scope: d.Trimmed(), Reason: strings.TrimSpace(d.Reason)}
 	length, ok := budget.ParseDuration(d.For)
 	if !ok {
 		return s, Invalidf("for", "%.40q is not %s", d.For, budget.Durations)
@@ -93,8 +95,8 @@ func (d *SilenceDraft) Parse(triggers []Trigger, now time.Time) (Silence, error)
 		return s, Invalidf("trigger_id", "there is no such budget or watch")
 	}
 	s.Until = now.Add(length).UTC()
-	s.ID = NewID("sil", s.TriggerID, s.Service, s.Until.Format(time.RFC3339Nano))
-	return s, cmp.Or(oneLine("service", s.Service), oneLine("reason", s.Reason))
+	s.ID = NewID("sil", s.TriggerID, s.Words(), s.Until.Format(time.RFC3339Nano))
+	return s, cmp.Or(checkScope(s.Scope), oneLine("reason", s.Reason))
 }
 
 // Find returns the trigger with that id, or nil.
@@ -108,7 +110,7 @@ func Find(triggers []Trigger, id string) *Trigger {
 // SilencedBy reports whether one of the silences covers the alert.
 func (a *Alert) SilencedBy(silences []Silence) bool {
 	return slices.ContainsFunc(silences, func(s Silence) bool {
-		return (s.TriggerID == "" || s.TriggerID == a.TriggerID) && (s.Service == "" || s.Service == a.Service)
+		return (s.TriggerID == "" || s.TriggerID == a.TriggerID) && s.Covers(a.Scope)
 	})
 }
 

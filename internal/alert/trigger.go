@@ -17,6 +17,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/budget"
 	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // Event is what a trigger waits for.
@@ -39,7 +40,7 @@ const (
 type Trigger struct {
 	ID    string `json:"id"`
 	Event Event  `json:"event"`
-	// A watch uses the name, the service and the target. One for a bill gap has dollars as its limit.
+	// A watch uses the name, the scope and the target. One for a bill gap has dollars as its limit.
 	budget.Budget
 	// After is how long a case may stay open, or a service silent.
 	After    string    `json:"after,omitempty"`
@@ -89,15 +90,15 @@ func Budgets(triggers []Trigger) (budgets []budget.Budget) {
 
 // Draft is a trigger as it was typed in a form, sent to the API or written in the config file.
 type Draft struct {
-	Name    string         `json:"name"`
-	Event   Event          `json:"event"`
-	Service string         `json:"service"`
-	Target  string         `json:"target"`
-	Metric  string         `json:"metric"`
-	Limit   Number         `json:"limit"`
-	Per     string         `json:"per"`
-	After   string         `json:"after"`
-	Notify  []ChannelDraft `json:"notify"`
+	Name  string `json:"name"`
+	Event Event  `json:"event"`
+	scope.Scope
+	Target string         `json:"target"`
+	Metric string         `json:"metric"`
+	Limit  Number         `json:"limit"`
+	Per    string         `json:"per"`
+	After  string         `json:"after"`
+	Notify []ChannelDraft `json:"notify"`
 }
 
 // Number is the text of a JSON number or string.
@@ -130,12 +131,12 @@ const (
 
 // fieldsOf lists the fields that an event takes beside name and notify.
 var fieldsOf = map[Event][]string{
-	BudgetExceeded: {"service", "target", "metric", "limit", "per"},
-	UnknownWrite:   {"service", "target"},
-	CaseOpen:       {"service", "target", "after"},
-	BreakerTrip:    {"service", "target"},
+	BudgetExceeded: {"scope", "target", "metric", "limit", "per"},
+	UnknownWrite:   {"scope", "target"},
+	CaseOpen:       {"scope", "target", "after"},
+	BreakerTrip:    {"scope", "target"},
 	BillGap:        {"limit"},
-	ServiceSilent:  {"service", "after"},
+	ServiceSilent:  {"scope", "after"},
 }
 
 // IsKnown reports whether a trigger can wait for the event.
@@ -171,12 +172,18 @@ func (d *Draft) Parse(parseChannel func(ChannelDraft) (Channel, error)) (Trigger
 func (d *Draft) ParseCondition() (t Trigger, err error) {
 	word := func(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
 	t.Event, t.Metric, t.Per, t.After = Event(word(string(d.Event))), budget.Metric(word(d.Metric)), word(d.Per), word(d.After)
-	t.Service, t.Target = strings.TrimSpace(d.Service), strings.TrimSpace(d.Target)
+	t.Scope, t.Target = d.Trimmed(), strings.TrimSpace(d.Target)
 	if !t.Event.IsKnown() {
 		return t, Invalidf("event", "%.40q is not one of unknown_write, case_open, breaker_trip, bill_gap, service_silent", d.Event)
 	}
+	if pairs := t.Pairs(); len(pairs) > 0 && !t.Event.Takes("scope") {
+		return t, Invalidf(pairs[0], "it does not apply to %s", t.Event)
+	}
+	if err := checkScope(t.Scope); err != nil {
+		return t, err
+	}
 	for _, given := range [][2]string{
-		{"service", t.Service}, {"target", t.Target}, {"metric", d.Metric}, {"limit", string(d.Limit)}, {"per", t.Per}, {"after", t.After},
+		{"target", t.Target}, {"metric", d.Metric}, {"limit", string(d.Limit)}, {"per", t.Per}, {"after", t.After},
 	} {
 		if given[1] != "" && !t.Event.Takes(given[0]) {
 			return t, Invalidf(given[0], "it does not apply to %s", t.Event)
@@ -206,7 +213,7 @@ func (d *Draft) ParseCondition() (t Trigger, err error) {
 
 // Draft is the draft that saves the trigger unchanged.
 func (t *Trigger) Draft() Draft {
-	d := Draft{Name: t.Name, Event: t.Event, Service: t.Service, Target: t.Target, Metric: string(t.Metric), Per: t.Per, After: t.After}
+	d := Draft{Name: t.Name, Event: t.Event, Scope: t.Scope, Target: t.Target, Metric: string(t.Metric), Per: t.Per, After: t.After}
 	if t.Event.Takes("limit") {
 		d.Limit = Number(t.Limit.String())
 	}
@@ -214,6 +221,13 @@ func (t *Trigger) Draft() Draft {
 		d.Notify = append(d.Notify, ChannelDraft{ID: channel.ID})
 	}
 	return d
+}
+
+func checkScope(s scope.Scope) error {
+	if key, problem := s.Check(); problem != "" {
+		return Invalidf(key, "%s", problem)
+	}
+	return nil
 }
 
 func oneLine(field, text string) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // Metric is what a budget limits.
@@ -40,11 +41,11 @@ const (
 // Budget is a limit. Reaching it is allowed. The JSON names are those of the API.
 type Budget struct {
 	Name string `json:"name"`
-	// An empty Service or Target stands for all. A target is a model's or a tool's name.
-	Service string          `json:"service,omitempty"`
-	Target  string          `json:"target,omitempty"`
-	Metric  Metric          `json:"metric,omitempty"`
-	Limit   decimal.Decimal `json:"limit"`
+	scope.Scope
+	// Target is a model's or a tool's name. An empty one stands for all.
+	Target string          `json:"target,omitempty"`
+	Metric Metric          `json:"metric,omitempty"`
+	Limit  decimal.Decimal `json:"limit"`
 	// Per is PerRun, PerTask or the length of a sliding window.
 	Per string `json:"per,omitempty"`
 }
@@ -54,9 +55,6 @@ func (b *Budget) Window() time.Duration {
 	window, _ := ParseDuration(b.Per)
 	return window
 }
-
-// Covers reports whether the budget applies to a service.
-func (b *Budget) Covers(service string) bool { return b.Service == "" || b.Service == service }
 
 // Passed reports whether spent is over the limit.
 func (b *Budget) Passed(spent Spend) bool { return b.Metric.Of(spent).GreaterThan(b.Limit) }

@@ -11,6 +11,7 @@ import (
 	"github.com/retrylens/retrylens/internal/audit/audittest"
 	"github.com/retrylens/retrylens/internal/budget"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/internal/store/storetest"
 )
 
@@ -84,7 +85,7 @@ func TestATaskIsBreachedByTheRunsThatAddToItsExcess(t *testing.T) {
 	earlier := budget.Share{Spend: budget.Spend{Retries: 1}, Task: "ticket", Start: runs[0].Start.Add(-time.Hour)}
 	got := []string{
 		breached(budget.Budget{Per: "task"}), breached(budget.Budget{Per: "task"}, earlier),
-		breached(budget.Budget{Per: "run"}), breached(budget.Budget{Per: "task", Service: "other"}), breached(budget.Budget{Per: "1h"}),
+		breached(budget.Budget{Per: "run"}), breached(budget.Budget{Per: "task", Scope: scope.Scope{Service: "other"}}), breached(budget.Budget{Per: "1h"}),
 	}
 	if want := "13,013,,,"; strings.Join(got, ",") != want {
 		t.Errorf("breached runs %q, want %s", got, want)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/format"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // Record is a case with all that it needs of its run, as it outlives the run.
@@ -21,6 +22,7 @@ type Record struct {
 	User    string      `json:"user,omitempty"`
 	Outcome run.Outcome `json:"run_outcome"`
 	Drill   string      `json:"drill,omitempty"`
+	Tags    scope.Tags  `json:"tags,omitzero"`
 	// AgentHandoff is what the agent itself told a person when it stopped.
 	AgentHandoff string `json:"agent_handoff,omitempty"`
 	// Compensates is the tool whose write this one was to undo.
@@ -29,6 +31,11 @@ type Record struct {
 	Done        []string `json:"done,omitempty"`
 	Failed      []string `json:"failed,omitempty"`
 	AlsoUnknown []string `json:"also_unknown,omitempty"`
+}
+
+// Scope is that of the case's run.
+func (r *Record) Scope() scope.Scope {
+	return scope.Scope{Service: r.Service, User: r.User, Tags: r.Tags}
 }
 
 // mostLines keeps a handoff readable, and a run with thousands of cases from growing quadratically.
@@ -44,7 +51,7 @@ func Of(audited *run.Run) []Record {
 	for i, found := range audited.Cases {
 		records[i] = Record{
 			Case: found, RunID: audited.ID, RunName: audited.Name, Service: audited.Service, Task: audited.Task,
-			User: audited.User, Outcome: audited.Outcome, Drill: audited.Drill, AgentHandoff: audited.Handoff,
+			User: audited.User, Tags: audited.Tags, Outcome: audited.Outcome, Drill: audited.Drill, AgentHandoff: audited.Handoff,
 			Compensates: audited.Calls[found.Call-1].Compensates,
 			Done:        done, Failed: failed, AlsoUnknown: otherCases(audited.Cases, i),
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/intake/scrub"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // Config is what the file declares. The zero value declares nothing.
@@ -24,6 +25,8 @@ type Config struct {
 	Triggers []alert.Trigger
 	// KeepAttributes names the attributes whose text is stored.
 	KeepAttributes scrub.Keep
+	// Naming holds, under each key, the attribute that gives a run its value.
+	Naming scope.Scope
 }
 
 // Load reads a file whole or not at all; an error names the line. An empty path gives the zero Config.
@@ -50,6 +53,7 @@ func parse(r io.Reader) (*Config, error) {
 		"tools":   tools(&c.Tools),
 		"budgets": triggers(&c.Triggers, alert.BudgetExceeded),
 		"watches": triggers(&c.Triggers, ""),
+		"scope":   naming(c),
 		"keep_attributes": list(func(n *yaml.Node) error {
 			c.KeepAttributes = append(c.KeepAttributes, "")
 			return text(&c.KeepAttributes[len(c.KeepAttributes)-1])(n)

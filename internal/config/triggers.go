@@ -13,10 +13,10 @@ import (
 func triggers(into *[]alert.Trigger, event alert.Event) reader {
 	return list(func(n *yaml.Node) error {
 		draft := alert.Draft{Event: event}
-		keys := fields{
-			"name": text(&draft.Name), "service": text(&draft.Service), "target": text(&draft.Target),
+		keys := withScope(&draft.Scope, fields{
+			"name": text(&draft.Name), "target": text(&draft.Target),
 			"limit": text((*string)(&draft.Limit)), "notify": channels(&draft.Notify),
-		}
+		})
 		required := []string{"name", "metric", "limit"}
 		if event == "" {
 			keys["event"], keys["after"], required = text((*string)(&draft.Event)), text(&draft.After), []string{"name", "event"}

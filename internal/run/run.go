@@ -5,6 +5,8 @@ package run
 import (
 	"cmp"
 	"time"
+
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // Outcome says how a run ended.
@@ -32,6 +34,9 @@ type Run struct {
 	Start    time.Time `json:"start"`
 	End      time.Time `json:"end"`
 	Outcome  Outcome   `json:"outcome"`
+	scope.Tags
+	// TagsCut marks a run that had more labels, or longer tags, than are kept.
+	TagsCut bool `json:"tags_cut,omitempty"`
 	// Handoff is what the agent told a person when it stopped.
 	Handoff string `json:"handoff,omitempty"`
 	// Drill names the fault script that the run was exposed to.
@@ -68,6 +73,9 @@ type Run struct {
 // IsRun reports whether the trace holds a model or tool call, even one that cannot be read. Other traces are not counted
 // or listed, but may carry breaker events.
 func (r *Run) IsRun() bool { return len(r.Calls) > 0 || len(r.Skipped) > 0 || len(r.Visibility.Unread) > 0 }
+
+// Scope says where the run belongs.
+func (r *Run) Scope() scope.Scope { return scope.Scope{Service: r.Service, User: r.User, Tags: r.Tags} }
 
 // ByStart orders runs by start, and by id where that is the same.
 func ByStart(a, b *Run) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID)) }

@@ -54,7 +54,7 @@ func (s *Store) WriteTrigger(ctx context.Context, t *alert.Trigger, removed bool
 func (s *Store) WriteSilence(ctx context.Context, silence alert.Silence) error {
 	return s.Insert(ctx, "silences", Column{"id", []string{silence.ID}}, Column{"trigger", []string{silence.TriggerID}},
 		Column{"service", []string{silence.Service}}, Column{"reason", []string{silence.Reason}}, Column{"until", []time.Time{silence.Until}},
-		Column{"author", []string{silence.By}})
+		Column{"author", []string{silence.By}}, Column{"scope", [][]byte{PlainJSON(silence.Scope)}})
 }
 
 // PlainJSON encodes a value that holds nothing that JSON can refuse, such as a float or a time from telemetry.

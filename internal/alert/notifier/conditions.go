@@ -14,6 +14,7 @@ import (
 	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/budget"
 	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/query"
 )
 
@@ -42,7 +43,7 @@ func (n *Notifier) windowOver(ctx context.Context, t *alert.Trigger) ([]alert.Al
 	a := n.lasting(t, t.Service)
 	a.Target, a.RunID, a.URL = most.Target, most.WorstRun, "/runs/"+most.WorstRun
 	a.Value, a.Limit = t.Metric.Of(spent).String(), t.Limit.String()
-	a.Summary = fmt.Sprintf("%s reached %s.", cmp.Or(t.Service, "All services together"), t.Excess(spent))
+	a.Summary = fmt.Sprintf("%s reached %s.", cmp.Or(t.Words(), "All services together"), t.Excess(spent))
 	a.Cause = fmt.Sprintf("%s of %s took %s, in %s.",
 		most.Target, most.Service, t.Metric.Share(most.Spend), format.Plural(most.Runs, "run"))
 	return []alert.Alert{a}, nil
@@ -83,14 +84,14 @@ const (
 
 func (n *Notifier) silentServices(ctx context.Context, t *alert.Trigger, firing []alert.Alert) (alerts []alert.Alert, err error) {
 	now, patience := n.now(), t.Patience()
-	signs, err := n.reader.LastSigns(ctx, t.Service, now.Add(-patience-silenceMemory))
+	signs, err := n.reader.LastSigns(scope.Within(ctx, t.Scope), "", now.Add(-patience-silenceMemory))
 	if err != nil {
 		return nil, err
 	}
 	isSilent := func(since time.Time) bool { return now.Sub(since) > patience }
 	for _, a := range firing {
 		heard := slices.ContainsFunc(signs, func(s query.LastSign) bool { return s.Service == a.Service && !isSilent(s.At) })
-		if !heard && t.Covers(a.Service) {
+		if !heard && t.Covers(a.Scope) {
 			a.ID, a.Silenced = n.lasting(t, a.Service).ID, false
 			alerts = append(alerts, a)
 		}
@@ -106,7 +107,7 @@ func (n *Notifier) silentServices(ctx context.Context, t *alert.Trigger, firing 
 		a := n.lasting(t, sign.Service)
 		a.RunID, a.URL = sign.RunID, "/runs?"+url.Values{"service": {sign.Service}, "range": {"all"}}.Encode()
 		a.Summary = fmt.Sprintf("%s has sent no run for %s, past the limit of %s.",
-			sign.Service, format.Duration(now.Sub(sign.At).Truncate(time.Second)), format.Duration(patience))
+			a.Words(), format.Duration(now.Sub(sign.At).Truncate(time.Second)), format.Duration(patience))
 		a.Cause = "The agent has stopped, or its telemetry no longer arrives."
 		alerts = append(alerts, a)
 	}

@@ -162,8 +162,9 @@ func (n *Notifier) touchPossibleBreaches(ctx context.Context, b *budget.Budget) 
 		budget.Multiplication: "arrayMax(" + store.EveryAttempt("opens") + ")",
 		budget.Waste:          "retry_cost_usd + loop_cost_usd", budget.Cost: "cost_usd",
 	}[b.Metric]
+	inScope, args := store.RunsIn(b.Scope)
 	_, err := n.store.TouchRuns(ctx, store.Reaudit,
-		"(notEmpty(charges.at) OR ?) AND (? = '' OR service = ?) AND (toFloat64("+bound+") >= ? OR ? AND task != '')",
-		b.Metric == budget.Cost, b.Service, b.Service, b.Limit.InexactFloat64(), b.Per == budget.PerTask)
+		inScope+" AND (notEmpty(charges.at) OR ?) AND (toFloat64("+bound+") >= ? OR ? AND task != '')",
+		append(args, b.Metric == budget.Cost, b.Limit.InexactFloat64(), b.Per == budget.PerTask)...)
 	return err
 }

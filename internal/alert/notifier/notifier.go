@@ -119,6 +119,6 @@ func (n *Notifier) raise(ctx context.Context, alerts []alert.Alert) error {
 func newAlert(t *alert.Trigger, subject ...string) alert.Alert {
 	return alert.Alert{
 		ID: alert.NewID("al", append([]string{t.ID}, subject...)...), TriggerID: t.ID, Name: t.Name, Event: t.Event,
-		Service: t.Service, Target: t.Target, Metric: t.Metric, Per: t.Per,
+		Scope: t.Scope, Target: t.Target, Metric: t.Metric, Per: t.Per,
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/retrylens/retrylens/internal/audit/audittest"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/query"
 )
 
@@ -152,7 +153,7 @@ func TestACrashWhileGroupingNeitherLosesNorRepeatsAnAlert(t *testing.T) {
 
 func TestWindowsResolveAndSilencesExpire(t *testing.T) {
 	r := newRig(t)
-	saved := r.save(alert.Draft{Name: "Hourly", Metric: "retries", Limit: "5", Per: "1h", Service: "support"})
+	saved := r.save(alert.Draft{Name: "Hourly", Metric: "retries", Limit: "5", Per: "1h", Scope: scope.Scope{Service: "support"}})
 	r.importRecords(retrying(1, 9))
 	r.Write(slices.Concat(retrying(2, 3), retrying(3, 2), retrying(4, 9, evidence.Drill, "outage"))...)
 	r.expect()

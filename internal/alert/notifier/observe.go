@@ -103,7 +103,7 @@ func (n *Notifier) Observe(ctx context.Context, cause store.Cause, rows []store.
 // isNews reports whether something that happened at a time, in a run, is the trigger's to tell.
 // It is not if the run was known and the thing had happened before the trigger was saved.
 func isNews(t *alert.Trigger, row *store.Row, at time.Time) bool {
-	return t.Covers(row.Run.Service) && (row.Found.After(t.Changed) || at.After(t.Changed))
+	return t.Covers(row.Run.Scope()) && (row.Found.After(t.Changed) || at.After(t.Changed))
 }
 
 func (n *Notifier) budgetAlerts(ctx context.Context, t *alert.Trigger, rows []store.Row) (alerts []alert.Alert, err error) {
@@ -134,7 +134,7 @@ func (n *Notifier) budgetAlerts(ctx context.Context, t *alert.Trigger, rows []st
 		}
 		if t.Passed(spent) {
 			cause := t.MainCause(r)
-			a.Service, a.Target, a.RunID, a.Task, a.URL = r.Service, cause.Target.Name, r.ID, r.Task, "/runs/"+r.ID
+			a.Scope, a.Target, a.RunID, a.Task, a.URL = r.Scope(), cause.Target.Name, r.ID, r.Task, "/runs/"+r.ID
 			a.Value, a.Limit = t.Metric.Of(spent).String(), t.Limit.String()
 			a.Summary, a.Cause = fmt.Sprintf("%s of %s reached %s.", who, r.Service, t.Excess(spent)), cause.Text
 			alerts = append(alerts, a)
@@ -145,7 +145,7 @@ func (n *Notifier) budgetAlerts(ctx context.Context, t *alert.Trigger, rows []st
 
 func caseAlert(t *alert.Trigger, c *cases.Record, summary string) alert.Alert {
 	a := newAlert(t, c.ID)
-	a.Service, a.Target, a.RunID, a.Task, a.CaseID, a.URL = c.Service, c.Tool, c.RunID, c.Task, c.ID, "/cases/"+c.ID
+	a.Scope, a.Target, a.RunID, a.Task, a.CaseID, a.URL = c.Scope(), c.Tool, c.RunID, c.Task, c.ID, "/cases/"+c.ID
 	a.Summary, a.Cause = summary, c.Summary()+" "+c.StepTaken()
 	return a
 }
@@ -177,7 +177,7 @@ func tripAlerts(t *alert.Trigger, rows []store.Row) (alerts []alert.Alert) {
 			continue
 		}
 		a := newAlert(t, r.ID)
-		a.Service, a.Target, a.URL = r.Service, cmp.Or(sign.Target.Name, sign.Name), "/breakers"
+		a.Scope, a.Target, a.URL = r.Scope(), cmp.Or(sign.Target.Name, sign.Name), "/breakers"
 		a.Summary = fmt.Sprintf("The breaker %s of %s tripped.", sign.Name, r.Service)
 		if r.IsRun() {
 			a.RunID, a.URL, a.Cause = r.ID, "/runs/"+r.ID, failuresOf(r, a.Target)
