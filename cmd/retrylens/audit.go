@@ -70,7 +70,7 @@ func newOfflineAudit(configFile string, maxRetries *int, failOn []string) (*offl
 		return nil, badInput{err}
 	}
 	offline := &offlineAudit{
-		settings: audit.Settings{Prices: price.New(declared.Prices), Tools: declared.Tools},
+		settings: audit.Settings{Prices: price.New(declared.Prices), Tools: declared.Tools, Naming: declared.Naming},
 		budgets:  alert.Budgets(declared.Triggers),
 	}
 	if offline.gate, err = report.NewGate(maxRetries, failOn, offline.budgets); err != nil {

@@ -17,7 +17,7 @@ const module = "github.com/retrylens/retrylens/"
 var layers = [][]string{
 	{"evidence", "scope", "run", "format", "access", "intake/parcel", "store/compact", "store/engine"},
 	{"intake", "audit/dialect", "audit/wire", "audit/failure", "audit/price", "capture/snippet", "sdk"},
-	{"audit", "budget", "cases", "whatif"},
+	{"audit", "budget", "cases", "release", "whatif"},
 	{"alert", "bill", "config", "report", "tap"},
 	{"store"},
 	{"query", "ingest", "capture", "auditor", "alert/outbox", "tap/join"},

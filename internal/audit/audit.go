@@ -17,6 +17,7 @@ import (
 	"github.com/retrylens/retrylens/internal/audit/rule"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // Pricer prices a model attempt at its date. It returns nil for an unpriced model.
@@ -28,6 +29,8 @@ type Pricer interface {
 type Settings struct {
 	Prices Pricer
 	Tools  run.ToolTable
+	// Naming holds, under each key of a scope, an attribute that gives a run its value.
+	Naming scope.Scope
 }
 
 // Run audits the scrubbed records of one trace. Their order and any copies change nothing.
@@ -48,7 +51,7 @@ func Run(records []evidence.Record, settings Settings) *run.Run {
 	t.followThreads()
 	t.markRepeated()
 
-	audited := t.describe()
+	audited := t.describe(settings.Naming)
 	t.describeJobs(audited)
 	audited.Cases = t.findCases(audited.ID)
 	audited.Loops = t.findLoops(settings.Tools)
@@ -57,6 +60,13 @@ func Run(records []evidence.Record, settings Settings) *run.Run {
 	audited.Cases = append(audited.Cases, rule.DuplicateCases(audited)...)
 	audited.Findings = rule.Check(audited)
 	return audited
+}
+
+// ScopeOf is the part of Run that finds the run's scope. It reports whether a limit cut that.
+func ScopeOf(records []evidence.Record, service string, naming scope.Scope) (_ scope.Scope, cut bool) {
+	t := newTrace(records)
+	defer t.scratch.release()
+	return t.scope(t.root(), service, naming)
 }
 
 // All audits every trace among records, and returns them by start. Some may not be runs.

@@ -8,10 +8,11 @@ import (
 	"github.com/retrylens/retrylens/internal/audit/dialect"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // describe fills in what is true of the run as a whole.
-func (t *trace) describe() *run.Run {
+func (t *trace) describe(naming scope.Scope) *run.Run {
 	audited := &run.Run{ID: t.id.String(), Outcome: run.Unfinished, Evidence: t.evidence, Start: evidence.Time(0), End: evidence.Time(0)}
 	if len(t.nodes) == 0 {
 		return audited
@@ -28,7 +29,9 @@ func (t *trace) describe() *run.Run {
 		}
 	}
 	labels := t.labels()
-	audited.Task, audited.User = cmp.Or(labels.Task, labels.Conversation), labels.User
+	audited.Task = cmp.Or(labels.Task, labels.Conversation)
+	found, cut := t.scope(root, audited.Service, naming)
+	audited.User, audited.Tags, audited.TagsCut = found.User, found.Tags, cut
 	audited.Outcome = cmp.Or(labels.Outcome, audited.Outcome)
 	audited.Handoff, audited.Drill = labels.Handoff, labels.Drill
 	audited.Visibility = t.visibility(root, labels.Sampled)
@@ -74,6 +77,18 @@ func (t *trace) extent() (start, end time.Time) {
 	return evidence.Time(first.Start), evidence.Time(last)
 }
 
+// scope takes each part from the root, else from the earliest record that has it.
+func (t *trace) scope(root *node, service string, naming scope.Scope) (_ scope.Scope, cut bool) {
+	finder := scope.NewFinder(service, naming)
+	if root != nil {
+		finder.Read(root.record)
+	}
+	for _, n := range t.nodes {
+		finder.Read(n.record)
+	}
+	return finder.Scope()
+}
+
 // labels takes each label from the earliest record that has it.
 func (t *trace) labels() (all dialect.Labels) {
 	for _, n := range t.nodes {
@@ -82,7 +97,7 @@ func (t *trace) labels() (all dialect.Labels) {
 			continue
 		}
 		all.Task, all.Conversation = cmp.Or(all.Task, l.Task), cmp.Or(all.Conversation, l.Conversation)
-		all.User, all.Outcome = cmp.Or(all.User, l.User), cmp.Or(all.Outcome, l.Outcome)
+		all.Outcome = cmp.Or(all.Outcome, l.Outcome)
 		all.Handoff, all.Drill = cmp.Or(all.Handoff, l.Handoff), cmp.Or(all.Drill, l.Drill)
 		all.Sampled = all.Sampled || l.Sampled
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/audit/dialect"
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // readPrompt gathers a model unit's fingerprints from the one of its records that says most, since those of
@@ -86,7 +87,7 @@ func sameAsker(a, b *unit) bool {
 
 func (u *unit) user() string {
 	for n, level := u.leaf, 0; n != nil && level < maxAncestors; n, level = n.parent, level+1 {
-		if user := dialect.ReadLabels(n.record).User; user != "" {
+		if user := scope.UserOf(n.record); user != "" {
 			return user
 		}
 	}

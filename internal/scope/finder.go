@@ -8,8 +8,8 @@ import (
 	"github.com/retrylens/retrylens/internal/evidence"
 )
 
-// LabelAttribute, followed by a name, is the attribute that holds that label.
-const LabelAttribute = "retrylens.label."
+// labelAttribute, followed by a name, is the attribute that holds that label.
+const labelAttribute = "retrylens.label."
 
 // A source is what an attribute holds. Of two for one key, the lower rank wins.
 type source struct {
@@ -28,8 +28,8 @@ var usualSources = func() map[string]source {
 	return sources
 }()
 
-// Attributes lists those that hold a dimension, and the prefix of those that hold a label.
-func Attributes() []string { return append(slices.Sorted(maps.Keys(usualSources)), LabelAttribute) }
+// Attributes lists those that hold a dimension.
+func Attributes() []string { return slices.Sorted(maps.Keys(usualSources)) }
 
 // Finder works out a run's scope from its records.
 type Finder struct {
@@ -79,7 +79,7 @@ func (f *Finder) read(attrs evidence.Attrs, own bool) {
 		}
 		if usual, ok := usualSources[attr.Key]; ok {
 			f.note(usual, attr.Value, own)
-		} else if name, ok := strings.CutPrefix(attr.Key, LabelAttribute); ok && name != "" {
+		} else if name, ok := strings.CutPrefix(attr.Key, labelAttribute); ok && name != "" {
 			f.note(source{key: LabelPrefix + name, rank: 1}, attr.Value, own)
 		}
 	}

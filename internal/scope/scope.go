@@ -84,6 +84,16 @@ func (s Scope) Covers(other Scope) bool {
 	return true
 }
 
+// Overlaps reports whether some run could lie in both scopes.
+func (s Scope) Overlaps(other Scope) bool {
+	for key, wanted := range s.All() {
+		if value := other.Get(key); value != "" && value != wanted {
+			return false
+		}
+	}
+	return true
+}
+
 // Of reads a scope from an address or a form, and leaves the other fields alone.
 func Of(fields url.Values) (s Scope) {
 	for key := range fields {

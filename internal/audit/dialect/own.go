@@ -78,7 +78,6 @@ func statedFlaw(record *evidence.Record) string {
 type Labels struct {
 	// Task is retrylens.task.id; Conversation is the fallback for it.
 	Task, Conversation string
-	User               string
 	Outcome            run.Outcome
 	Handoff            string
 	Drill              string
@@ -109,8 +108,6 @@ func (l *Labels) read(attr evidence.Attr) {
 		l.Conversation = cmp.Or(l.Conversation, attr.Value)
 	case "metadata":
 		l.Conversation = cmp.Or(l.Conversation, gjson.Get(attr.Value, "thread_id").String())
-	case "user.id", "enduser.id", "ai.telemetry.metadata.userId", "traceloop.association.properties.user_id":
-		l.User = attr.Value
 	case "retrylens.run.outcome":
 		if outcome := run.Outcome(strings.ToLower(attr.Value)); outcome == run.Parked || outcome == run.HandedOff || outcome == run.Compensated {
 			l.Outcome = outcome

@@ -1,0 +1,271 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
+	"github.com/retrylens/retrylens/internal/store"
+)
+
+// BreakdownQuestion asks where the money of some runs went.
+type BreakdownQuestion struct {
+	Filter RunFilter
+	// By is a key of a scope, "model" or "tool".
+	By string
+	// Limit is how many groups are named. Sort is what picks and orders them: "cost", the default, or "waste".
+	Limit int
+	Sort  string
+	// Buckets, if it has any, divides each group's money over time.
+	Buckets Buckets
+}
+
+// Group is one value's part of the totals. The JSON names are those of the API.
+type Group struct {
+	// Key is empty for what has no value.
+	Key string `json:"key"`
+	// Rest marks the group of all values past the limit.
+	Rest bool `json:"rest,omitempty"`
+	run.Summary
+	Gaps
+	// RunsUsing differs from Runs by model and tool, where a run is counted for its first and used by all.
+	RunsUsing     int64 `json:"runs_using"`
+	SucceededRuns int64 `json:"succeeded_runs"`
+	// Cost and Waste have one amount for each bucket.
+	Cost  []decimal.Decimal `json:"-"`
+	Waste []decimal.Decimal `json:"-"`
+}
+
+// Breakdown is groups that add up to Total exactly.
+type Breakdown struct {
+	Groups []*Group
+	Total  Group
+}
+
+// restKey stands for the values past the limit. No name holds it, as ingest keeps text valid.
+const restKey = "\xff"
+
+// A source is rows to add up by a key: whole runs, or the elements of one of their arrays.
+type source struct {
+	key     string
+	keyArgs []any
+	// join is an ARRAY JOIN, and only a condition on its rows. figures then has the figures that it holds.
+	join, only string
+	figures    map[string]string
+}
+
+// runFigures are those of a group beside totalColumns, in the order of groupFields.
+var runFigures = []struct{ name, ofRun string }{
+	{"runs", "is_run"}, {"runs_using", "is_run"}, {"succeeded", "is_run AND outcome = 'succeeded'"},
+	{"blind", "is_run AND blind"}, {"sampled", "is_run AND sampled"}, {"cut", "is_run AND cut"}, {"set_aside", "set_aside != ''"},
+}
+
+func groupFields(g *Group) []any {
+	return append(totalFields(&g.Totals), &g.Runs, &g.RunsUsing, &g.SucceededRuns, &g.BlindRuns, &g.SampledRuns, &g.CutRuns, &g.SetAsideRuns)
+}
+
+// figure is SQL for one row's part of a figure, given that of a whole run.
+func (s *source) figure(name, ofRun string) string {
+	if s.join != "" {
+		ofRun = cmp.Or(s.figures[name], "0")
+	}
+	if strings.HasSuffix(name, "_usd") {
+		return "toDecimal128(" + ofRun + ", 18)"
+	}
+	return "toInt64(" + ofRun + ")"
+}
+
+func (s *source) money(sort string) string {
+	if sort == "waste" {
+		return s.figure("retry_cost_usd", "retry_cost_usd") + " + " + s.figure("loop_cost_usd", "loop_cost_usd")
+	}
+	return s.figure("cost_usd", "cost_usd")
+}
+
+// Breakdown adds up the runs that meet a filter by one dimension.
+func (r *Reader) Breakdown(ctx context.Context, q BreakdownQuestion) (Breakdown, error) {
+	sources, ofTargets := targetSources[q.By]
+	if !ofTargets {
+		key, args := store.RunScope(q.By)
+		sources = []source{{key: key, keyArgs: args}}
+	}
+	if !ofTargets && !scope.IsKey(q.By) {
+		var keys []string
+		for _, d := range scope.Dimensions {
+			keys = append(keys, d.Key)
+		}
+		return Breakdown{}, invalidf("by: %.100q is not one of %s, model, tool, label.KEY.", q.By, strings.Join(keys, ", "))
+	}
+	w, err := q.Filter.whereByBlock()
+	if err = cmp.Or(err, oneOf("sort", q.Sort, []string{"cost", "waste"})); err != nil {
+		return Breakdown{}, err
+	}
+	named, err := r.leadingKeys(ctx, q, sources)
+	if err != nil {
+		return Breakdown{}, fmt.Errorf("rank groups: %w", err)
+	}
+	groups := groupSet{buckets: q.Buckets.Count}
+	for _, s := range sources {
+		if err := r.addGroups(ctx, &groups, q, w, s, named); err != nil {
+			return Breakdown{}, err
+		}
+	}
+	if ofTargets {
+		// What no model or tool accounts for is the difference from the whole runs.
+		whole := groupSet{buckets: q.Buckets.Count}
+		if err := r.addGroups(ctx, &whole, q, w, source{key: "''"}, nil); err != nil {
+			return Breakdown{}, err
+		}
+		remainder := whole.sum()
+		remainder.add(groups.sum(), -1)
+		remainder.RunsUsing = remainder.Runs
+		groups.named("").add(remainder, 1)
+	}
+	return groups.breakdown(q.Sort), nil
+}
+
+// leadingKeys reads a few narrow columns, so that a hundred thousand users cost one quick pass.
+func (r *Reader) leadingKeys(ctx context.Context, q BreakdownQuestion, sources []source) ([]string, error) {
+	w, err := q.Filter.where()
+	if err != nil {
+		return nil, err
+	}
+	w.inPickedScope(ctx)
+	var parts []string
+	var args []any
+	for _, s := range sources {
+		parts = append(parts, `SELECT toString(`+s.key+`) AS key, `+s.money(q.Sort)+` AS usd FROM runs FINAL `+s.join+w.String()+`AND `+cmp.Or(s.only, "true"))
+		args = slices.Concat(args, s.keyArgs, w.args)
+	}
+	keys, err := collect(ctx, r, `SELECT key FROM (`+strings.Join(parts, " UNION ALL ")+`) WHERE key != '' GROUP BY key ORDER BY sum(usd) DESC, count() DESC, key LIMIT ?`,
+		append(args, q.Limit), func(key *string) []any { return []any{key} })
+	// The same keys in another order are the same question, whose answers byBlock remembers.
+	slices.Sort(keys)
+	return keys, err
+}
+
+func (r *Reader) addGroups(ctx context.Context, groups *groupSet, q BreakdownQuestion, w *where, s source, named []string) error {
+	var sums []string
+	for _, column := range totalColumns {
+		sums = append(sums, "sum("+s.figure(column, column)+")")
+	}
+	for _, f := range runFigures {
+		sums = append(sums, "sum("+s.figure(f.name, f.ofRun)+")")
+	}
+	bucket := "toInt64(0)"
+	if q.Buckets.Count > 0 {
+		bucket = q.Buckets.number("start")
+	}
+	type row struct {
+		Group
+		bucket int64
+	}
+	rows, err := byBlock(ctx, r, q.Filter.Range, `WITH toString(`+s.key+`) AS value
+		SELECT {block}, if(value IN ? OR value = '', value, unhex('ff')) AS shown, `+bucket+` AS bucket, `+strings.Join(sums, ", ")+`
+		FROM runs FINAL `+s.join+w.String()+`AND `+cmp.Or(s.only, "true")+` GROUP BY block, shown, bucket`,
+		slices.Concat(s.keyArgs, []any{append(named, "")}, w.args), func(r *row) []any { return append([]any{&r.Key, &r.bucket}, groupFields(&r.Group)...) })
+	if err != nil {
+		return fmt.Errorf("add up groups: %w", err)
+	}
+	for _, row := range rows {
+		g := groups.named(row.Key)
+		g.add(&row.Group, 1)
+		if q.Buckets.Count == 0 {
+			continue
+		}
+		if at, ok := q.Buckets.index(row.bucket); ok {
+			g.Cost[at], g.Waste[at] = run.AddUSD(g.Cost[at], row.CostUSD), run.AddUSD(g.Waste[at], row.WasteUSD())
+		}
+	}
+	return nil
+}
+
+// add adds other to g, or with a sign of -1 takes it away.
+func (g *Group) add(other *Group, sign int64) {
+	plus := func(sum *decimal.Decimal, usd decimal.Decimal) {
+		if sign < 0 {
+			usd = usd.Neg()
+		}
+		*sum = run.AddUSD(*sum, usd)
+	}
+	parts := groupFields(other)
+	for i, sum := range groupFields(g) {
+		switch sum := sum.(type) {
+		case *int64:
+			*sum += sign * *parts[i].(*int64)
+		case *decimal.Decimal:
+			plus(sum, *parts[i].(*decimal.Decimal))
+		}
+	}
+	for i := range other.Cost {
+		plus(&g.Cost[i], other.Cost[i])
+		plus(&g.Waste[i], other.Waste[i])
+	}
+}
+
+type groupSet struct {
+	buckets int
+	byKey   map[string]*Group
+}
+
+func (s *groupSet) blank() *Group {
+	return &Group{Cost: make([]decimal.Decimal, s.buckets), Waste: make([]decimal.Decimal, s.buckets)}
+}
+
+func (s *groupSet) named(key string) *Group {
+	if s.byKey == nil {
+		s.byKey = map[string]*Group{}
+	}
+	if s.byKey[key] == nil {
+		g := s.blank()
+		if g.Key, g.Rest = key, key == restKey; g.Rest {
+			g.Key = "(other)"
+		}
+		s.byKey[key] = g
+	}
+	return s.byKey[key]
+}
+
+func (s *groupSet) sum() *Group {
+	sum := s.blank()
+	for _, g := range s.byKey {
+		sum.add(g, 1)
+	}
+	return sum
+}
+
+func (s *groupSet) breakdown(sort string) Breakdown {
+	b := Breakdown{Groups: []*Group{}, Total: *s.sum()}
+	b.Total.RunsUsing = b.Total.Runs
+	for _, g := range s.byKey {
+		if !g.isEmpty() {
+			b.Groups = append(b.Groups, g)
+		}
+	}
+	slices.SortFunc(b.Groups, func(x, y *Group) int {
+		byWaste, byCost := y.WasteUSD().Cmp(x.WasteUSD()), y.CostUSD.Cmp(x.CostUSD)
+		switch {
+		case x.Rest:
+			return 1
+		case y.Rest:
+			return -1
+		case sort == "waste":
+			byCost = cmp.Or(byWaste, byCost)
+		}
+		return cmp.Or(byCost, cmp.Compare(y.RunsUsing, x.RunsUsing), cmp.Compare(x.Key, y.Key))
+	})
+	return b
+}
+
+func (g *Group) isEmpty() bool {
+	return !slices.ContainsFunc(groupFields(g), func(field any) bool {
+		count, isCount := field.(*int64)
+		return isCount && *count != 0 || !isCount && !field.(*decimal.Decimal).IsZero()
+	})
+}

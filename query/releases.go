@@ -1,0 +1,114 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/retrylens/retrylens/internal/release"
+	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
+)
+
+const (
+	versionSQL = "tags.value[indexOf(tags.key, 'version')]"
+	// comparedRuns leaves out drills, whose faults were made on purpose.
+	comparedRuns  = ` FROM runs FINAL WHERE is_run AND drill = '' AND {blocks} `
+	countUnpriced = `toInt64(countIf(unpriced_attempts + usage_missing_attempts > 0))`
+)
+
+// Releases returns the versions of each service in all time, the newest first.
+func (r *Reader) Releases(ctx context.Context) ([]release.Release, error) {
+	rows, err := byBlock(ctx, r, Range{}, `SELECT {block}, service, `+versionSQL+` AS named, min(start), max(start), toInt64(count()),
+			sum(retries), sum(cost_usd), sum(`+wasteSQL+`), `+countUnpriced+comparedRuns+`AND named != '' GROUP BY block, service, named`,
+		nil, func(v *release.Release) []any {
+			return []any{&v.Service, &v.Version, &v.First, &v.Last, &v.Runs, &v.Retries, &v.CostUSD, &v.WasteUSD, &v.UnpricedRuns}
+		})
+	if err != nil {
+		return nil, fmt.Errorf("list releases: %w", err)
+	}
+	all := addUp(rows, func(v *release.Release) [2]string { return [2]string{v.Service, v.Version} }, func(sum, v *release.Release) {
+		sum.First, sum.Last = earlier(sum.First, v.First), later(sum.Last, v.Last)
+		sum.Runs, sum.Retries, sum.UnpricedRuns = sum.Runs+v.Runs, sum.Retries+v.Retries, sum.UnpricedRuns+v.UnpricedRuns
+		sum.CostUSD, sum.WasteUSD = run.AddUSD(sum.CostUSD, v.CostUSD), run.AddUSD(sum.WasteUSD, v.WasteUSD)
+	})
+	release.Order(all)
+	return all, nil
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// ReleasePair is two versions or periods to compare.
+type ReleasePair struct{ A, B release.Selection }
+
+// CompareReleases sets B against A, within the context's scope.
+func (r *Reader) CompareReleases(ctx context.Context, pair ReleasePair) (release.Comparison, error) {
+	sides := []*release.Measured{{Selection: pair.A}, {Selection: pair.B}}
+	picked := scope.Apply(ctx)
+	for _, side := range sides {
+		within := picked
+		if side.Version != "" {
+			within = picked.With(scope.Version, side.Version)
+		}
+		if err := r.measure(scope.Within(ctx, within), side); err != nil {
+			return release.Comparison{}, fmt.Errorf("compare releases: %w", err)
+		}
+	}
+	traffic, err := r.runsPerMonth(scope.Within(ctx, picked.With(scope.Version, "")))
+	return release.Compare(sides[0], sides[1], traffic), err
+}
+
+func (r *Reader) measure(ctx context.Context, side *release.Measured) error {
+	type row struct {
+		release.Sums
+		findings map[string]int64
+	}
+	moments := func(figure string) string { return fmt.Sprintf("sum(toFloat64(%[1]s)), sum(pow(toFloat64(%[1]s), 2))", figure) }
+	failedFirst := func(tries string) string {
+		return fmt.Sprintf("arrayCount((opens, failed) -> opens > 0 AND failed, %[1]s.opens, %[1]s.failed)", tries)
+	}
+	rows, err := byBlock(ctx, r, Range{side.From, side.To}, `SELECT {block}, toInt64(count()), toInt64(countIf(outcome = 'failed')), `+countUnpriced+`,
+			sum(model_calls + tool_calls), toInt64(sum(`+failedFirst("model_tries")+` + `+failedFirst("tool_tries")+`)),
+			`+moments("cost_usd")+`, `+moments(wasteSQL)+`, `+moments("retries")+`,
+			sumMap(mapFromArrays(arrayDistinct(arrayMap((rule, name) -> concat(rule, ' ', name), findings.rule, findings.name)) AS subjects,
+				arrayMap(subject -> toInt64(1), subjects)))`+comparedRuns+`GROUP BY block`,
+		nil, func(s *row) []any {
+			return []any{
+				&s.Runs, &s.FailedRuns, &s.UnpricedRuns, &s.Calls, &s.FailedFirst,
+				&s.Cost.Sum, &s.Cost.Squares, &s.Waste.Sum, &s.Waste.Squares, &s.Retries.Sum, &s.Retries.Squares, &s.findings,
+			}
+		})
+	for _, row := range rows {
+		row.Findings = map[release.Subject]int64{}
+		for subject, runs := range row.findings {
+			rule, target, _ := strings.Cut(subject, " ")
+			row.Findings[release.Subject{Rule: rule, Target: target}] = runs
+		}
+		side.Add(&row.Sums)
+	}
+	return err
+}
+
+// runsPerMonth goes by the week up to the latest run. Less than a day of runs counts as a day, so that a burst is not a rate.
+func (r *Reader) runsPerMonth(ctx context.Context) (int64, error) {
+	all, err := r.Totals(ctx, RunFilter{Range: Range{To: time.Now().Add(time.Minute)}})
+	if err != nil || all.Runs == 0 {
+		return 0, err
+	}
+	since := later(all.First, all.Last.Add(-7*day))
+	week, err := r.Totals(ctx, RunFilter{Range: Range{From: since, To: all.Last.Add(time.Nanosecond)}})
+	return int64(float64(week.Runs) * float64(30*day) / float64(max(all.Last.Sub(since), day))), err
+}
