@@ -79,7 +79,7 @@ func (f FindingFilter) rank(a, b *FindingGroup) int {
 	return rank
 }
 
-// Findings groups the findings that meet f, muted ones included. Trends follow zone's clock.
+// Findings groups the findings that meet f, muted ones included, and apart where a mute covers only some. Trends follow zone's clock.
 func (r *Reader) Findings(ctx context.Context, f FindingFilter, zone *time.Location) (Findings, error) {
 	err := cmp.Or(oneOf("sort", f.Sort, slices.Sorted(maps.Keys(wasteOrders))), oneOf("order", f.Order, []string{"asc", "desc"}),
 		oneOf("severity", f.Severity, []run.Severity{run.Critical, run.Warning}))
@@ -100,15 +100,17 @@ func (r *Reader) Findings(ctx context.Context, f FindingFilter, zone *time.Locat
 	if found.Groups, err = r.findingGroups(ctx, f, runs, found.Buckets); err != nil {
 		return Findings{}, fmt.Errorf("group findings: %w", err)
 	}
-	mutes, err := r.Mutes(ctx)
-	for _, group := range found.Groups {
-		group.Mute = mutes.Of(group.Topic)
-	}
 	slices.SortFunc(found.Groups, f.rank)
 	return found, err
 }
 
 func (r *Reader) findingGroups(ctx context.Context, f FindingFilter, runs *where, buckets Buckets) ([]*FindingGroup, error) {
+	mutes, err := r.Mutes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	named := mutedValuesOf(mutes)
+	place, placeArgs := named.sql()
 	each := &where{}
 	each.addIfSet("rule = ?", f.Rule)
 	each.addIfSet("target = ?", f.Target)
@@ -119,29 +121,35 @@ func (r *Reader) findingGroups(ctx context.Context, f FindingFilter, runs *where
 		severity, grade string
 		last            time.Time
 		counts          map[int64]int64
+		place           []string
 	}
 	rows, err := byBlock(ctx, r, f.Range, `SELECT block, rule, service, target, grade, any(severity), toInt64(count()), toInt64(countIf(nth = 1)),
 			sum(usd), sum(lost), sum(tries), countIf(gaps AND (kind = 'model' AND tries > 0 OR usd > 0 OR rule IN ('no-progress-loop', 'work-redone'))) > 0,
-			countIf(at_most AND usd > 0) > 0, max(start), sumMap(map(bucket, toInt64(1)))
-		FROM (SELECT {block}, service, start, `+buckets.number("start")+` AS bucket, `+costMayBeMore+` > 0 AS gaps, cost_at_most_attempts > 0 AS at_most,
+			countIf(at_most AND usd > 0) > 0, max(start), sumMap(map(bucket, toInt64(1))), place
+		FROM (SELECT {block}, service, `+place+` AS place, start, `+buckets.number("start")+` AS bucket, `+costMayBeMore+` > 0 AS gaps, cost_at_most_attempts > 0 AS at_most,
 				findings.rule AS rule, findings.name AS target, findings.kind AS kind, findings.grade AS grade, findings.severity AS severity,
 				findings.wasted_usd AS usd, findings.wasted_time_ns AS lost, findings.wasted_attempts AS tries,
 				arrayEnumerateUniq(rule, target, grade) AS nth
 			FROM runs FINAL`+runs.String()+`)
-		ARRAY JOIN rule, target, kind, grade, severity, usd, lost, tries, nth`+each.String()+`GROUP BY block, rule, service, target, grade`,
-		append(runs.args, each.args...), func(r *row) []any {
+		ARRAY JOIN rule, target, kind, grade, severity, usd, lost, tries, nth`+each.String()+`GROUP BY block, rule, service, target, grade, place`,
+		slices.Concat(placeArgs, runs.args, each.args), func(r *row) []any {
 			return []any{
 				&r.Rule, &r.Service, &r.Target, &r.grade, &r.severity, &r.Findings, &r.Runs,
-				&r.USD, (*int64)(&r.Time), &r.Attempts, &r.Unpriced, &r.UpperBound, &r.last, &r.counts,
+				&r.USD, (*int64)(&r.Time), &r.Attempts, &r.Unpriced, &r.UpperBound, &r.last, &r.counts, &r.place,
 			}
 		})
-	groups := map[run.Topic]*FindingGroup{}
+	type groupKey struct {
+		run.Topic
+		mute *run.Mute
+	}
+	groups := map[groupKey]*FindingGroup{}
 	for _, row := range rows {
-		group := groups[row.Topic]
+		key := groupKey{row.Topic, mutes.Of(row.Topic, named.scopeOf(row.place))}
+		group := groups[key]
 		if group == nil {
-			group = &FindingGroup{Topic: row.Topic, Severity: run.Severity(row.severity)}
+			group = &FindingGroup{Topic: row.Topic, Severity: run.Severity(row.severity), Mute: key.mute}
 			group.Observed.Trend, group.Inferred.Trend = make([]int64, buckets.Count), make([]int64, buckets.Count)
-			groups[row.Topic] = group
+			groups[key] = group
 		}
 		waste := &group.Observed
 		if run.Grade(row.grade) == run.GradeInferred {
@@ -167,15 +175,4 @@ func (r *Reader) findingGroups(ctx context.Context, f FindingFilter, runs *where
 		inferred.Unpriced = inferred.Unpriced && !inferred.UpperBound
 	}
 	return orEmpty(slices.Collect(maps.Values(groups))), err
-}
-
-// Mutes returns the mutes in force, newest first.
-func (r *Reader) Mutes(ctx context.Context) (run.Mutes, error) {
-	list, err := collect(ctx, r, `SELECT rule, service, target, reason, author, at
-		FROM (SELECT * FROM mutes ORDER BY at DESC LIMIT 1 BY rule, service, target) WHERE reason != '' ORDER BY at DESC`,
-		nil, func(m *run.Mute) []any { return []any{&m.Rule, &m.Service, &m.Target, &m.Reason, &m.By, &m.At} })
-	if err != nil {
-		return nil, fmt.Errorf("read mutes: %w", err)
-	}
-	return list, nil
 }

@@ -45,7 +45,9 @@ func (r *Reader) sightings(ctx context.Context, fix *release.Fix, during Range) 
 	rows, err := byBlock(scope.Within(ctx, fix.Scope), r, during, `WITH arrayExists((rule, name) -> rule = ? AND name = ?, findings.rule, findings.name) AS affected
 		SELECT {block}, `+versionSQL+` AS named, toInt64(count()), toInt64(countIf(affected)),
 			argMinIf(id, start, affected), minIf(start, affected), toBool(max(affected AND NOT imported))`+comparedRuns+`GROUP BY block, named`,
-		[]any{fix.Rule, fix.Target}, func(s *release.Sighting) []any { return []any{&s.Version, &s.Runs, &s.Affected, &s.Run, &s.At, &s.Live} })
+		[]any{fix.Rule, fix.Target}, func(s *release.Sighting) []any {
+			return []any{&s.Version, &s.Runs, &s.Affected, &s.Run, &s.At, &s.Live}
+		})
 	if err != nil {
 		return nil, fmt.Errorf("follow a fix: %w", err)
 	}

@@ -15,7 +15,7 @@ const (
 	versionSQL = "tags.value[indexOf(tags.key, 'version')]"
 	// comparedRuns leaves out drills, whose faults were made on purpose.
 	comparedRuns  = ` FROM runs FINAL WHERE is_run AND drill = '' AND {blocks} `
-	countUnpriced = `toInt64(countIf(unpriced_attempts + usage_missing_attempts > 0))`
+	countUnpriced = `toInt64(countIf(` + costMayBeMore + ` > 0))`
 )
 
 // Releases returns the versions of each service in all time, the newest first.
@@ -76,7 +76,9 @@ func (r *Reader) measure(ctx context.Context, side *release.Measured) error {
 		release.Sums
 		findings map[string]int64
 	}
-	moments := func(figure string) string { return fmt.Sprintf("sum(toFloat64(%[1]s)), sum(pow(toFloat64(%[1]s), 2))", figure) }
+	moments := func(figure string) string {
+		return fmt.Sprintf("sum(toFloat64(%[1]s)), sum(pow(toFloat64(%[1]s), 2))", figure)
+	}
 	failedFirst := func(tries string) string {
 		return fmt.Sprintf("arrayCount((opens, failed) -> opens > 0 AND failed, %[1]s.opens, %[1]s.failed)", tries)
 	}

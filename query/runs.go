@@ -8,15 +8,17 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // RunEntry is a run without its calls. The JSON names are those of the API.
 type RunEntry struct {
-	ID      string      `json:"id"`
-	Service string      `json:"service"`
-	Name    string      `json:"name"`
-	Task    string      `json:"task,omitempty"`
-	User    string      `json:"user,omitempty"`
+	ID      string `json:"id"`
+	Service string `json:"service"`
+	Name    string `json:"name"`
+	Task    string `json:"task,omitempty"`
+	User    string `json:"user,omitempty"`
+	scope.Tags
 	Start   time.Time   `json:"start"`
 	End     time.Time   `json:"end"`
 	Outcome run.Outcome `json:"outcome"`
@@ -65,13 +67,18 @@ func totalFields(t *run.Totals) []any {
 // entryColumns selects what RunEntry.fields scans.
 func entryColumns(p Paging) string {
 	return strings.Join(totalColumns, ", ") + `, id, service, name, task, user, start, duration_ns, outcome, drill, multiplication,
-		logged_attempts, time_lost_ns, findings_json, blind, sampled, cut, set_aside, factors, toString(` + sortKeys[p.Sort].value + `)`
+		logged_attempts, time_lost_ns, findings_json, blind, sampled, cut, set_aside, factors, ` + tagsSQL + `, toString(` + sortKeys[p.Sort].value + `)`
 }
 
 func (e *RunEntry) fields() []any {
 	return append(totalFields(&e.Totals), &e.ID, &e.Service, &e.Name, &e.Task, &e.User, &e.Start, &e.duration,
 		(*string)(&e.Outcome), &e.Drill, &e.Multiplication, &e.LoggedAttempts, (*int64)(&e.TimeLost), &e.findingsJSON,
-		&e.Blind, &e.Sampled, &e.Cut, &e.SetAside, &e.Factors, &e.sortKey)
+		&e.Blind, &e.Sampled, &e.Cut, &e.SetAside, &e.Factors, asTags{&e.Tags}, &e.sortKey)
+}
+
+// Scope says where the run belongs.
+func (e *RunEntry) Scope() scope.Scope {
+	return scope.Scope{Service: e.Service, User: e.User, Tags: e.Tags}
 }
 
 // Runs returns one page of the runs that meet f.

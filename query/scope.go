@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -14,6 +15,18 @@ var (
 	caseScope  = store.JSONScope("record", "tags")
 	alertScope = store.JSONScope("body")
 )
+
+// tagsSQL selects what asTags scans.
+const tagsSQL = `arrayStringConcat(arrayMap((key, value) -> concat(encodeURLFormComponent(key), '=', encodeURLFormComponent(value)), tags.key, tags.value), '&')`
+
+type asTags struct{ into *scope.Tags }
+
+func (t asTags) Scan(column any) error {
+	text, _ := column.(string)
+	fields, err := url.ParseQuery(text)
+	*t.into = scope.Of(fields).Tags
+	return err
+}
 
 // in keeps the rows that lie in a scope.
 func (w *where) in(s scope.Scope, read store.ScopeReader) {

@@ -481,7 +481,7 @@ func comparedRun(side string, v RunView) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		for _, f := range bySeverity(r.Findings)[:min(len(r.Findings), comparedFindings)] {
-			muted := v.Mutes.Of(f.Topic(r.Service)) != nil
+			muted := v.Mutes.Of(f.Topic(r.Service), r.Scope()) != nil
 			{
 				templ_7745c5c3_ElementWriter := templ_7745c5c3_Buffer
 				templ_7745c5c3_Buffer := templ.GetBuffer()

@@ -14,6 +14,8 @@ var sections = []section{
 	{"Overview", "/"},
 	{"Runs", "/runs"},
 	{"Findings", "/findings"},
+	{"Costs", "/costs"},
+	{"Releases", "/releases"},
 	{"Cases", "/cases"},
 	{"Breakers", "/breakers"},
 	{"Tools", "/tools"},

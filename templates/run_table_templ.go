@@ -320,7 +320,7 @@ func runRow(r *query.RunEntry, mutes run.Mutes) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = findingBadge(r, flagged(r.Findings, r.Service, mutes)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = findingBadge(r, flagged(r.Findings, r.Scope(), mutes)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -32,7 +32,7 @@ type RunView struct {
 	Mutes run.Mutes
 }
 
-func (v RunView) flagged() []run.Finding { return flagged(v.Run.Findings, v.Run.Service, v.Mutes) }
+func (v RunView) flagged() []run.Finding { return flagged(v.Run.Findings, v.Run.Scope(), v.Mutes) }
 
 // timelineRow is a call, by its position from 1, a skipped try, a breaker's change of state,
 // or the heading of a pass or a loop, by its position from 1.

@@ -8,6 +8,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 	"github.com/shopspring/decimal"
+
+	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
+	"github.com/retrylens/retrylens/internal/store"
 )
 
 // sendCSV streams a download. rows calls write once for each row.
@@ -54,6 +58,35 @@ func defuse(cell string) string {
 		return cell
 	}
 	return "'" + cell
+}
+
+// moneyCell is empty where no cost of some totals is known, which is not $0.
+func moneyCell(of *run.Totals, usd decimal.Decimal) string {
+	if of.CostUSD.IsZero() && of.UnpricedAttempts+of.UsageMissingAttempts > 0 {
+		return ""
+	}
+	return usd.String()
+}
+
+// tagColumns head the cells of tagCells: each dimension of a run's tags, and its labels as JSON.
+func tagColumns() (names []string) {
+	for _, d := range scope.Dimensions {
+		if d.Key != scope.Service && d.Key != scope.User {
+			names = append(names, d.Key)
+		}
+	}
+	return append(names, "labels")
+}
+
+func tagCells(tags scope.Tags) []string {
+	cells := tagColumns()
+	for i, key := range cells {
+		cells[i] = scope.Scope{Tags: tags}.Get(key)
+	}
+	if tags.Labels != "" {
+		cells[len(cells)-1] = string(store.PlainJSON(tags.Labels))
+	}
+	return cells
 }
 
 // sendTable sends a row for each item. Cells that are missing at a row's end are empty.

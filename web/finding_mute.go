@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -9,37 +10,55 @@ import (
 
 	"github.com/retrylens/retrylens/internal/audit/rule"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/templates"
 )
 
-func topicOf(fields url.Values) run.Topic {
-	return run.Topic{Rule: fields.Get("rule"), Service: fields.Get("service"), Target: fields.Get("target")}
+// A findingChoice is the findings that a mute or a fix is about.
+type findingChoice struct {
+	Rule   string `json:"rule"`
+	Target string `json:"target"`
+	scope.Scope
 }
 
-func (s *server) mute(c echo.Context, topic run.Topic, reason string) error {
-	reason, err := typedText("reason", reason)
+func choiceOf(fields url.Values) findingChoice {
+	return findingChoice{fields.Get("rule"), fields.Get("target"), scope.Of(fields)}
+}
+
+func (f *findingChoice) check() error {
 	switch {
+	case rule.ByID(f.Rule) == nil:
+		return failf(http.StatusBadRequest, "rule: no rule has the id %q.", f.Rule)
+	case len(f.Target) > longestFilter:
+		return failf(http.StatusBadRequest, "A target has at most %d bytes.", longestFilter)
+	}
+	return checkScope(f.Scope)
+}
+
+func (f *findingChoice) mute(reason, by string) run.Mute {
+	return run.Mute{Topic: run.Topic{Rule: f.Rule, Service: f.Service, Target: f.Target}, User: f.User, Tags: f.Tags, Reason: reason, By: by}
+}
+
+func (s *server) mute(c echo.Context, choice findingChoice, reason string) error {
+	reason, err := typedText("reason", reason)
+	switch err = cmp.Or(err, choice.check()); {
 	case err != nil:
 		return err
-	case rule.ByID(topic.Rule) == nil:
-		return failf(http.StatusBadRequest, "rule: no rule has the id %q.", topic.Rule)
-	case len(topic.Service) > longestFilter || len(topic.Target) > longestFilter:
-		return failf(http.StatusBadRequest, "A service or target has at most %d bytes.", longestFilter)
 	case reason == "":
 		return failf(http.StatusBadRequest, "reason: say why this finding is muted, for whoever sees it next.")
 	}
-	return s.Store.WriteMute(c.Request().Context(), run.Mute{Topic: topic, Reason: reason, By: author(c)})
+	return s.Store.WriteMute(c.Request().Context(), choice.mute(reason, author(c)))
 }
 
-func (s *server) unmute(c echo.Context, topic run.Topic) error {
+func (s *server) unmute(c echo.Context, choice findingChoice) error {
 	mutes, err := s.Reader.Mutes(c.Request().Context())
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(mutes, func(m run.Mute) bool { return m.Topic == topic }) {
-		return failf(http.StatusNotFound, "No mute has this rule, service and target. It may have been lifted already.")
+	if !slices.ContainsFunc(mutes, func(m run.Mute) bool { return findingChoice{m.Rule, m.Target, m.Scope()} == choice }) {
+		return failf(http.StatusNotFound, "No mute has this rule, target and scope. It may have been lifted already.")
 	}
-	return s.Store.WriteMute(c.Request().Context(), run.Mute{Topic: topic, By: author(c)})
+	return s.Store.WriteMute(c.Request().Context(), choice.mute("", author(c)))
 }
 
 func (s *server) muteFinding(c echo.Context) error {
@@ -47,7 +66,7 @@ func (s *server) muteFinding(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.mute(c, topicOf(fields), fields.Get("reason")); err != nil {
+	if err := s.mute(c, choiceOf(fields), fields.Get("reason")); err != nil {
 		return err
 	}
 	return redirect(c, templates.Link(c.Request().Context(), "/findings"), "Muted "+fields.Get("rule")+".")
@@ -58,7 +77,7 @@ func (s *server) unmuteFinding(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.unmute(c, topicOf(fields)); err != nil {
+	if err := s.unmute(c, choiceOf(fields)); err != nil {
 		return err
 	}
 	return redirect(c, templates.Link(c.Request().Context(), "/findings"), "The mute is lifted.")
@@ -74,20 +93,20 @@ func (s *server) apiMutes(c echo.Context) error {
 
 func (s *server) apiMute(c echo.Context) error {
 	var body struct {
-		run.Topic
+		findingChoice
 		Reason string `json:"reason"`
 	}
 	if err := readJSON(c, &body); err != nil {
 		return err
 	}
-	if err := s.mute(c, body.Topic, body.Reason); err != nil {
+	if err := s.mute(c, body.findingChoice, body.Reason); err != nil {
 		return err
 	}
 	return s.apiMutes(c)
 }
 
 func (s *server) apiUnmute(c echo.Context) error {
-	if err := s.unmute(c, topicOf(c.QueryParams())); err != nil {
+	if err := s.unmute(c, choiceOf(c.QueryParams())); err != nil {
 		return err
 	}
 	return s.apiMutes(c)

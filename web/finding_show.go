@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/retrylens/retrylens/internal/audit/rule"
+	"github.com/retrylens/retrylens/internal/release"
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"
 )
@@ -28,15 +29,25 @@ func (s *server) showFinding(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if at := slices.IndexFunc(found.Groups, func(g *query.FindingGroup) bool { return g.Topic == f.Topic }); at >= 0 {
-		data.Group, data.Buckets = found.Groups[at], found.Buckets
-	}
 	ctx := c.Request().Context()
 	mutes, err := s.Reader.Mutes(ctx)
 	if err != nil {
 		return err
 	}
-	data.Group.Mute = mutes.Of(f.Topic)
+	data.Group.Mute = mutes.Of(f.Topic, view(c).Scope)
+	// Where a mute covers only some of the findings, the page is about the others.
+	for _, g := range found.Groups {
+		if g.Topic == f.Topic && (data.Buckets.Count == 0 || g.Mute == nil) {
+			data.Group, data.Buckets = g, found.Buckets
+		}
+	}
+	if data.Releases, err = s.Reader.Releases(ctx); err != nil {
+		return err
+	}
+	if data.Fixes, err = s.Reader.Fixes(ctx); err != nil {
+		return err
+	}
+	data.Fixes = slices.DeleteFunc(data.Fixes, func(fix release.Status) bool { return fix.Rule != f.Rule || fix.Target != f.Target })
 	examples, err := s.Reader.Runs(ctx, query.RunFilter{Range: f.Range, Service: f.Service, Rule: f.Rule, Target: f.Target}, query.Paging{Limit: exampleRuns})
 	if err != nil {
 		return err

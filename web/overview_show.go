@@ -42,6 +42,7 @@ func (s *server) showOverview(c echo.Context) error {
 			o.Clocks, err = s.Reader.WrongClocks(ctx, f.Range.From, templates.ViewOf(ctx).Now)
 			return err
 		},
+		func(ctx context.Context) (err error) { o.Releases, err = s.Reader.Releases(ctx); return err },
 		func(ctx context.Context) error {
 			found, err := s.loadFindings(ctx, query.FindingFilter{Range: f.Range})
 			o.Findings = found.Groups

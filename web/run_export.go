@@ -29,12 +29,7 @@ func runCells(r *query.RunEntry) []string {
 		rules[i] = r.Findings[i].Rule
 	}
 	slices.Sort(rules)
-	money := func(usd decimal.Decimal) string {
-		if r.CostUSD.IsZero() && r.UnpricedAttempts+r.UsageMissingAttempts > 0 {
-			return "" // not known, which is not $0
-		}
-		return usd.String()
-	}
+	money := func(usd decimal.Decimal) string { return moneyCell(&r.Totals, usd) }
 	values := []any{
 		r.ID, r.Start.Format(time.RFC3339Nano), r.Service, r.Name, r.Task, r.User, r.Outcome, r.End.Sub(r.Start).Seconds(),
 		r.ModelCalls, r.ModelAttempts, r.ToolCalls, r.ToolAttempts, r.Retries, r.Multiplication, r.TimeLost.Seconds(),
@@ -46,7 +41,7 @@ func runCells(r *query.RunEntry) []string {
 	for i, value := range values {
 		cells[i] = fmt.Sprint(value)
 	}
-	return cells
+	return append(cells, tagCells(r.Tags)...)
 }
 
 func (s *server) exportRuns(c echo.Context) error {
@@ -55,7 +50,7 @@ func (s *server) exportRuns(c echo.Context) error {
 		return err
 	}
 	paging.Cursor, paging.Limit = "", exportPage
-	return sendCSV(c, "runs.csv", runColumns, func(write func(...string) error) error {
+	return sendCSV(c, "runs.csv", slices.Concat(runColumns, tagColumns()), func(write func(...string) error) error {
 		return s.Reader.EachRun(c.Request().Context(), f, paging, func(r *query.RunEntry) error { return write(runCells(r)...) })
 	})
 }

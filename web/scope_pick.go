@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -20,7 +21,10 @@ func withScope(next echo.HandlerFunc) echo.HandlerFunc {
 			return err
 		}
 		v.Scope = picked
-		c.SetRequest(c.Request().WithContext(scope.Within(c.Request().Context(), picked)))
+		// A provider's bill covers every environment and team, so the telemetry beside it must too.
+		if !strings.Contains(c.Path(), "/bills") {
+			c.SetRequest(c.Request().WithContext(scope.Within(c.Request().Context(), picked)))
+		}
 		return next(c)
 	}
 }

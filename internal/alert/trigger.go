@@ -31,6 +31,7 @@ const (
 	BreakerTrip    Event = "breaker_trip"
 	BillGap        Event = "bill_gap"
 	ServiceSilent  Event = "service_silent"
+	Regression     Event = "regression"
 	// Test is the event of a message sent by hand.
 	Test Event = "test"
 )
@@ -72,6 +73,8 @@ func (t *Trigger) Condition() string {
 		return "A breaker trip"
 	case BillGap:
 		return "A day's bill over " + format.Money(t.Limit) + " above telemetry"
+	case Regression:
+		return "A fixed finding is back"
 	case ServiceSilent:
 		return "No run for " + format.Duration(t.Patience())
 	}
@@ -135,6 +138,7 @@ var fieldsOf = map[Event][]string{
 	UnknownWrite:   {"scope", "target"},
 	CaseOpen:       {"scope", "target", "after"},
 	BreakerTrip:    {"scope", "target"},
+	Regression:     {"scope", "target"},
 	BillGap:        {"limit"},
 	ServiceSilent:  {"scope", "after"},
 }
@@ -174,7 +178,7 @@ func (d *Draft) ParseCondition() (t Trigger, err error) {
 	t.Event, t.Metric, t.Per, t.After = Event(word(string(d.Event))), budget.Metric(word(d.Metric)), word(d.Per), word(d.After)
 	t.Scope, t.Target = d.Trimmed(), strings.TrimSpace(d.Target)
 	if !t.Event.IsKnown() {
-		return t, Invalidf("event", "%.40q is not one of unknown_write, case_open, breaker_trip, bill_gap, service_silent", d.Event)
+		return t, Invalidf("event", "%.40q is not one of unknown_write, case_open, breaker_trip, bill_gap, service_silent, regression", d.Event)
 	}
 	if pairs := t.Pairs(); len(pairs) > 0 && !t.Event.Takes("scope") {
 		return t, Invalidf(pairs[0], "it does not apply to %s", t.Event)

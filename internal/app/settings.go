@@ -11,6 +11,7 @@ import (
 	"github.com/retrylens/retrylens/internal/auditor"
 	"github.com/retrylens/retrylens/internal/config"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
@@ -19,6 +20,7 @@ import (
 type auditConfig struct {
 	Prices []price.Override `json:"prices,omitempty"`
 	Tools  run.ToolTable    `json:"tools,omitempty"`
+	Naming scope.Scope      `json:"naming,omitzero"`
 }
 
 func parseAuditConfig(stored string) (c auditConfig, err error) {
@@ -35,7 +37,9 @@ func (a *App) loadConfig(context.Context) (err error) {
 	return err
 }
 
-func (a *App) givenConfig() auditConfig { return auditConfig{a.Config.Prices, a.Config.Tools} }
+func (a *App) givenConfig() auditConfig {
+	return auditConfig{a.Config.Prices, a.Config.Tools, a.Config.Naming}
+}
 
 func (a *App) newAuditor(context.Context) error {
 	a.Auditor = auditor.New(a.Store, a.log)
@@ -46,7 +50,7 @@ func (a *App) newAuditor(context.Context) error {
 			return audit.Settings{}, err
 		}
 		tools, err := a.Store.ToolTable(ctx)
-		return audit.Settings{Prices: price.New(c.Prices), Tools: tools}, err
+		return audit.Settings{Prices: price.New(c.Prices), Tools: tools, Naming: c.Naming}, err
 	}
 	return nil
 }

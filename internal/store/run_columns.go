@@ -28,7 +28,7 @@ func runColumns(rows []Row) ([]Column, error) {
 		failed = errors.Join(failed, err)
 		return string(scratch)
 	})
-	return slices.Concat(identityColumns(rows), totalColumns(rows), filterColumns(rows), targetColumns(rows), troubleColumns(rows),
+	return slices.Concat(identityColumns(rows), scopeColumns(rows), totalColumns(rows), filterColumns(rows), targetColumns(rows), troubleColumns(rows),
 		failureColumns(rows), modelTryColumns(rows), toolTryColumns(rows), findingColumns(rows), chargeColumns(rows), breakerColumns(rows),
 		[]Column{findings, visibilityColumn(rows), detail}), failed
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 
 func message(resolved time.Time) *alert.Message {
 	return &alert.Message{ID: "msg_1", Created: time.Now(), Notice: alert.NewNotice([]alert.Alert{{
-		ID: "al_1", Name: "Retries", Event: alert.BudgetExceeded, Service: hostile, URL: "/runs/abc",
+		ID: "al_1", Name: "Retries", Event: alert.BudgetExceeded, Scope: scope.Scope{Service: hostile}, URL: "/runs/abc",
 		Summary: hostile + " reached 26 retries.", Cause: hostile, Raised: time.Now().Add(-time.Minute), Resolved: resolved,
 	}}, "http://retrylens.test")}
 }

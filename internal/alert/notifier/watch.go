@@ -48,6 +48,8 @@ func (n *Notifier) check(ctx context.Context, t *alert.Trigger, firing []alert.A
 	switch {
 	case t.Event == alert.CaseOpen:
 		found, err = n.overdueCases(ctx, t)
+	case t.Event == alert.Regression:
+		found, err = n.regressions(ctx, t)
 	case t.Event == alert.BillGap:
 		found, err = n.billGaps(ctx, t)
 	case t.Event == alert.ServiceSilent:

@@ -1,0 +1,106 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+	"github.com/shopspring/decimal"
+
+	"github.com/retrylens/retrylens/internal/scope"
+	"github.com/retrylens/retrylens/query"
+	"github.com/retrylens/retrylens/templates"
+)
+
+// How many groups are named unless the address says, on the page and elsewhere, and at most.
+const (
+	groupsOnPage = 25
+	groupsInAPI  = 100
+	mostGroups   = 1000
+)
+
+func breakdownQuestion(c echo.Context, limit int) (q query.BreakdownQuestion, err error) {
+	if q.Filter, err = runFilter(c); err != nil {
+		return q, err
+	}
+	if err := readFilters(c, map[string]*string{"by": &q.By, "sort": &q.Sort}); err != nil {
+		return q, err
+	}
+	q.By = cmp.Or(q.By, scope.Service)
+	q.Limit, err = intParam(c, "limit", limit, mostGroups)
+	return q, err
+}
+
+func (s *server) showCosts(c echo.Context) error {
+	q, err := breakdownQuestion(c, groupsOnPage)
+	if err != nil {
+		return err
+	}
+	d := templates.CostsData{By: q.By}
+	err = together(c,
+		func(ctx context.Context) (err error) {
+			if d.Totals, d.Absence, err = s.totalsOrAbsence(ctx, q.Filter); err != nil {
+				return err
+			}
+			if !d.Totals.Empty() {
+				q.Buckets = chartBuckets(ctx, d.Totals.First, d.Totals.Last)
+			}
+			d.Buckets = q.Buckets
+			d.Breakdown, err = s.Reader.Breakdown(ctx, q)
+			return err
+		},
+		func(ctx context.Context) (err error) { d.Releases, err = s.Reader.Releases(ctx); return err },
+		func(ctx context.Context) (err error) {
+			d.Values, err = s.Reader.ScopeValues(ctx, q.Filter.Range)
+			return err
+		})
+	if err != nil {
+		return err
+	}
+	return render(c, templates.Costs(d))
+}
+
+func (s *server) loadBreakdown(c echo.Context, limit int) (query.BreakdownQuestion, query.Breakdown, error) {
+	q, err := breakdownQuestion(c, limit)
+	if err != nil {
+		return q, query.Breakdown{}, err
+	}
+	b, err := s.Reader.Breakdown(c.Request().Context(), q)
+	return q, b, err
+}
+
+func (s *server) apiBreakdown(c echo.Context) error {
+	q, b, err := s.loadBreakdown(c, groupsInAPI)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, map[string]any{"by": q.By, "groups": b.Groups})
+}
+
+func (s *server) exportCosts(c echo.Context) error {
+	q, b, err := s.loadBreakdown(c, mostGroups)
+	if err != nil {
+		return err
+	}
+	header := []string{
+		q.By, "runs", "succeeded_runs", "model_attempts", "tool_attempts", "retries", "input_tokens", "output_tokens",
+		"cost_usd", "retry_cost_usd", "loop_cost_usd", "waste_usd", "cost_per_run_usd", "cost_per_successful_run_usd",
+		"unpriced_attempts", "usage_missing_attempts", "cost_at_most_attempts", "cost_at_least_attempts",
+	}
+	return sendTable(c, "costs.csv", header, b.Groups, func(group **query.Group) []any {
+		g := *group
+		money := func(usd decimal.Decimal) string { return moneyCell(&g.Totals, usd) }
+		per := func(runs int64) string {
+			if runs == 0 {
+				return ""
+			}
+			return money(g.CostUSD.DivRound(decimal.NewFromInt(runs), 9))
+		}
+		return []any{
+			g.Key, g.Runs, g.SucceededRuns, g.ModelAttempts, g.ToolAttempts, g.Retries, g.InputTokens, g.OutputTokens,
+			money(g.CostUSD), money(g.RetryCostUSD), money(g.LoopCostUSD), money(g.WasteUSD()), per(g.RunsUsing), per(g.SucceededRuns),
+			g.UnpricedAttempts, g.UsageMissingAttempts, g.CostAtMostAttempts, g.CostAtLeastAttempts,
+		}
+	})
+}
