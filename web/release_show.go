@@ -70,6 +70,9 @@ func (s *server) loadReleaseComparison(c echo.Context) (compared release.Compari
 }
 
 func (s *server) compareReleases(c echo.Context) error {
+	if c.Request().URL.RawQuery == "" {
+		return c.Redirect(http.StatusSeeOther, templates.Link(c.Request().Context(), "/releases"))
+	}
 	var d templates.ReleaseComparisonData
 	var err error
 	if d.Comparison, err = s.loadReleaseComparison(c); err != nil {
