@@ -29,6 +29,8 @@ type agent struct {
 	scenes  *json.Encoder
 	replies *json.Decoder
 	log     string
+	// end has the process run out of scenes, and waits for it.
+	end func() error
 }
 
 func absolute(t *testing.T, path string) string {
@@ -67,7 +69,7 @@ func startAgent(t *testing.T, s *stack, m mode, otlp, models string) *agent {
 		words = []string{absolute(t, ".envs/golang")}
 	}
 	settings := readFile(t, snippets+"/tap.env")
-	if m == snippet || m == everything {
+	if m == snippet || m.telemetry() == everything {
 		settings += readFile(t, snippets+"/content.env") + readFile(t, snippets+"/claude-code.env")
 	}
 
@@ -75,7 +77,11 @@ func startAgent(t *testing.T, s *stack, m mode, otlp, models string) *agent {
 	if s.instrumentation != "" && !s.tracedTwice() || m == tapOnly {
 		env = append(env, "ANTHROPIC_OPEN_TELEMETRY=false")
 	}
-	return launch(t, append(words, string(m)), env)
+	if m.isHooked() {
+		words = append([]string{absolute(t, ".envs/retrylens"), "run", "--server", otlp, "--"}, words...)
+		env = append(env, "RETRYLENS_ROOT="+absolute(t, "."), "AWS_ENDPOINT_URL_BEDROCK_RUNTIME="+models+"/bedrock")
+	}
+	return launch(t, append(words, string(m.telemetry())), env)
 }
 
 // exported turns a snippet of shell settings into an environment.
@@ -110,7 +116,7 @@ func launch(t *testing.T, words, env []string) *agent {
 		_ = command.Wait() // It was killed.
 		_ = log.Close()
 	})
-	return &agent{json.NewEncoder(in), json.NewDecoder(out), log.Name()}
+	return &agent{json.NewEncoder(in), json.NewDecoder(out), log.Name(), func() error { return cmp.Or(in.Close(), command.Wait()) }}
 }
 
 // play returns once the scene's telemetry is exported, with the error that the agent ended on.

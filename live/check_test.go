@@ -48,7 +48,10 @@ func check(t *testing.T, s *stack, m mode, all []played, runs []*run.Run) {
 			c.attempts()
 			c.tokens()
 			c.falseFindings()
-			if m == snippet || m == everything {
+			if m.isHooked() {
+				c.dollars()
+			}
+			if m == snippet || m == everything || m.isHooked() {
 				c.story()
 			}
 			if p.Scene == "resume" && (len(c.runs) != 2 || c.runs[0].Task != "resume" || c.runs[1].Task != "resume") {

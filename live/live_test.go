@@ -26,7 +26,7 @@ func TestMain(m *testing.M) { os.Exit(enginetest.Run(m)) }
 
 // With -short, only these are played.
 var (
-	quickTakes  = []string{"openai-otel/tap", "anthropic/default", "langgraph/everything", "pydantic-ai/snippet", "node/snippet"}
+	quickTakes  = []string{"openai-otel/tap", "anthropic/default", "langgraph/everything", "pydantic-ai/snippet", "node/snippet", "openai-otel/run"}
 	quickScenes = []string{"healthy", "transient", "several-requests", "model-error", "unknown-write", "urllib3-write", "stream-cut"}
 )
 
@@ -67,6 +67,9 @@ func playAll(t *testing.T, s *stack, m mode) {
 		if s.plays(&sc) && (!testing.Short() || slices.Contains(quickScenes, sc.name)) {
 			requests += stage.play(t, &sc, func() string { return agent.play(t, &sc, m, upstreams+"/shop") })
 		}
+	}
+	if m.isHooked() {
+		must(t, agent.end()) // By then `retrylens run` has sent all.
 	}
 	if m.tapped() {
 		stage.Taps = settledTaps(t, server, requests)

@@ -64,9 +64,9 @@ func (s *stack) pinned(t *testing.T, name string) string {
 }
 
 func stackTable(t *testing.T, all []take) string {
-	table := "\n| Library | Instrumentation | Scenes | Default | Not visible by default | Snippets | Tap |\n|---|---|---|---|---|---|---|\n"
+	table := "\n| Library | Instrumentation | Scenes | `retrylens run` | Default | Not visible by default | Snippets | Tap |\n|---|---|---|---|---|---|---|---|\n"
 	for _, s := range stacks {
-		if s.tracedTwice() {
+		if s.tracedTwice() || s.besideOnly {
 			continue
 		}
 		var instrumentation []string
@@ -77,13 +77,21 @@ func stackTable(t *testing.T, all []take) string {
 			instrumentation = []string{"spans.go"}
 		}
 		in := func(m mode) *take {
+			s := &s
+			if m == hooked {
+				s = cmp.Or(s.hookedAs(), s)
+			}
 			if at := slices.IndexFunc(all, func(t take) bool { return t.stack.name == s.name && t.mode == m }); at >= 0 {
 				return &all[at]
 			}
 			return nil
 		}
-		table += fmt.Sprintf("| %s | %s | %d | %s | %s | %s | %s |\n", s.pinned(t, s.library), cmp.Or(strings.Join(instrumentation, ", "), "its own"),
-			len(in(plain).played), in(plain).attempts(), in(plain).gaps(), in(snippet).attempts(), in(tap).attempts())
+		if s.hookedOnly {
+			table += fmt.Sprintf("| %s | none | %d | %s | | | | |\n", s.pinned(t, s.library), len(in(hooked).played), in(hooked).attempts())
+			continue
+		}
+		table += fmt.Sprintf("| %s | %s | %d | %s | %s | %s | %s | %s |\n", s.pinned(t, s.library), cmp.Or(strings.Join(instrumentation, ", "), "its own"),
+			len(in(plain).played), in(hooked).attempts(), in(plain).attempts(), in(plain).gaps(), in(snippet).attempts(), in(tap).attempts())
 	}
 	return table
 }

@@ -34,6 +34,8 @@ type played struct {
 	ToolRequests  int64     `json:"tool_requests"`
 	InputTokens   int64     `json:"billed_input_tokens"`
 	OutputTokens  int64     `json:"billed_output_tokens"`
+	// Charges are the dollars of each billed request.
+	Charges []string `json:"charges,omitempty"`
 }
 
 func recordingPath(s *stack, m mode) string {

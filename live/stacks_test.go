@@ -4,6 +4,7 @@ package live
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/retrylens/retrylens/internal/run"
 )
@@ -27,13 +28,28 @@ const (
 	tapOnly mode = "tap-only"
 	// everything describes each try three times over: by snippet, logs and tap.
 	everything mode = "everything"
+	// hooked is `retrylens run`, with no instrumentation and no snippet.
+	hooked mode = "run"
+	// These have the hooks beside the telemetry of another mode, and must count each try once.
+	hookedPlain      = hooked + "+" + plain
+	hookedEverything = hooked + "+" + everything
 )
 
-func (m mode) tapped() bool { return m == tap || m == tapOnly || m == everything }
-func (m mode) rooted() bool { return m != plain && m != tap && m != tapOnly }
+func (m mode) isHooked() bool { return strings.HasPrefix(string(m), string(hooked)) }
+
+// telemetry is the mode without the hooks.
+func (m mode) telemetry() mode {
+	if m == hooked {
+		return "none"
+	}
+	return mode(strings.TrimPrefix(string(m), string(hooked)+"+"))
+}
+
+func (m mode) tapped() bool { return m == tap || m == tapOnly || m.telemetry() == everything }
+func (m mode) rooted() bool { return m.telemetry() != plain && m != tap && m != tapOnly && m != hooked }
 
 // exact reports whether every request leaves evidence.
-func (m mode) exact() bool { return m == snippet || m == logs || m.tapped() }
+func (m mode) exact() bool { return m == snippet || m == logs || m.tapped() || m.isHooked() }
 
 // A stack is an agent library with one instrumentation.
 type stack struct {
@@ -48,6 +64,8 @@ type stack struct {
 	// handWritten agents have no framework to make tool spans.
 	handWritten bool
 	moreModes   []mode
+	// hookedOnly stacks are played only under `retrylens run`, and besideOnly ones only in their moreModes.
+	hookedOnly, besideOnly bool
 	// only lists the scenes of a stack that does not play them all.
 	only []string
 	// lastingGaps are those that the snippets cannot close.
@@ -55,7 +73,7 @@ type stack struct {
 }
 
 var (
-	allModes   = []mode{httpx, allHTTP, logs, tapOnly, everything}
+	allModes   = []mode{httpx, allHTTP, logs, tapOnly, everything, hookedPlain, hookedEverything}
 	someScenes = []string{"healthy", "healthy-slow", "transient", "rate-limited", "quota", "unknown-write", "model-timeout"}
 )
 
@@ -63,18 +81,21 @@ var stacks = []stack{
 	{name: "openai-otel", env: "main", module: "openai_sdk", library: "openai", instrumentation: "opentelemetry-instrumentation-genai-openai", recipe: "model_spans.py", handWritten: true, moreModes: allModes},
 	{name: "openai-openinference", env: "main", module: "openai_sdk", library: "openai", instrumentation: "openinference-instrumentation-openai", handWritten: true},
 	{name: "openai-openllmetry", env: "main", module: "openai_sdk", library: "openai", instrumentation: "opentelemetry-instrumentation-openai", handWritten: true},
-	{name: "anthropic", env: "main", module: "anthropic_sdk", library: "anthropic", handWritten: true, moreModes: []mode{logs, everything}},
+	{name: "anthropic", env: "main", module: "anthropic_sdk", library: "anthropic", handWritten: true, moreModes: []mode{logs, everything, hookedPlain}},
 	{name: "anthropic-otel", env: "main", module: "anthropic_sdk", library: "anthropic", instrumentation: "opentelemetry-instrumentation-genai-anthropic", handWritten: true},
 	{name: "anthropic-openinference", env: "main", module: "anthropic_sdk", library: "anthropic", instrumentation: "openinference-instrumentation-anthropic", handWritten: true},
 	{name: "anthropic-openllmetry", lastingGaps: []run.Signal{run.TokenUsage}, env: "main", module: "anthropic_sdk", library: "anthropic", instrumentation: "opentelemetry-instrumentation-anthropic", handWritten: true},
 	{name: "anthropic-twice", env: "main", module: "anthropic_sdk", library: "anthropic", instrumentation: "opentelemetry-instrumentation-anthropic", handWritten: true},
-	{name: "langgraph", env: "main", module: "langgraph_graph", library: "langgraph", instrumentation: "openinference-instrumentation-langchain", recipe: "langchain_spans.py", moreModes: []mode{httpx, logs, everything}},
-	{name: "pydantic-ai", env: "main", module: "pydantic_agent", library: "pydantic-ai-slim", recipe: "pydantic_ai_spans.py", moreModes: []mode{everything}},
-	{name: "openai-agents", env: "main", module: "openai_agents", library: "openai-agents", instrumentation: "openinference-instrumentation-openai-agents", recipe: "openai_agents_spans.py"},
+	{name: "langgraph", env: "main", module: "langgraph_graph", library: "langgraph", instrumentation: "openinference-instrumentation-langchain", recipe: "langchain_spans.py", moreModes: []mode{httpx, logs, everything, hookedPlain, hookedEverything}},
+	{name: "pydantic-ai", env: "main", module: "pydantic_agent", library: "pydantic-ai-slim", recipe: "pydantic_ai_spans.py", moreModes: []mode{everything, hookedPlain}},
+	{name: "openai-agents", env: "main", module: "openai_agents", library: "openai-agents", instrumentation: "openinference-instrumentation-openai-agents", recipe: "openai_agents_spans.py", moreModes: []mode{hookedPlain}},
 	{name: "mcp", env: "main", module: "mcp_sdk", library: "mcp", instrumentation: "opentelemetry-instrumentation-genai-openai", recipe: "model_spans.py"},
 	{name: "llamaindex", env: "main", module: "llama_agent", library: "llama-index-core", instrumentation: "openinference-instrumentation-llama-index", recipe: "llama_index_spans.py"},
 	{name: "crewai", env: "crewai", module: "crewai_crew", library: "crewai", instrumentation: "openinference-instrumentation-crewai,openinference-instrumentation-openai", recipe: "crewai_spans.py"},
 	{name: "google-adk", env: "adk", module: "google_adk", library: "google-adk"},
+	{name: "boto3", env: "main", module: "boto3_converse", library: "boto3", handWritten: true, hookedOnly: true},
+	{name: "litellm", env: "litellm", module: "litellm_library", library: "litellm", handWritten: true, hookedOnly: true},
+	{name: "langfuse", env: "senders", module: "langfuse_openai", library: "langfuse", handWritten: true, besideOnly: true, moreModes: []mode{hookedPlain}},
 	{name: "node", lastingGaps: []run.Signal{run.CacheCounts}, env: "node", library: "openai", instrumentation: "@opentelemetry/instrumentation-openai", handWritten: true, only: slices.Concat(someScenes, []string{"healthy-stream", "stream-cut"})},
 	{name: "claude-code", env: "claude", library: "@anthropic-ai/claude-code", only: []string{"healthy-stream", "transient", "rate-limited", "quota", "missing-file"}, lastingGaps: []run.Signal{run.ToolRequests, run.RetryAfter}},
 	{name: "go", env: "go", library: "github.com/openai/openai-go/v3", only: someScenes},
@@ -87,7 +108,10 @@ func (s *stack) modes() []mode {
 	if s.tracedTwice() {
 		return []mode{snippet} // With no root span the two make a run each. The setup page says so.
 	}
-	return append([]mode{plain, snippet, tap}, s.moreModes...)
+	if s.hookedOnly || s.besideOnly {
+		return append(s.hookedModes(), s.moreModes...)
+	}
+	return slices.Concat([]mode{plain, snippet, tap}, s.hookedModes(), s.moreModes)
 }
 
 func (s *stack) plays(sc *scene) bool {
@@ -100,7 +124,7 @@ func (s *stack) plays(sc *scene) bool {
 	case "missing-file":
 		return false
 	case "hedged-model":
-		return s.name != "crewai" // A crew runs in a thread, which cannot be cancelled.
+		return s.name != "crewai" && s.name != "boto3" // They run in a thread, which cannot be cancelled.
 	}
 	return true
 }

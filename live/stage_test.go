@@ -122,6 +122,6 @@ func (s *stage) perform(name string, provider *scripted.Provider, backend *scrip
 	billed := provider.Ledger().Billed()
 	s.Played = append(s.Played, played{
 		Scene: name, From: from, To: time.Now().UTC(), InputTokens: billed.Input, OutputTokens: billed.Output,
-		ModelRequests: int64(len(provider.Ledger())), ToolRequests: int64(len(backend.Ledger())),
+		ModelRequests: int64(len(provider.Ledger())), ToolRequests: int64(len(backend.Ledger())), Charges: charges(provider.Ledger()),
 	})
 }

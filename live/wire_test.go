@@ -3,8 +3,10 @@ package live
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"net/http"
 	"path"
@@ -28,6 +30,8 @@ type wire struct {
 	// opening, text and closing are the events of a stream.
 	opening, closing func(answer) []object
 	text             func(string) object
+	// framed streams are Bedrock's, which are no server-sent events.
+	framed bool
 }
 
 // An answer is a chat completion, or as much of a streamed one as has passed.
@@ -53,7 +57,7 @@ func (a *answer) read(completion gjson.Result) {
 func everyWire(provider http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		model, method, _ := strings.Cut(path.Base(r.URL.Path), ":")
-		api, found := map[string]wire{"messages": anthropic, "responses": responses, "converse": converse, "interactions": interactions}[model]
+		api, found := map[string]wire{"messages": anthropic, "responses": responses, "converse": converse, "converse-stream": converse, "interactions": interactions}[model]
 		if method != "" {
 			api, found = gemini, true
 		}
@@ -66,7 +70,8 @@ func everyWire(provider http.Handler) http.Handler {
 		if method == "" {
 			model = cmp.Or(asked.Get("model").Str, path.Base(path.Dir(r.URL.Path))) // Bedrock has it in the path.
 		}
-		out := &translator{ResponseWriter: w, wire: api, streams: asked.Get("stream").Bool() || strings.HasPrefix(method, "stream")}
+		streams := asked.Get("stream").Bool() || strings.HasPrefix(method, "stream") || strings.HasSuffix(r.URL.Path, "-stream")
+		out := &translator{ResponseWriter: w, wire: api, streams: streams}
 		var messages, tools []object
 		for range asked.Get(api.turns).Array() {
 			messages = append(messages, object{"role": "assistant"})
@@ -130,6 +135,11 @@ func (t *translator) writeEvents(chunk gjson.Result) {
 		events = t.closing(t.answer)
 	}
 	for _, event := range events {
+		if t.framed {
+			t.Header().Set("Content-Type", "application/vnd.amazon.eventstream")
+			_, _ = t.ResponseWriter.Write(frame(event))
+			continue
+		}
 		if event["type"] != nil {
 			_, _ = fmt.Fprintf(t.ResponseWriter, "event: %s\n", event["type"])
 		}
@@ -206,7 +216,7 @@ var responses = wire{
 		begun["status"], begun["output"], begun["usage"] = "in_progress", []object{}, nil
 		return []object{{"type": "response.created", "response": begun}}
 	},
-	text:    func(text string) object { return object{"type": "response.output_text.delta", "delta": text} },
+	text: func(text string) object { return object{"type": "response.output_text.delta", "delta": text} },
 	closing: func(a answer) []object {
 		whole := response(a)
 		return []object{{"type": "response.output_item.done", "item": whole["output"].([]object)[0]}, {"type": "response.completed", "response": whole}}
@@ -259,8 +269,36 @@ var interactions = wire{whole: func(a answer) object {
 	}
 }}
 
-// converse is Bedrock's API, without streams.
+// frame writes an event, which is one name with its payload, as two lengths, headers and the payload, with checksums.
+func frame(event object) (message []byte) {
+	for name, payload := range event {
+		var headers []byte
+		for _, pair := range [][2]string{{":event-type", name}, {":message-type", "event"}} {
+			headers = fmt.Appendf(headers, "%c%s\a\x00%c%s", len(pair[0]), pair[0], len(pair[1]), pair[1])
+		}
+		body := encode(payload)
+		for _, length := range []int{16 + len(headers) + len(body), len(headers)} {
+			message = binary.BigEndian.AppendUint32(message, uint32(length)) //nolint:gosec // A few hundred bytes.
+		}
+		message = append(binary.BigEndian.AppendUint32(message, crc32.ChecksumIEEE(message)), append(headers, body...)...)
+	}
+	return binary.BigEndian.AppendUint32(message, crc32.ChecksumIEEE(message))
+}
+
+func converseUsage(a answer) object {
+	return object{"inputTokens": a.input - a.cached, "cacheReadInputTokens": a.cached, "outputTokens": a.output, "totalTokens": a.input + a.output}
+}
+
+// converse is Bedrock's API. It streams only text.
 var converse = wire{
+	framed:  true,
+	opening: func(answer) []object { return []object{{"messageStart": object{"role": "assistant"}}} },
+	text: func(text string) object {
+		return object{"contentBlockDelta": object{"contentBlockIndex": 0, "delta": object{"text": text}}}
+	},
+	closing: func(a answer) []object {
+		return []object{{"messageStop": object{"stopReason": "end_turn"}}, {"metadata": object{"usage": converseUsage(a)}}}
+	},
 	turns: `messages.#(role=="assistant")#`, tools: "toolConfig.tools.#.toolSpec.name",
 	whole: func(a answer) object {
 		block, reason := object{"text": a.text}, "end_turn"
@@ -270,7 +308,7 @@ var converse = wire{
 		}
 		return object{
 			"output": object{"message": object{"role": "assistant", "content": []object{block}}}, "stopReason": reason, "metrics": object{"latencyMs": 20},
-			"usage": object{"inputTokens": a.input - a.cached, "cacheReadInputTokens": a.cached, "outputTokens": a.output, "totalTokens": a.input + a.output},
+			"usage": converseUsage(a),
 		}
 	},
 }
