@@ -162,6 +162,9 @@ func (c checker) layers() string {
 	if c.stack.name == "langgraph" {
 		return strings.ReplaceAll(c.scene.layers, "step", "framework")
 	}
+	if c.mode.isHooked() {
+		return strings.ReplaceAll(c.scene.layers, "step", "app")
+	}
 	// Two loops of one library in one place cannot be told apart.
 	return strings.NewReplacer("step×3 app×3", "app×9", "step", "app").Replace(c.scene.layers)
 }

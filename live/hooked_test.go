@@ -7,6 +7,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/retrylens/retrylens/internal/demo/scripted"
+	"github.com/retrylens/retrylens/internal/run"
 )
 
 // hookedModes are the takes of a stack under `retrylens run`.
@@ -59,9 +60,9 @@ func (c checker) dollars() {
 	for _, call := range c.calls {
 		for _, attempt := range call.Attempts {
 			switch {
-			case call.Target.Kind != "model":
+			case call.Target.Kind != run.ModelTarget:
 			case attempt.Usage == nil || attempt.Usage.LowerBound:
-				if attempt.Unlogged {
+				if attempt.Billing == run.Abandoned || attempt.Billing == run.StreamCut || attempt.Billing == run.Unlogged {
 					unanswered++
 				}
 			case attempt.Price == nil || !slices.Contains(unmatched, attempt.Price.USD.String()):

@@ -86,12 +86,13 @@ func stackTable(t *testing.T, all []take) string {
 			}
 			return nil
 		}
+		played := len(slices.DeleteFunc(slices.Clone(scenes), func(sc scene) bool { return !s.plays(&sc) }))
 		if s.hookedOnly {
-			table += fmt.Sprintf("| %s | none | %d | %s | | | | |\n", s.pinned(t, s.library), len(in(hooked).played), in(hooked).attempts())
+			table += fmt.Sprintf("| %s | none | %d | %s | | | | |\n", s.pinned(t, s.library), played, in(hooked).attempts())
 			continue
 		}
 		table += fmt.Sprintf("| %s | %s | %d | %s | %s | %s | %s | %s |\n", s.pinned(t, s.library), cmp.Or(strings.Join(instrumentation, ", "), "its own"),
-			len(in(plain).played), in(hooked).attempts(), in(plain).attempts(), in(plain).gaps(), in(snippet).attempts(), in(tap).attempts())
+			played, in(hooked).attempts(), in(plain).attempts(), in(plain).gaps(), in(snippet).attempts(), in(tap).attempts())
 	}
 	return table
 }

@@ -7,7 +7,7 @@ from botocore.config import Config
 from scene import Scene, Tool
 from stacks import Stack, loop
 
-MODEL = "anthropic.claude-sonnet-4-5-20250929-v1:0"
+MODEL = "global.anthropic.claude-sonnet-4-5-20250929-v1:0"
 
 
 class Agent(Stack):
@@ -26,7 +26,9 @@ class Agent(Stack):
 
         def stream() -> str:
             events = client.converse_stream(**request)["stream"]
-            deltas = [event["contentBlockDelta"] for event in events if "contentBlockDelta" in event]
+            deltas = [
+                event["contentBlockDelta"] for event in events if "contentBlockDelta" in event
+            ]
             return "".join(delta["delta"]["text"] for delta in deltas)
 
         if scene.stream:
