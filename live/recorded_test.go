@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/retrylens/retrylens/internal/audit"
+	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
 )
@@ -23,7 +24,7 @@ func TestRecorded(t *testing.T) {
 				r := load(t, recordingPath(&s, m))
 				records := r.records(t)
 				checkPrivacy(t, records)
-				runs := audit.All(records, audit.Settings{})
+				runs := audit.All(records, audit.Settings{Prices: price.New(nil)})
 				check(t, &s, m, r.Played, runs)
 				all = append(all, take{&s, m, r.Played, runs})
 			})

@@ -30,7 +30,12 @@ _REQUEST_HEADERS = (
 _RESPONSE_HEADERS = (
     *("retry-after", "retry-after-ms", "x-should-retry", "x-request-id", "request-id"),
     *("x-generation-id", "x-amzn-requestid", "x-amzn-errortype", "apim-request-id"),
-    *("x-litellm-call-id", "x-litellm-attempted-retries", "x-litellm-attempted-fallbacks"),
+    *(
+        "x-litellm-call-id",
+        "x-litellm-model-name",
+        "x-litellm-attempted-retries",
+        "x-litellm-attempted-fallbacks",
+    ),
 )
 _CLIENTS = {"httpx", "httpx2", "urllib3", "requests", "aiohttp", "wrapt"}
 _TELEMETRY = {"langsmith", "langfuse", "sentry_sdk", "posthog", "ddtrace", "logfire", "braintrust"}
