@@ -3,6 +3,7 @@ package audit_test
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,12 +11,15 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/shopspring/decimal"
 	"pgregory.net/rapid"
 
 	"github.com/retrylens/retrylens/ingest"
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/audit/audittest"
 	"github.com/retrylens/retrylens/internal/audit/crossrun"
+	"github.com/retrylens/retrylens/internal/audit/price"
+	"github.com/retrylens/retrylens/internal/config"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
 )
@@ -23,14 +27,15 @@ import (
 type recording struct {
 	name    string
 	records []evidence.Record
-	Expect  map[string]float64
+	tools   run.ToolTable
+	Expect  map[string]decimal.Decimal
 	Rules   struct{ Must, Never []string }
 }
 
 // recordings reads our own, and other people's where they lie beside the checkout.
 func recordings(t *testing.T) (all []recording) {
 	t.Helper()
-	ours, _ := filepath.Glob("../../testdata/recorded/*/truth.json")
+	ours, _ := filepath.Glob("../../testdata/*/*/truth.json")
 	public, _ := filepath.Glob("../../../shared/corpus/public/*/truth.json")
 	if len(ours) == 0 {
 		t.Fatal("no recordings")
@@ -43,7 +48,13 @@ func recordings(t *testing.T) (all []recording) {
 		}
 		files, _ := filepath.Glob(filepath.Join(filepath.Dir(truth), "*"))
 		for _, file := range slices.DeleteFunc(files, func(file string) bool { return file == truth }) {
-			if _, err := ingest.ReadFile(file, func(records []evidence.Record) error {
+			if filepath.Ext(file) == ".yaml" {
+				declared, err := config.Load(file)
+				if err != nil {
+					t.Fatal(err)
+				}
+				r.tools = declared.Tools
+			} else if _, err := ingest.ReadFile(file, func(records []evidence.Record) error {
 				r.records = append(r.records, records...)
 				return nil
 			}); err != nil {
@@ -81,11 +92,14 @@ func (r *recording) checkRules(t *testing.T, fired []string) {
 }
 
 func TestRecordingsOfRealFrameworks(t *testing.T) {
+	prices := price.New(nil)
 	for _, r := range recordings(t) {
 		t.Run(r.name, func(t *testing.T) {
 			var totals run.Totals
 			var fired []string
-			for _, audited := range auditAll(r.records) {
+			runs := audit.All(r.records, audit.Settings{Prices: prices, Tools: r.tools})
+			crossrun.Amend(runs)
+			for _, audited := range runs {
 				totals.Add(&audited.Totals)
 				for _, found := range audited.Findings {
 					fired = append(fired, found.Rule)
@@ -96,7 +110,7 @@ func TestRecordingsOfRealFrameworks(t *testing.T) {
 				t.Fatal(err)
 			}
 			for key, want := range r.Expect {
-				if got[key] != want {
+				if figure, err := decimal.NewFromString(fmt.Sprint(got[key])); err != nil || !figure.Equal(want) {
 					t.Errorf("%s is %v, want %v", key, got[key], want)
 				}
 			}
@@ -185,10 +199,16 @@ func TestOrderAndCopiesNeverChangeAnAudit(t *testing.T) {
 func TestDamagedTracesStillAddUp(t *testing.T) {
 	checkProperty(t, func(t *rapid.T, records []evidence.Record) {
 		for _, audited := range auditAll(damage(t, records)) {
-			if audited.Retries != audited.AttemptCount()-audited.CallCount() || audited.RetryCostUSD.GreaterThan(audited.CostUSD) || audited.TimeLost < 0 {
+			if audited.Retries != audited.AttemptCount()-audited.CallCount() || audited.TimeLost < 0 ||
+				audited.WasteUSD().Add(audited.Inferred.RepeatedCostUSD).GreaterThan(audited.CostUSD) {
 				t.Fatalf("the totals contradict each other: %s", encoded(audited.Totals))
 			}
+			var waste decimal.Decimal
 			for _, call := range audited.Calls {
+				waste = waste.Add(call.WasteUSD())
+				if call.Redone && (call.Pass == 0 || !audited.Passes[call.Pass-1].Redone) {
+					t.Fatalf("a call is redone and its pass is not: %s", encoded(audited.Passes))
+				}
 				tries := 1
 				for _, layer := range call.Layers {
 					if layer.TriesIn != tries || layer.TriesOut <= tries {
@@ -199,6 +219,9 @@ func TestDamagedTracesStillAddUp(t *testing.T) {
 				if tries != len(call.Attempts) {
 					t.Fatalf("%+v do not multiply to %d", call.Layers, len(call.Attempts))
 				}
+			}
+			if !waste.Equal(audited.WasteUSD()) {
+				t.Fatalf("the calls waste %s and the run %s", waste, audited.WasteUSD())
 			}
 		}
 	})

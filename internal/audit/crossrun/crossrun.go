@@ -28,6 +28,8 @@ var checks = []check{
 	{summariseBreakers, wantBreakers, countTrips},
 	{summariseTroubles, wantTroubles, checkTargets},
 	{summariseWrites, wantWrites, followWrites},
+	{summariseJobs, nil, followJobs},
+	{summariseDuplicates, nil, findDuplicates},
 }
 
 // Note is what other runs add to one run's audit. A stored run is audited again when its note changes.
@@ -36,6 +38,11 @@ type Note struct {
 	Findings []run.Finding
 	// Cases replace the run's cases of the same id.
 	Cases []run.Case
+	// Next and Previous hold, by the index of a job, the other runs with its pass after and before.
+	Next, Previous map[int]handover
+	// Finished says that a later run finished the job at which this one failed.
+	Finished   bool
+	Duplicates []rule.Duplicate
 
 	// guarded says that a breaker showed near a finding that there is none.
 	guarded bool
@@ -77,6 +84,10 @@ func (n *Note) apply(r *run.Run) {
 		rule.RewordUnknownWrites(r)
 	}
 	r.Findings = append(r.Findings, n.Findings...)
+	n.applyPasses(r)
+	for _, duplicate := range n.Duplicates {
+		rule.AddDuplicate(r, duplicate)
+	}
 }
 
 // differs reports whether a run needs a new audit to go from one note to the other. A finding's

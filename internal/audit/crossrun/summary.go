@@ -28,6 +28,8 @@ type Summary struct {
 	Breaker   *breakerEvent `json:"breaker"`
 	Send      *send         `json:"send"`
 	Lookups   *lookups      `json:"lookups"`
+	Job       *job          `json:"job"`
+	Written   *written      `json:"written"`
 
 	// of is the whole run, or a stored summary's stand-in with only an id and a service.
 	of    *run.Run

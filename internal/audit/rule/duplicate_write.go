@@ -213,7 +213,8 @@ func (d *Duplicate) open(audited *run.Run, cases []run.Case) []run.Case {
 	}
 	// One write has one case in a run, however its repeats were found.
 	for i := len(cases) - 1; i >= max(0, len(cases)-horizon); i-- {
-		if known := &cases[i]; known.ID == opened.ID {
+		if known := &cases[i]; known.Kind == opened.Kind && known.Tool == opened.Tool &&
+			known.ArgumentsHash == opened.ArgumentsHash && known.Reference == opened.Reference {
 			known.AtLeast, known.AtMost, known.FirstIn = known.AtLeast+made-1, known.AtMost+made-1, cmp.Or(known.FirstIn, d.OtherRun)
 			return cases
 		}
