@@ -87,6 +87,8 @@ func (t *trace) whoRepeated(last, next *try, sdkCounts bool) repeat {
 		}
 	}
 	switch {
+	case after.delivery.repeats(before.delivery):
+		step.by = dialect.Retrier{Layer: run.QueueLayer, Library: after.delivery.Queue}
 	case first.Step != "" && first.Step == second.Step:
 		step.by = dialect.Retrier{Layer: run.FrameworkLayer, Library: run.LangGraph}
 	case after.Role == dialect.Tool && askedByModel(before, after):

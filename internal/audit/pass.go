@@ -66,7 +66,7 @@ func (t *trace) findRestart(w *weaver, position int) {
 func (t *trace) endingOf(first *unit, position int) (ending, bool) {
 	next := t.units[position]
 	last := first.thread.units[len(first.thread.units)-1]
-	if was, is := first.delivery, next.delivery; was != nil && is != nil && was != is && was.Message == is.Message {
+	if was := first.delivery; next.delivery.repeats(was) {
 		end := ending{how: run.PassFailed, text: was.Error, scope: was.node.record.ID}
 		if end.text = cmp.Or(end.text, last.errorAtEnd()); end.text == "" {
 			end.how = run.PassFinished
@@ -173,7 +173,7 @@ func (t *trace) startOver(first, next *unit, end ending) {
 	}
 	by := dialect.Retrier{Layer: run.AppLayer}
 	switch d := next.delivery; {
-	case d != nil && (first.delivery == nil && end.how == run.PassDied || first.delivery != nil && first.delivery != d && first.delivery.Message == d.Message):
+	case end.how == run.PassDied, d.repeats(first.delivery):
 		by, begun.scope = dialect.Retrier{Layer: run.QueueLayer, Library: d.Queue}, d.node
 	case before.Step != "" && before.Step == after.Step:
 		by = dialect.Retrier{Layer: run.FrameworkLayer, Library: run.LangGraph}

@@ -37,7 +37,9 @@ func (t *trace) reasked(a *agent, u *unit) *call {
 		candidates = slices.Concat([]*unit{a.turn}, candidates, a.answers[u.prompt.Earlier])
 	}
 	for _, answer := range slices.Backward(candidates) {
-		if answer.call.last() != answer || answer.asked > 0 || !follows(u.Start, answer.end) || answer.delivery != u.delivery {
+		// Under Temporal each turn can be a job of its own.
+		anotherJob := answer.delivery != u.delivery && (u.prompt.Complaint == "" || u.delivery.repeats(answer.delivery))
+		if answer.call.last() != answer || answer.asked > 0 || !follows(u.Start, answer.end) || anotherJob {
 			continue
 		}
 		if refusal := t.refusalOf(a, answer, u); refusal != nil && sameAsker(answer, u) {
@@ -64,7 +66,9 @@ func (t *trace) refusalOf(a *agent, answer, next *unit) *run.Refusal {
 	if complaint != nil && !same {
 		complaint.Error = ""
 		extends := is.Earlier != "" && (is.Earlier == was.Hash || was.Complaint != "" && is.Earlier == was.Earlier)
-		if extends || complaint.Library != "" && !answer.Turn.WantsTools {
+		// A person can ask about a validation error too, and is then answered in prose.
+		aboutAnswer := complaint.Library != "" || strings.Contains(is.Complaint, "json") || !answer.inProse() || !next.inProse()
+		if extends && aboutAnswer || complaint.Library != "" && !answer.Turn.WantsTools {
 			next.complains = complaint.Library != ""
 			return complaint
 		}
@@ -86,6 +90,11 @@ func (t *trace) refusalOf(a *agent, answer, next *unit) *run.Refusal {
 		refusal.Library = frameworkOf(s.node)
 	}
 	return refusal
+}
+
+// inProse reports whether an answer is on record, and is neither a JSON object nor a tool call.
+func (u *unit) inProse() bool {
+	return u.answerHash != "" && !u.Turn.WantsTools && u.leaf.record.Attrs.Get(evidence.CompletionShape) == ""
 }
 
 // isAbout reports whether a failure followed a later answer in the same piece of work, and so is not about an earlier one.

@@ -78,6 +78,12 @@ func TestReasks(t *testing.T) {
 			root.Events = []evidence.Event{{Name: "exception", Time: turns[0].End + 5, Attrs: evidence.Attrs{{Key: "exception.type", Value: "ValidationError"}}}}
 		}, "retry 1 | answer-reasked"},
 		{"a complaint is added", complains("That is not valid JSON."), "retry 1 | answer-reasked"},
+		{"a person asks about a validation error", complains("My form shows a validation error."), ""},
+		{"a validation error about JSON", func(root span) {
+			c := root.Ask("Count", 0)
+			c.Answers(`{"count":"three"}`)
+			c.Says("user", "1 validation error for Count").Answers(`{"count":3}`)
+		}, "retry 1 | answer-reasked"},
 		{"a follow-up question", complains("And yesterday?"), ""},
 		{"a complaint without the answer, twice", func(root span) {
 			root.Ask("Count", 0).Answers("three")
@@ -211,6 +217,11 @@ func TestPassesWithinARun(t *testing.T) {
 			lookUp(delivery(root, "m1", 0, 100), 0, false)
 			lookUp(delivery(root, "m1", 200, 300), 200, false)
 		}, "retry 2 | finished queue:finished | work-redone"},
+		{"baggage puts the message's id on every step", func(root span) {
+			job := delivery(root, "m1", 0, 300)
+			lookUp(job.Child("sample", 0, 100, "messaging.message.id", "m1"), 0, false)
+			lookUp(job.Child("sample", 200, 300, "messaging.message.id", "m1"), 200, false)
+		}, ""},
 		{"two messages with one prompt", func(root span) {
 			lookUp(delivery(root, "m1", 0, 100), 0, false)
 			lookUp(delivery(root, "m2", 200, 300), 200, false)
@@ -245,6 +256,16 @@ func TestPassesWithinARun(t *testing.T) {
 			root.Ask("Find it", 1000).Answers("No.")
 		}, "retry 6 | failed app:finished | work-redone no-progress-loop"},
 	})
+}
+
+func TestAQueueThatRetriesOneCallIsItsLayer(t *testing.T) {
+	root := audittest.Root(1000)
+	delivery(root, "m1", 0, 100).Ask("Go", 0).Fails()
+	delivery(root, "m1", 200, 300).Ask("Go", 200).Answers("Done.")
+	r := root.Audit(nil)
+	if layers := r.Calls[0].Layers; len(layers) != 1 || layers[0].Name != run.QueueLayer || layers[0].Library != run.SQS || waste(r) != "" {
+		t.Errorf("got %+v and %q", layers, waste(r))
+	}
 }
 
 func TestLoops(t *testing.T) {
@@ -329,6 +350,8 @@ func TestWritesByNameAndPolls(t *testing.T) {
 	checkStories(t, []story{
 		{"a name that writes", twice("send_email", mail), "duplicate-write?"},
 		{"a name that sets", twice("update_order", order), ""},
+		{"a name that reads", twice("refund_policy", order), ""},
+		{"a handoff", twice("transfer_to_billing", "{}"), ""},
 		{"a calculator", twice("add", `{"a":1,"b":2}`), ""},
 		{"a poll that arrives", polls(404, 404, 404, 200), ""},
 		{"a poll that never does", polls(404, 404), "permanent-retried"},

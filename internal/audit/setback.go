@@ -88,6 +88,11 @@ type delivery struct {
 	node *node
 }
 
+// repeats reports whether d is another delivery of an earlier one's message. Either can be nil.
+func (d *delivery) repeats(earlier *delivery) bool {
+	return d != nil && earlier != nil && d != earlier && d.Message == earlier.Message
+}
+
 // deliveryOf returns the innermost delivery above a unit, or nil.
 func (t *trace) deliveryOf(u *unit) *delivery {
 	if t.deliveries == nil {

@@ -99,7 +99,7 @@ func (c *call) sends() []send {
 
 // writesByName reports whether only its name can say that an undeclared tool writes, and does.
 func (c *call) writesByName() bool {
-	if c.Effect != run.Undeclared || run.NamedEffect(c.Target.Name) != run.Write || c.namesAWrite() || isArithmetic(c.Target.Name, c.Arguments) {
+	if c.Effect != run.Undeclared || run.NamedEffect(c.Target.Name) != run.Write || c.namesAWrite() || onlySoundsLikeAWrite(c.Target.Name, c.Arguments) {
 		return false
 	}
 	return !slices.ContainsFunc(c.units, func(u *unit) bool {
@@ -107,11 +107,15 @@ func (c *call) writesByName() bool {
 	})
 }
 
-// isArithmetic recognises the calculator among the tools that are called add.
-func isArithmetic(tool, arguments string) bool {
-	numbers := gjson.Get(arguments, "@values|@flatten").Array()
+// onlySoundsLikeAWrite recognises a handoff between agents, and the calculator among the tools that are called add.
+func onlySoundsLikeAWrite(tool, arguments string) bool {
+	values := gjson.Get(arguments, "@values|@flatten").Array()
+	isNumber := func(value gjson.Result) bool { return value.Type == gjson.Number }
+	if strings.HasPrefix(tool, "transfer_to_") || strings.HasPrefix(tool, "transfer_back_to_") {
+		return !slices.ContainsFunc(values, isNumber)
+	}
 	return strings.HasPrefix(tool, "add") && (len(run.Nouns(tool)) == 0 || slices.Contains(run.Nouns(tool), "number")) &&
-		!slices.ContainsFunc(numbers, func(value gjson.Result) bool { return value.Type != gjson.Number })
+		len(slices.DeleteFunc(values, isNumber)) == 0
 }
 
 // doneByServer reports whether an MCP server's own span shows that it finished a call, whatever its client saw.

@@ -13,6 +13,9 @@ var (
 		"show", "describe", "retrieve", "load", "count", "poll", "status"}
 	writeVerbs = []string{"send", "create", "post", "add", "insert", "submit", "place", "book", "charge", "pay", "refund",
 		"transfer", "issue", "publish", "reserve", "update", "delete", "cancel", "record", "append"}
+	// A name that begins with one of alsoNouns and ends with one of aboutThings reads, as refund_policy does.
+	alsoNouns   = []string{"post", "place", "book", "charge", "pay", "refund", "transfer", "issue", "record"}
+	aboutThings = []string{"search", "lookup", "query", "list", "status", "info", "details", "policy", "history", "eligibility"}
 )
 
 // words splits a tool's name at separators and capitals, in lower case.
@@ -34,7 +37,11 @@ func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) 
 // NamedEffect guesses a tool's effect from the first verb in its name. It only ever supports an
 // inferred finding.
 func NamedEffect(tool string) Effect {
-	for _, word := range words(tool) {
+	all := words(tool)
+	if len(all) > 1 && slices.Contains(alsoNouns, all[0]) && slices.Contains(aboutThings, all[len(all)-1]) {
+		return Read
+	}
+	for _, word := range all {
 		if slices.Contains(readVerbs, word) {
 			return Read
 		}

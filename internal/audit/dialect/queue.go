@@ -66,7 +66,8 @@ func ReadDelivery(record *evidence.Record) (d Delivery) {
 		}
 	case strings.HasPrefix(record.Name, "RunActivity:"):
 		d = Delivery{Queue: run.Temporal, Message: within(attrs.First("temporalRunID", "run_id"), attrs.Get("temporalActivityID"))}
-	default:
+	// Baggage can put a message's id on every span of its job.
+	case record.SpanKind == evidence.Consumer, record.Parent.IsZero(), attrs.Get("messaging.system") != "":
 		d = Delivery{Queue: run.Library(attrs.Get("messaging.system")), Message: attrs.First("messaging.message.id", "messaging.message_id", evidence.LinkedMessage)}
 		if d.Queue == "aws.sqs" || d.Queue == "aws_sqs" {
 			d.Queue = run.SQS
