@@ -267,6 +267,10 @@ func (c *call) declaredReference() string {
 		if value := gjson.Get(c.Arguments, first.tool.Reference); value.Exists() {
 			return value.String()
 		}
+		// LangChain records a single argument as its bare value.
+		if c.Arguments != "" && gjson.Parse(c.Arguments).Type != gjson.JSON {
+			return c.Arguments
+		}
 	}
 	return first.Tool.Declared.Reference
 }

@@ -102,6 +102,7 @@ func TestPassesAndDuplicatesAcrossRuns(t *testing.T) {
 			"2 died work-redone | 0 app:finished duplicate-write ×2"},
 		{"one reference three times", runs{goes(refundsIt), goes(refundsIt), goes(refundsIt, refundsIt)},
 			"0 | 0 duplicate-write ×2 | 0 duplicate-write duplicate-write ×4"},
+		{"a reference that is the only argument", runs{goes(calls("refund", "ORD-1")), goes(calls("refund", "ORD-1"))}, "0 | 0 duplicate-write ×2"},
 		{"one reference on another day", runs{goes(refundsIt), goes(later(25*time.Hour), refundsIt)}, "0 | 0"},
 		{"one reference and another amount", runs{goes(refundsIt), goes(calls("refund", `{"id":"ORD-1","amount":5}`))}, "0 | 0"},
 		{"one reference in other words", runs{goes(calls("refund", `{"id":"ORD-1","why":"it broke"}`)), goes(calls("refund", `{"id":"ORD-1","why":"it is late"}`))},
