@@ -140,7 +140,7 @@ func TestAnSDKThatTimesOutTwiceLeavesTwoUnloggedCalls(t *testing.T) {
 		billed := provider.Ledger().Billed()
 		f := figures{1, 2, billed.Input, billed.Output, []run.Billing{run.Unlogged, run.Unlogged, run.Logged}, run.SDKLayer, true}
 		if name == "unsampled" || name == "silent" {
-			name, f.Unlogged, f.Billing = "tap/"+name, 0, slices.Repeat([]run.Billing{run.Unmatched}, 3)
+			name, f.Billing[2] = "tap/"+name, run.Unmatched
 		}
 		want[name] = []figures{f}
 	}

@@ -76,6 +76,8 @@ func (t *trace) accountTapped(try *try) {
 	switch {
 	case logged:
 		attempt.Billing = run.Logged
+	case try.brokeOff():
+		attempt.Billing = run.Unlogged // a client cannot log an answer that it never received
 	case tap.awaitsTelemetry():
 		attempt.Billing = run.Pending
 	case !t.hasModelSpan, attrs.Get(evidence.TapUnsampled) == "true":
