@@ -1,10 +1,10 @@
 package e2e
 
 import (
-	"fmt"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -42,32 +42,63 @@ func TestFromABillToTheSettingBehindASpike(t *testing.T) {
 	}
 	storetest.Write(t, db, runs...)
 
-	upload := func(name, cost string) {
-		path := filepath.Join(t.TempDir(), name)
-		text := fmt.Sprintf("date;provider;model;cost_usd\n%s;openai;gpt-4o;%s\n", spike.Format(time.DateOnly), cost)
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+	folder := t.TempDir()
+	choose := func(name, text string) {
+		path := filepath.Join(folder, name)
+		if err := os.WriteFile(path, []byte(strings.ReplaceAll(text, "DAY", spike.Format(time.DateOnly))), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		page.Visit("/bills/imports")
 		browser.Run(page, chromedp.SetUploadFiles(chromedp.CSS("[name=file]"), []string{path}))
 	}
-	upload("broken.csv", "n/a")
-	page.Expect("#preview .notice", `broken.csv was not imported: row 2, column cost_usd: "n/a" is not a number`)
-
-	upload("first.csv", "0,12")
+	const header = "date;provider;model;cost_usd\n"
+	page.Visit("/bills/imports")
+	choose("cost.csv", header+"DAY;openai;gpt-4o;1.200\n")
+	page.Expect("#preview .notice", "The file cannot be used.", `cost.csv was not imported: row 2, column cost_usd: "1.200" can be`, "under Decimal mark")
+	choose("cost.csv", header+"DAY;openai;gpt-4o;0,12\n")
 	page.Expect("#preview .facts", "$0.12")
 	page.Follow("#preview button")
-	page.Expect("main", "Imported first.csv.", "The gap of $0.04")
-	page.Expect("#gap", "The tap saw 1 request", "$0.01", "The remaining $0.03")
+	page.Expect("main", "Imported cost.csv.", "The gap of $0.04")
+	page.Expect("#gap", "$0.08", "The tap saw 1 request", "+$0.01", "+$0.03", "$0.12")
 
-	upload("second.csv", "0,20")
-	page.Expect("#preview .notice", "Replaces:", "first.csv")
-	page.Inspect("bills-preview")
+	page.Visit("/bills/imports")
+	choose("cost.csv", header+"DAY;openai;gpt-4o;0,20\n")
+	page.Expect("#preview:has(.facts)", "Replaces:", "cost.csv", "$0.12", "$0.20")
 	page.Follow("#preview button")
 	page.Expect("main", "The gap of $0.12")
+
+	// The click that leaves the field also starts a new preview.
 	page.Visit("/bills/imports")
-	page.Follow(`[aria-label="Undo the import of second.csv"]`)
-	page.Expect("main", "Undid the import of second.csv.")
+	choose("usage.csv", "date,provider,model,input_tokens,output_tokens\nDAY,openai,gpt-4o,80000,0\n")
+	page.Expect("#preview .facts", "80,000")
+	page.Click("[name=account]")
+	page.Press("acme")
+	page.Follow("#preview button")
+	page.Expect("main", "Imported usage.csv.", "Some days may count twice.")
+
+	page.Visit("/bills/imports")
+	choose("usage.csv", "date,provider,model,input_tokens,output_tokens\nDAY,openai,gpt-4o,80000,0\n")
+	page.Expect("#preview:has(.facts)", "would count twice", "under the account acme")
+	page.Expect("tbody tr:nth-child(3)", "replaced")
+	page.Inspect("bills-preview")
+	for _, name := range []string{"usage.csv", "cost.csv"} {
+		page.Click("tbody tr:first-child button[popovertarget]")
+		page.Expect(".confirm:popover-open", "Undo the import of "+name+"?")
+		page.Follow(".confirm:popover-open .primary")
+		page.Expect("main", "Undid the import of "+name+".")
+	}
+
+	choose("azure.csv", "UsageDate,ServiceName,Meter,Cost,Currency\n2025-01-14,Foundry Models,Zephyr Inp Tokens,2,EUR\n2025-01-14,Storage,Hot LRS,8,EUR\n")
+	page.Expect("#preview .notice", "in EUR", "under Exchange rate")
+	page.Click("[name=rate]")
+	page.Press("1.25" + kb.Tab)
+	page.Expect("#preview:has(.facts)", "Zephyr Inp Tokens, $2.50", "Left out 1 row of other services, worth $10.00.")
+	page.Follow("#preview button")
+	page.Expect(".tiles", "$2.50")
+	page.Follow(".notice a[href*=meters]")
+	page.InspectLayout("bills-meters")
+	page.Set("[name=model]", "zephyr-1")
+	page.Follow("#meters .primary")
+	page.Expect("main", "Mapped Zephyr Inp Tokens", "zephyr-1")
 
 	page.Visit("/bills")
 	page.Expect("main", "The gap of $0.04")

@@ -164,7 +164,7 @@ func TestTheAPIIsAsItsOpenAPIDocumentSays(t *testing.T) {
 	in := fill(server, api, "refund", "order 7")
 	recordings, _ := filepath.Glob("../testdata/recorded/*/*.jsonl")
 	server.Import(recordings...)
-	for _, file := range []string{"openrouter-activity.csv", "litellm-spend.csv"} {
+	for _, file := range []string{"openrouter-activity.csv", "litellm-spend.csv", "cloud/azure-export.csv"} {
 		sheet, err := os.ReadFile("../internal/bill/export/testdata/" + file)
 		if err != nil {
 			t.Fatal(err)
@@ -205,6 +205,7 @@ func useEachOperation(api *visitor, in *inbox) {
 	call(200, "DELETE", "mutes?rule=no-backoff&service=refund&target=refund", nil)
 	call(200, "DELETE", "tools/refund", nil)
 	call(200, "GET", "tools/refund", nil)
+	call(200, "POST", "bills/meters", object{"meter": "Zephyr Inp glbl Tokens", "model": "zephyr", "kind": "input"})
 	call(200, "DELETE", "bills/imports/"+call(200, "GET", "bills/imports", nil).Get("imports.0.id").Str, nil)
 	call(204, "DELETE", "silences/"+call(200, "GET", "silences", nil).Get("silences.0.id").Str, nil)
 	for list, draft := range map[string]object{

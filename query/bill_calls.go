@@ -30,10 +30,11 @@ func (r *Reader) BilledCalls(ctx context.Context, f BillFilter, limit int) ([]Bi
 	if err != nil {
 		return nil, err
 	}
-	return r.billedCalls(ctx, newBillSides(f, imports), f, limit)
+	return r.billedCalls(ctx, newBillSides(f, imports), f, nil, limit)
 }
 
-func (r *Reader) billedCalls(ctx context.Context, s *billSides, f BillFilter, limit int) ([]BilledCall, error) {
+// billedCalls lists the calls of some days, or of all if none is given.
+func (r *Reader) billedCalls(ctx context.Context, s *billSides, f BillFilter, days []time.Time, limit int) ([]BilledCall, error) {
 	var ids []string
 	for i := range s.imports {
 		if s.imports[i].Grain != bill.Buckets && (f.Account == "" || f.Account == s.imports[i].Account) {
@@ -52,6 +53,13 @@ func (r *Reader) billedCalls(ctx context.Context, s *billSides, f BillFilter, li
 		}
 		models = slices.DeleteFunc(models, func(model string) bool { return bill.Family(model) != bill.Family(f.Model) })
 		w.add("model IN ?", append(models, f.Model))
+	}
+	if len(days) > 0 {
+		numbers := make([]int64, len(days))
+		for i, day := range days {
+			numbers[i] = day.Unix() / int64(bill.Day.Seconds())
+		}
+		w.add("toInt64(toDate(start)) IN ?", numbers)
 	}
 	w.addIfSet("provider = ?", f.Provider)
 	w.addIfSet("key = ?", f.Key)

@@ -32,6 +32,9 @@ type ComparedPeriod struct {
 	bill.Spend
 	// Bill is nil unless the period is of whole UTC days, each with a bill that can be compared.
 	Bill *bill.Sum `json:"bill"`
+	// BilledProviders are those that Bill covers, and Unbilled is what the runs cost at the others.
+	BilledProviders []string            `json:"billed_providers,omitempty"`
+	Unbilled        []bill.ProviderCost `json:"unbilled,omitempty"`
 }
 
 // Mover is a service's spending on a model in both periods.
@@ -63,12 +66,14 @@ func (r *Reader) Compare(ctx context.Context, before, after Range, service strin
 	if c.After, err = r.comparedPeriod(ctx, after, service); err != nil {
 		return nil, err
 	}
-	c.ChangeUSD, c.Parts = c.After.CostUSD.Sub(c.Before.CostUSD), bill.Growth(&c.Before.Spend, &c.After.Spend, prices)
-	if c.TelemetryBegan, err = r.telemetryBegan(ctx, service); err != nil {
+	parts, shares := bill.Growth(&c.Before.Spend, &c.After.Spend, prices)
+	c.ChangeUSD, c.Parts = c.After.CostUSD.Sub(c.Before.CostUSD), parts
+	if c.TelemetryBegan, err = r.firstRunFor(ctx, before.From, billableByBlock(service)); err != nil {
 		return nil, err
 	}
 	c.Movers = movers(c.Before.Uses, c.After.Uses)
-	c.Runs, err = r.runsShowing(ctx, Range(c.After.Period), c.MainPart())
+	main := c.MainPart().Cause
+	c.Runs, err = r.runsShowing(ctx, Range(c.After.Period), main, shares[main])
 	return c, err
 }
 
@@ -79,7 +84,7 @@ func (r *Reader) comparedPeriod(ctx context.Context, within Range, service strin
 	}
 	bills, err := r.reconcile(ctx, BillFilter{Range: within})
 	if err == nil && bills.Totals.Days == int(p.To.Sub(p.From)/day) {
-		p.Bill = &bills.Totals
+		p.Bill, p.BilledProviders, p.Unbilled = &bills.Totals, bills.Providers, bills.Unbilled
 	}
 	return p, err
 }
@@ -90,23 +95,28 @@ func (r *Reader) spendIn(ctx context.Context, within Range, service string) (bil
 		service string
 	}
 	s, w := bill.Spend{Period: bill.Period(within), RunsOf: map[string]int64{}}, billableByBlock(service)
-	blocks, err := byBlock(ctx, r, within, `SELECT {block}, service, toInt64(count()), sum(cost_usd), sum(retry_cost_usd), sum(unpriced_attempts)
-		FROM runs FINAL`+w.String()+`GROUP BY block, service`, w.args,
-		func(b *ofService) []any { return []any{&b.service, &b.Runs, &b.CostUSD, &b.RetryCostUSD, &b.Unpriced} })
+	blocks, err := byBlock(ctx, r, within, `SELECT {block}, service, toInt64(count()), sum(cost_usd), sum(retry_cost_usd), sum(loop_cost_usd),
+			sum(unpriced_attempts) FROM runs FINAL`+w.String()+`GROUP BY block, service`, w.args,
+		func(b *ofService) []any {
+			return []any{&b.service, &b.Runs, &b.CostUSD, &b.RetryCostUSD, &b.LoopCostUSD, &b.Unpriced}
+		})
 	if err != nil {
 		return s, err
 	}
 	for _, b := range blocks {
-		s.RunsOf[b.service] += b.Runs
+		s.RunsOf[b.service], s.LoopCostUSD = s.RunsOf[b.service]+b.Runs, s.LoopCostUSD.Add(b.LoopCostUSD)
 		s.Runs, s.CostUSD, s.RetryCostUSD, s.Unpriced = s.Runs+b.Runs, s.CostUSD.Add(b.CostUSD), s.RetryCostUSD.Add(b.RetryCostUSD), s.Unpriced+b.Unpriced
 	}
-	uses, err := byBlock(ctx, r, within, `SELECT {block}, service, a.provider, a.name, toInt64(countIf(nth = 1)), sum(a.cost_usd),
+	// A run's loop cost is spread over its wasted attempts.
+	const loopCost = `toDecimal128(sumIf(toFloat64(a.cost_usd) * least(1, toFloat64(loop_cost_usd) / toFloat64(retry_cost_usd + loop_cost_usd)),
+		NOT a.useful AND loop_cost_usd > 0), 12)`
+	uses, err := byBlock(ctx, r, within, `SELECT {block}, service, a.provider, a.name, toInt64(countIf(nth = 1)), sum(a.cost_usd), `+loopCost+`,
 			toInt64(countIf(a.useful)), sumIf(a.input_tokens, a.useful), sumIf(a.output_tokens, a.useful),
 			sumIf(a.cache_read_tokens, a.useful), sumIf(a.cache_write_tokens, a.useful), sumIf(a.cost_usd, a.useful)
 		FROM runs FINAL ARRAY JOIN model_tries AS a, arrayEnumerateUniq(model_tries.provider, model_tries.name) AS nth`+w.String()+`
 		GROUP BY block, service, a.provider, a.name`, w.args,
 		func(u *bill.Use) []any {
-			return []any{&u.Service, &u.Provider, &u.Model, &u.Runs, &u.AllUSD, &u.Calls, &u.Input, &u.Output, &u.CacheRead, &u.CacheWrite, &u.CostUSD}
+			return []any{&u.Service, &u.Provider, &u.Model, &u.Runs, &u.AllUSD, &u.LoopUSD, &u.Calls, &u.Input, &u.Output, &u.CacheRead, &u.CacheWrite, &u.CostUSD}
 		})
 	s.Uses = addUp(uses, func(u *bill.Use) [3]string { return [3]string{u.Service, u.Provider, u.Model} }, (*bill.Use).Add)
 	slices.SortFunc(s.Uses, func(a, b bill.Use) int {
@@ -140,15 +150,12 @@ func movers(before, after []bill.Use) []Mover {
 	return all[:min(len(all), billExamples)]
 }
 
-// runsShowing takes its runs from where a part moved. The costliest of all may be of a service that did not change.
-func (r *Reader) runsShowing(ctx context.Context, within Range, part bill.Part) ([]CostlyRun, error) {
+// runsShowing takes its runs from where a cause moved the cost. The costliest of all may be of a service that did not change.
+func (r *Reader) runsShowing(ctx context.Context, within Range, cause bill.Cause, shares []bill.Share) ([]CostlyRun, error) {
 	const mostPlaces, leastShare = 3, 0.25
-	places := slices.DeleteFunc(slices.Clone(part.Shares[:min(len(part.Shares), mostPlaces)]),
-		func(s bill.Share) bool { return s.USD/part.Shares[0].USD < leastShare })
-	order := "cost_usd"
-	if part.Cause == bill.Retries {
-		order = "retry_cost_usd"
-	}
+	places := slices.DeleteFunc(slices.Clone(shares[:min(len(shares), mostPlaces)]),
+		func(s bill.Share) bool { return s.USD/shares[0].USD < leastShare })
+	order := cmp.Or(map[bill.Cause]string{bill.Retries: "retry_cost_usd", bill.Loops: "loop_cost_usd"}[cause], "cost_usd")
 	runs := []CostlyRun{}
 	for _, place := range places {
 		w := billableRuns(within, "")
@@ -159,7 +166,7 @@ func (r *Reader) runsShowing(ctx context.Context, within Range, part bill.Part) 
 			return nil, err
 		}
 		for _, one := range found {
-			if err := one.pickFinding(""); err != nil {
+			if err := one.pickFinding(map[bill.Cause]string{bill.Loops: "no-progress-loop"}[cause]); err != nil {
 				return nil, err
 			}
 			if !slices.ContainsFunc(runs, func(other CostlyRun) bool { return other.ID == one.ID }) {

@@ -5,6 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/retrylens/retrylens/internal/bill"
 )
@@ -17,6 +20,7 @@ func (r *Reader) BillImports(ctx context.Context) ([]bill.Import, error) {
 	for i := 0; i < len(texts) && err == nil; i++ {
 		err = json.Unmarshal([]byte(texts[i]), &imports[i])
 	}
+	bill.MarkReplaced(imports)
 	return imports, err
 }
 
@@ -33,6 +37,18 @@ func (r *Reader) BillImport(ctx context.Context, id string) (*bill.Import, error
 type BillPreview struct {
 	bill.Import
 	Replaces []Replaced `json:"replaces"`
+	// OtherAccounts hold the same provider's days under another account, and count beside the file.
+	OtherAccounts []OtherAccount `json:"other_accounts"`
+	// BeforeUSD and AfterUSD are what the file's providers billed in its period, under all accounts,
+	// without the file and with it. They are nil for a list of calls, which replaces none.
+	BeforeUSD *decimal.Decimal `json:"before_usd"`
+	AfterUSD  *decimal.Decimal `json:"after_usd"`
+}
+
+// OtherAccount is the part of an earlier import that a file may repeat.
+type OtherAccount struct {
+	Replaced
+	Account string `json:"account"`
 }
 
 // Replaced is the part of an earlier import whose place a file takes.
@@ -42,14 +58,50 @@ type Replaced struct {
 	bill.Period
 }
 
-// PreviewBill finds the imports that a file overlaps.
-func (r *Reader) PreviewBill(ctx context.Context, file bill.Import) (*BillPreview, error) {
-	imports, err := r.BillImports(ctx)
-	preview := &BillPreview{Import: file, Replaces: []Replaced{}}
+func previewAmong(imports []bill.Import, file bill.Import) *BillPreview {
+	preview := &BillPreview{Import: file, Replaces: []Replaced{}, OtherAccounts: []OtherAccount{}}
 	for i := range imports {
-		if shared, ok := file.Replaces(&imports[i]); ok {
-			preview.Replaces = append(preview.Replaces, Replaced{imports[i].ID, imports[i].Name, shared})
+		earlier := &imports[i]
+		if shared, ok := file.Replaces(earlier); ok && earlier.Replaced != bill.Wholly {
+			preview.Replaces = append(preview.Replaces, Replaced{earlier.ID, earlier.Name, shared})
+		} else if shared, ok := file.MayRepeat(earlier); ok {
+			preview.OtherAccounts = append(preview.OtherAccounts, OtherAccount{Replaced{earlier.ID, earlier.Name, shared}, earlier.Account})
 		}
 	}
-	return preview, err
+	return preview
+}
+
+// BillUpload is a file that is about to be imported.
+type BillUpload struct {
+	Name, Account string
+	File          *bill.File
+}
+
+// PreviewUpload says what importing a file does. Of its unknown meters, it drops those that users have mapped.
+func (r *Reader) PreviewUpload(ctx context.Context, upload BillUpload) (*BillPreview, error) {
+	imports, err := r.BillImports(ctx)
+	if err != nil {
+		return nil, err
+	}
+	preview := previewAmong(imports, bill.Import{Name: upload.Name, Account: upload.Account, Summary: upload.File.Summary})
+	if preview.Grain != bill.Buckets {
+		return preview, nil
+	}
+	stored := preview.Import
+	stored.ID, stored.At = "upload", time.Now()
+	sides := newBillSides(BillFilter{Range: Range(stored.Period)}, append([]bill.Import{stored}, imports...))
+	in, err := r.billedSide(ctx, sides)
+	if err != nil {
+		return nil, err
+	}
+	var providers []string
+	for _, series := range stored.Series {
+		providers = append(providers, series.Provider)
+	}
+	in.Imports = sides.imports[1:]
+	preview.BeforeUSD = new(in.BilledUSD(providers))
+	in.Imports, in.Billed = sides.imports, append(in.Billed, bill.AddUp(stored.ID, upload.File.Lines, bill.Edges(sides.imports))...)
+	preview.AfterUSD = new(in.BilledUSD(providers))
+	preview.UnknownMeters = slices.DeleteFunc(slices.Clone(preview.UnknownMeters), func(m bill.MeterCost) bool { return in.Mappings[m.Meter].Kind != "" })
+	return preview, nil
 }

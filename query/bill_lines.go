@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/shopspring/decimal"
 
@@ -135,27 +134,25 @@ func (s *billSides) slice(column string) string {
 }
 
 func (r *Reader) billed(ctx context.Context, s *billSides) ([]bill.Billed, error) {
-	if len(s.imports) == 0 {
-		return nil, nil
-	}
 	type row struct {
 		bill.Billed
-		hasRequests, hasUsage, hasCost, isJoined bool
-		requests                                 int64
-		usage                                    run.Usage
-		cost                                     decimal.Decimal
-		tally                                    bill.Tally
+		hasRequests, hasUsage, hasCost, isJoined, hasTokens bool
+		requests, tokens                                    int64
+		usage                                               run.Usage
+		cost                                                decimal.Decimal
+		tally                                               bill.Tally
 	}
 	from, args := s.joined()
-	const dimensions = `import_id, provider, model, item, key, project, workspace, tier, long_context, has_requests, has_usage, has_cost`
+	const dimensions = `import_id, provider, model, item, key, project, workspace, tier, long_context, has_requests, has_usage, has_cost,
+		meter, meter_kind, has_meter_tokens`
 	rows, err := collect(ctx, r, `SELECT `+dimensions+`, toBool(run_id != '') AS is_joined, min(start), max(end), sum(requests),
 			sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_write_tokens), sum(cache_write_1h_tokens),
-			sum(cost_usd), `+billTallyColumns+` FROM `+from+` GROUP BY `+dimensions+`, is_joined, logged OR tapped, `+s.slice("start"), args,
+			sum(meter_tokens), sum(cost_usd), `+billTallyColumns+` FROM `+from+` GROUP BY `+dimensions+`, is_joined, logged OR tapped, `+s.slice("start"), args,
 		func(l *row) []any {
 			return append([]any{
 				&l.ImportID, &l.Provider, &l.Model, &l.Item, &l.Key, &l.Project, &l.Workspace, &l.usage.Tier, &l.LongContext,
-				&l.hasRequests, &l.hasUsage, &l.hasCost, &l.isJoined, &l.From, &l.To, &l.requests,
-				&l.usage.Input, &l.usage.Output, &l.usage.CacheRead, &l.usage.CacheWrite, &l.usage.CacheWrite1h, &l.cost,
+				&l.hasRequests, &l.hasUsage, &l.hasCost, &l.Meter.Name, (*string)(&l.Meter.Kind), &l.hasTokens, &l.isJoined, &l.From, &l.To, &l.requests,
+				&l.usage.Input, &l.usage.Output, &l.usage.CacheRead, &l.usage.CacheWrite, &l.usage.CacheWrite1h, &l.tokens, &l.cost,
 			}, billTallyFields(&l.tally)...)
 		})
 	lines := make([]bill.Billed, len(rows))
@@ -163,6 +160,7 @@ func (r *Reader) billed(ctx context.Context, s *billSides) ([]bill.Billed, error
 		l := &rows[i]
 		l.Requests, l.Usage = onlyIf(l.hasRequests, &l.requests), onlyIf(l.hasUsage, &l.usage)
 		l.Cost, l.Joined = onlyIf(l.hasCost, &l.cost), onlyIf(l.isJoined, &l.tally)
+		l.Meter.Tier, l.Meter.Tokens = l.usage.Tier, onlyIf(l.hasTokens, &l.tokens)
 		lines[i] = l.Billed
 	}
 	return lines, err
@@ -178,8 +176,18 @@ func onlyIf[T any](present bool, value *T) *T {
 // loggedModel is a provider and model as telemetry spells them.
 type loggedModel struct{ provider, model string }
 
-// logged returns the attempts that no listed call holds, and the spellings among them.
-func (r *Reader) logged(ctx context.Context, s *billSides) ([]bill.Logged, map[loggedModel]string, error) {
+// sellers remembers the provider that bills each.
+type sellers map[loggedModel]string
+
+func (s sellers) of(spelled loggedModel) string {
+	if _, known := s[spelled]; !known {
+		s[spelled] = price.Seller(spelled.provider, spelled.model)
+	}
+	return s[spelled]
+}
+
+// logged returns the attempts that no listed call holds.
+func (r *Reader) logged(ctx context.Context, s *billSides, sellers sellers) ([]bill.Logged, error) {
 	from, args := attempts(billableByBlock(s.service), Range(s.period))
 	if s.listsCalls() {
 		calls, callArgs := s.callIDs()
@@ -190,18 +198,8 @@ func (r *Reader) logged(ctx context.Context, s *billSides) ([]bill.Logged, map[l
 		func(l *bill.Logged) []any {
 			return append([]any{&l.At, &l.Provider, &l.Model}, billTallyFields(&l.Tally)...)
 		})
-	sellers := map[loggedModel]string{}
 	for i := range logged {
-		spelled := loggedModel{logged[i].Provider, logged[i].Model}
-		if _, known := sellers[spelled]; !known {
-			sellers[spelled] = price.Seller(spelled.provider, spelled.model)
-		}
-		logged[i].Provider = sellers[spelled]
+		logged[i].Provider = sellers.of(loggedModel{logged[i].Provider, logged[i].Model})
 	}
-	return logged, sellers, err
-}
-
-func (r *Reader) telemetryBegan(ctx context.Context, service string) (time.Time, error) {
-	starts, _, err := r.extent(ctx, Range{}, billableByBlock(service))
-	return starts.From, err
+	return logged, err
 }

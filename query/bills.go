@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -30,7 +29,7 @@ type Bills struct {
 	bill.Period
 	*bill.Report
 	TelemetryBegan time.Time `json:"telemetry_began,omitzero"`
-	// Runs are those that hold most of the gap.
+	// Runs are those that hold most of the gap. Like Calls, they are of the days in the totals.
 	Runs []GapRun `json:"runs"`
 	// Calls are the listed calls that differ most from their attempts.
 	Calls []BilledCall `json:"calls"`
@@ -39,7 +38,7 @@ type Bills struct {
 	Imports []bill.Import       `json:"-"`
 
 	sides   *billSides
-	sellers map[loggedModel]string
+	sellers sellers
 }
 
 const billExamples = 10
@@ -53,7 +52,7 @@ func (r *Reader) Bills(ctx context.Context, f BillFilter) (*Bills, error) {
 	if bills.Runs, err = r.gapRuns(ctx, bills, f); err != nil {
 		return nil, err
 	}
-	if bills.Calls, err = r.billedCalls(ctx, bills.sides, f, billExamples); err != nil {
+	if bills.Calls, err = r.billedCalls(ctx, bills.sides, f, bills.CountedDays(), billExamples); err != nil {
 		return nil, err
 	}
 	services, err := byBlock(ctx, r, Range(bills.Period), `SELECT DISTINCT {block}, service FROM runs FINAL`+billableByBlock("").String(),
@@ -69,22 +68,33 @@ func (r *Reader) reconcile(ctx context.Context, f BillFilter) (*Bills, error) {
 		return nil, err
 	}
 	sides := newBillSides(f, imports)
-	in := &bill.Input{Period: sides.period, Filter: f.Filter, Imports: sides.imports}
-	bills := &Bills{Period: sides.period, Imports: imports, sides: sides}
-	if in.Prices, err = r.prices(ctx); err != nil {
+	in, err := r.billedSide(ctx, sides)
+	if err != nil {
 		return nil, err
 	}
-	if in.TelemetryBegan, err = r.telemetryBegan(ctx, f.Service); err != nil {
+	in.Filter = f.Filter
+	bills := &Bills{Period: sides.period, Imports: imports, sides: sides, sellers: sellers{}}
+	if in.TelemetryBegan, err = r.firstRunFor(ctx, sides.period.From, billableByBlock(f.Service)); err != nil {
 		return nil, err
 	}
-	if in.Billed, err = r.billed(ctx, sides); err != nil {
-		return nil, err
-	}
-	if in.Logged, bills.sellers, err = r.logged(ctx, sides); err != nil {
+	if in.Logged, err = r.logged(ctx, sides, bills.sellers); err != nil {
 		return nil, err
 	}
 	bills.Report, bills.TelemetryBegan, bills.Choices = bill.Reconcile(in), in.TelemetryBegan, billChoices(in)
 	return bills, nil
+}
+
+// billedSide loads all of a reconciliation but the runs.
+func (r *Reader) billedSide(ctx context.Context, sides *billSides) (in *bill.Input, err error) {
+	in = &bill.Input{Period: sides.period, Imports: sides.imports}
+	if in.Prices, err = r.prices(ctx); err != nil || len(sides.imports) == 0 {
+		return in, err
+	}
+	if in.Mappings, err = r.mappings(ctx); err != nil {
+		return nil, err
+	}
+	in.Billed, err = r.billed(ctx, sides)
+	return in, err
 }
 
 func newBillSides(f BillFilter, imports []bill.Import) *billSides {
@@ -150,16 +160,17 @@ type CostlyRun struct {
 	Start        time.Time       `json:"start"`
 	CostUSD      decimal.Decimal `json:"cost_usd"`
 	RetryCostUSD decimal.Decimal `json:"retry_cost_usd"`
+	LoopCostUSD  decimal.Decimal `json:"loop_cost_usd"`
 	// Finding is the one that wasted most money, if any did.
 	Finding *run.Finding `json:"finding,omitempty"`
 
 	findings string
 }
 
-const costlyRunColumns = `id, service, start, cost_usd, retry_cost_usd, findings_json`
+const costlyRunColumns = `id, service, start, cost_usd, retry_cost_usd, loop_cost_usd, findings_json`
 
 func (c *CostlyRun) fields() []any {
-	return []any{&c.ID, &c.Service, &c.Start, &c.CostUSD, &c.RetryCostUSD, &c.findings}
+	return []any{&c.ID, &c.Service, &c.Start, &c.CostUSD, &c.RetryCostUSD, &c.LoopCostUSD, &c.findings}
 }
 
 // pickFinding prefers the given rule.
@@ -175,62 +186,4 @@ func (c *CostlyRun) pickFinding(rule string) error {
 		c.Finding = &findings[0]
 	}
 	return nil
-}
-
-// GapRun is a run with attempts whose usage its telemetry does not report.
-type GapRun struct {
-	CostlyRun
-	bill.Tally
-	Inferred struct {
-		LowUSD  decimal.Decimal `json:"likely_cut_low_usd"`
-		HighUSD decimal.Decimal `json:"likely_cut_high_usd"`
-	} `json:"inferred"`
-}
-
-func (r *Reader) gapRuns(ctx context.Context, bills *Bills, f BillFilter) ([]GapRun, error) {
-	spellings := []string{""}
-	for spelled, seller := range bills.sellers {
-		if f.Keeps(seller, bill.Family(spelled.model)) {
-			spellings = append(spellings, spelled.provider+"/"+spelled.model)
-		}
-	}
-	slices.Sort(spellings)
-	from, args := attempts(billableByBlock(f.Service), Range(bills.Period))
-	type ranked struct {
-		GapRun
-		anchor   uint32
-		usd      decimal.Decimal
-		attempts uint64
-	}
-	// The order mixes observed and inferred dollars. No figure that is shown does.
-	leaders, err := byBlock(ctx, r, runsOf(Range(bills.Period)), `SELECT {block}, toUInt32(anchor), run_id,
-			sumIf(usd, tapped) + sum(high) AS gap, count() AS tries, `+billTallyColumns+` FROM `+from+`
-		WHERE concat(provider, '/', model) IN ? GROUP BY anchor, run_id HAVING countIf(tapped OR broken OR unreported) > 0
-		ORDER BY gap DESC, tries DESC, run_id LIMIT ? BY block`, append(args, spellings, billExamples),
-		func(g *ranked) []any {
-			return append([]any{&g.anchor, &g.ID, &g.usd, &g.attempts}, billTallyFields(&g.Tally)...)
-		})
-	slices.SortFunc(leaders, func(a, b ranked) int {
-		return cmp.Or(b.usd.Cmp(a.usd), cmp.Compare(b.attempts, a.attempts), cmp.Compare(a.ID, b.ID))
-	})
-	found, anchors := []GapRun{}, []uint32{}
-	for _, leader := range leaders[:min(len(leaders), billExamples)] {
-		found, anchors = append(found, leader.GapRun), append(anchors, leader.anchor)
-	}
-	if len(found) == 0 {
-		return found, err
-	}
-	byID := map[string]*GapRun{}
-	for i := range found {
-		byID[found[i].ID] = &found[i]
-		found[i].Inferred.LowUSD, found[i].Inferred.HighUSD = found[i].LowUSD, found[i].HighUSD
-	}
-	runs := billableRuns(Range{}, "")
-	runs.add("toUInt32(anchor) IN ? AND id IN ?", anchors, slices.Collect(maps.Keys(byID)))
-	details, err := collect(ctx, r, `SELECT `+costlyRunColumns+` FROM runs FINAL`+runs.String(), runs.args, (*CostlyRun).fields)
-	for i := 0; i < len(details) && err == nil; i++ {
-		err = details[i].pickFinding("unlogged-call")
-		byID[details[i].ID].CostlyRun = details[i]
-	}
-	return found, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/alert/outbox"
+	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
@@ -42,4 +43,12 @@ func (r *Reader) Paces(ctx context.Context, since time.Time) ([]Pace, error) {
 		paces[i] = Pace(found[i])
 	}
 	return paces, err
+}
+
+// PreviewBill finds the imports that a file overlaps.
+//
+// Deprecated: PreviewUpload also works out what the file does to the billed dollars.
+func (r *Reader) PreviewBill(ctx context.Context, file bill.Import) (*BillPreview, error) {
+	imports, err := r.BillImports(ctx)
+	return previewAmong(imports, file), err
 }

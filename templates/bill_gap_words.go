@@ -3,69 +3,118 @@ package templates
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/shopspring/decimal"
 
+	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/format"
 	"github.com/retrylens/retrylens/query"
 )
 
-// gapPart is a line of the gap's explanation.
+// bridge leads from logged to billed. Its figures are rounded alike, so that they add up as they are shown.
+type bridge struct {
+	places                                  int32
+	logged, tap, listed, prices, rest, bill decimal.Decimal
+	likelyLow, likelyHigh                   decimal.Decimal
+}
+
+func bridgeOf(sum *bill.Sum) *bridge {
+	b, g := &bridge{places: 2}, &sum.Gap
+	// Cents will do, unless they would hide a figure that is proven.
+	const mostPlaces = 6
+	for _, usd := range []decimal.Decimal{sum.BilledUSD, sum.Logged.CostUSD, g.TapProven, g.BillProven} {
+		for b.places < mostPlaces && !usd.Equal(usd.Round(b.places)) && usd.Abs().LessThan(decimal.New(10, -b.places)) {
+			b.places++
+		}
+	}
+	round := func(usd decimal.Decimal) decimal.Decimal { return usd.Round(b.places) }
+	b.logged, b.tap, b.listed, b.bill = round(sum.Logged.CostUSD), round(g.TapProven), round(g.BillProven), round(sum.BilledUSD)
+	// What rounding leaves over goes to a step that is there anyway.
+	left := b.gap().Sub(b.tap).Sub(b.listed)
+	switch b.prices = round(g.PriceDifference); {
+	case !round(g.Remainder).IsZero() || b.prices.IsZero() && b.tap.IsZero():
+		b.rest = left.Sub(b.prices)
+	case !b.prices.IsZero():
+		b.prices = left
+	default:
+		b.tap = b.tap.Add(left)
+	}
+	room := decimal.Max(b.rest, decimal.Zero)
+	b.likelyLow, b.likelyHigh = decimal.Min(round(g.Inferred.LikelyLow), room), decimal.Min(round(g.Inferred.LikelyHigh), room)
+	return b
+}
+
+func (b *bridge) gap() decimal.Decimal { return b.bill.Sub(b.logged) }
+
+func (b *bridge) money(usd decimal.Decimal) string {
+	_, decimals, _ := strings.Cut(usd.StringFixed(b.places), ".")
+	return choose(usd.IsNegative(), "−$", "$") + format.Count(usd.Abs().IntPart()) + "." + decimals
+}
+
+func (b *bridge) signed(usd decimal.Decimal) string {
+	return choose(usd.IsNegative(), "", "+") + b.money(usd)
+}
+
+func (b *bridge) between(low, high decimal.Decimal) string {
+	return b.money(low) + choose(low.Equal(high), "", " to "+b.money(high))
+}
+
+// gapPart is a line of the bridge.
 type gapPart struct {
-	Title, Why, Href string
-	Low, High        decimal.Decimal
-	Tone             tone
-	// Unknown marks a part for which nothing could be measured, which is not the same as $0.
-	Unknown bool
+	Title, Why, Href, Figure string
+	// USD sizes its bar.
+	USD  decimal.Decimal
+	Tone tone
 }
 
 func gapRunsLink(ctx context.Context, b *query.Bills, trait string) string {
-	return Link(ctx, "/runs", append(during(query.Range(b.Period)), "has", trait, "service", param(ctx, "service"))...)
+	days := b.CountedDays()
+	counted := query.Range{From: days[0], To: days[len(days)-1].Add(bill.Day)}
+	return Link(ctx, "/runs", append(during(counted), "has", trait, "service", param(ctx, "service"))...)
 }
 
-func observedParts(ctx context.Context, b *query.Bills) []gapPart {
-	g := &b.Totals.Gap
-	tap := gapPart{
-		Title: "Proven by the tap", Low: g.TapProven, High: g.TapProven, Tone: retry,
-		Why: "On these days the tap saw no request that the telemetry lacks. It sees only traffic that is sent through it.",
+func (b *bridge) steps(ctx context.Context, sum *bill.Sum) []gapPart {
+	step := func(title string, usd decimal.Decimal, t tone, why string) gapPart {
+		return gapPart{Title: title, Why: why, Figure: b.signed(usd), USD: usd, Tone: t}
 	}
-	if served := b.Totals.Tapped.Requests; served > 0 {
+	tap := step("Proven by the tap", b.tap, retry, "On these days the tap saw no request that the telemetry lacks. It sees only traffic that is sent through it.")
+	if served := sum.Tapped.Requests; served > 0 {
 		tap.Why, tap.Href = fmt.Sprintf("The tap saw %s served that the telemetry does not report.", format.Plural(served, "request")), "#gap-runs"
 	}
-	listed := gapPart{
-		Title: "Proven by the bill", Low: g.BillProven, High: g.BillProven, Tone: retry, Href: withQuery(ctx, "/bills/calls.csv"),
-		Why: "The bill lists these calls, and their runs report no usage for them.",
+	listed := step("Proven by the bill", b.listed, retry, "The bill lists these calls, and their runs report no usage for them.")
+	listed.Href = withQuery(ctx, "/bills/calls.csv")
+	prices := step("Price differences", b.prices, plain, "Discounts, other rates than the catalogue's, and charges that are not for tokens.")
+	if sum.Gap.PriceUnchecked {
+		prices.Why += " Some models have only their usage or only their cost on the bill. Any difference in their price is in the next step."
+		prices.Figure = choose(b.prices.IsZero(), "not known", prices.Figure)
 	}
-	prices := gapPart{
-		Title: "Price differences", Low: g.PriceDifference, High: g.PriceDifference, Tone: plain,
-		Why: "Discounts, other rates than the catalogue's, and charges that are not for tokens.", Unknown: g.PriceUnchecked && g.PriceDifference.IsZero(),
-	}
-	if g.PriceUnchecked {
-		prices.Why += " To check every model's price, import both its usage and its cost."
-	}
-	return choose(g.BillProven.IsZero(), []gapPart{tap, prices}, []gapPart{tap, listed, prices})
+	rest := step("Not proven", b.rest, unsure, "What is left. It divides into:")
+	return choose(sum.Gap.BillProven.IsZero(), []gapPart{tap, prices, rest}, []gapPart{tap, listed, prices, rest})
 }
 
-func inferredParts(ctx context.Context, b *query.Bills) []gapPart {
-	sum, split := &b.Totals, &b.Totals.Gap.Inferred
+// estimates divide the last step.
+func (b *bridge) estimates(ctx context.Context, bills *query.Bills) []gapPart {
+	sum := &bills.Totals
 	likely := gapPart{
-		Title: "Likely timeouts and cut streams", Low: split.LikelyLow, High: split.LikelyHigh, Tone: unsure,
+		Title: "Likely timeouts and cut streams", Figure: b.between(b.likelyLow, b.likelyHigh),
 		Why: "The telemetry shows no request that was sent and then cut or abandoned.",
 	}
 	if sum.Cut > 0 {
 		likely.Why = format.Plural(sum.Cut, "request") + " sent and then cut or abandoned. The range comes from answered ones like them."
-		likely.Href, likely.Unknown = gapRunsLink(ctx, b, "inferred_unlogged_calls"), sum.HighUSD.IsZero()
+		likely.Href, likely.Figure = gapRunsLink(ctx, bills, "inferred_unlogged_calls"), choose(sum.HighUSD.IsZero(), "not known", likely.Figure)
 	}
-	rest := gapPart{Title: "Unexplained", Low: split.UnexplainedLow, High: split.UnexplainedHigh, Tone: unsure}
+	high := b.rest.Sub(b.likelyLow)
+	rest := gapPart{Title: "Unexplained", Figure: b.between(b.rest.Sub(b.likelyHigh), high)}
 	switch {
-	case rest.High.IsNegative():
+	case high.IsNegative():
 		rest.Why = "More was logged than billed: traffic on another key or account, a bill that lags, or lower prices. Narrow the runs to a service."
-	case rest.High.IsPositive():
+	case high.IsPositive():
 		rest.Why = "Other applications on the same bill, untraced or sampled runs, or hidden retries. Narrow the bill to a key, project or workspace, or use the tap."
 	}
 	if sum.WithoutUsage > 0 {
 		rest.Why = fmt.Sprintf("Includes %s with no reported usage. %s", format.Plural(sum.WithoutUsage, "answered request"), rest.Why)
-		rest.Href = gapRunsLink(ctx, b, "usage_missing_attempts")
+		rest.Href = gapRunsLink(ctx, bills, "usage_missing_attempts")
 	}
 	return []gapPart{likely, rest}
 }

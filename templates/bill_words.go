@@ -82,10 +82,10 @@ var causes = map[bill.Cause]cause{
 		"cost", asShare,
 	},
 	bill.Loops: {
-		"Loops", "The model calls a tool again and again and gets the same result. Cap its turns, and wait inside a tool that polls.", "cost", asShare,
+		"Loops", "The model calls a tool again and again and gets the same result. Cap its turns, and wait inside a tool that polls.", "loop_cost", asShare,
 	},
 	bill.Prices:  {"Prices", "The same tokens cost another amount: a new list price, a service tier, or prompts over the long-context limit.", "cost", nil},
-	bill.Retries: {"Retries", "Retry in one layer only, and never on a permanent error. The runs below show which layer retried.", "retry_cost", asShare},
+	bill.Retries: {"Retries", "Work that was paid for is done again. The runs below show which layer retried, asked again or started over.", "retry_cost", asShare},
 }
 
 // shift writes how a cause's measure moved, and where.
@@ -96,6 +96,15 @@ func shift(p bill.Part) string {
 	}
 	of := map[bill.Cause]string{bill.ModelMix: " of calls", bill.CacheMisses: " of input", bill.Retries: " of cost", bill.Loops: " of cost"}
 	return strings.TrimSpace(measure(p.Before) + " → " + measure(p.After) + of[p.Cause] + " " + place)
+}
+
+// wasteShift tells how retries and loops moved together. Their parts hold only what the other causes do not.
+func wasteShift(c *query.Comparison) string {
+	before, after := c.Before.RetryCostUSD.Add(c.Before.LoopCostUSD), c.After.RetryCostUSD.Add(c.After.LoopCostUSD)
+	if before.Equal(after) {
+		return ""
+	}
+	return " Waste, which is retries and loops, went from " + format.Money(before) + " to " + format.Money(after) + "."
 }
 
 // placeOf names where a cause did most. Runs and their calls are counted by service alone.

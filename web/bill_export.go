@@ -1,6 +1,8 @@
 package web
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -16,20 +18,36 @@ var billColumns = []string{
 	"tapped_requests", "tapped_input_tokens", "tapped_output_tokens", "cut_attempts", "answered_without_usage", "unpriced_attempts", "joined_calls",
 	"gap_usd", "tap_proven_usd", "bill_proven_usd", "price_difference_usd", "price_unchecked", "remainder_usd",
 	"inferred_likely_cut_low_usd", "inferred_likely_cut_high_usd", "inferred_unexplained_low_usd", "inferred_unexplained_high_usd",
+	"in_totals", "left_out_billed_usd", "left_out_logged_usd",
 }
 
+// billCells has dollars in the usual columns only for a row that is in the totals, so that each of them
+// sums to the page. The other rows have theirs in the last two.
 func billCells(r *bill.Row) []any {
-	cells := []any{
+	billed, logged, leftOut := known(r.Billed.CostUSD), any(r.Logged.CostUSD), []any{"", ""}
+	gap := slices.Repeat([]any{""}, 10)
+	if g := r.Gap; r.InTotals {
+		gap = []any{
+			g.USD, g.TapProven, g.BillProven, g.PriceDifference, g.PriceUnchecked, g.Remainder,
+			g.Inferred.LikelyLow, g.Inferred.LikelyHigh, g.Inferred.UnexplainedLow, g.Inferred.UnexplainedHigh,
+		}
+	} else {
+		billed, logged, leftOut = "", "", []any{billed, logged}
+	}
+	return slices.Concat([]any{
 		r.Day.Format(time.DateOnly), r.State, r.Provider, r.Model, r.Item,
-		known(r.Billed.Requests), known(r.Billed.InputTokens), known(r.Billed.OutputTokens), known(r.Billed.CostUSD), r.AtListPrice,
-		r.Logged.Requests, r.Logged.InputTokens, r.Logged.OutputTokens, r.Logged.CostUSD,
+		known(r.Billed.Requests), known(r.Billed.InputTokens), known(r.Billed.OutputTokens), billed, r.AtListPrice,
+		r.Logged.Requests, r.Logged.InputTokens, r.Logged.OutputTokens, logged,
 		r.Tapped.Requests, r.Tapped.InputTokens, r.Tapped.OutputTokens, r.Cut, r.WithoutUsage, r.Unpriced, r.JoinedCalls,
+	}, gap, []any{r.InTotals}, leftOut)
+}
+
+// csvName is a download's name with its first and last day, as in bills-2026-11-01-to-2026-11-30.csv.
+func csvName(stem string, r query.Range) string {
+	if r.From.Unix() > 0 {
+		stem += "-" + r.From.UTC().Format(time.DateOnly)
 	}
-	if g := r.Gap; g != nil {
-		cells = append(cells, g.USD, g.TapProven, g.BillProven, g.PriceDifference, g.PriceUnchecked, g.Remainder,
-			g.Inferred.LikelyLow, g.Inferred.LikelyHigh, g.Inferred.UnexplainedLow, g.Inferred.UnexplainedHigh)
-	}
-	return cells
+	return stem + "-to-" + cmp.Or(r.To, time.Now()).Add(-1).UTC().Format(time.DateOnly) + ".csv"
 }
 
 // known leaves the cell of an unknown figure empty.
@@ -45,7 +63,7 @@ func (s *server) exportBills(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return sendTable(c, "bills.csv", billColumns, bills.Rows, billCells)
+	return sendTable(c, csvName("bills", query.Range(bills.Period)), billColumns, bills.Rows, billCells)
 }
 
 func (s *server) exportBilledCalls(c echo.Context) error {
@@ -54,7 +72,7 @@ func (s *server) exportBilledCalls(c echo.Context) error {
 		return err
 	}
 	header := []string{"id", "at", "provider", "model", "key", "billed_usd", "run_id", "logged_usd"}
-	return sendTable(c, "billed-calls.csv", header, calls, func(b *query.BilledCall) []any {
+	return sendTable(c, csvName("billed-calls", timeRange(c)), header, calls, func(b *query.BilledCall) []any {
 		return []any{b.ID, b.At.Format(time.RFC3339), b.Provider, b.Model, b.Key, known(b.BilledUSD), b.RunID, known(b.LoggedUSD)}
 	})
 }
@@ -64,6 +82,6 @@ func (s *server) exportComparison(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return sendTable(c, "comparison.csv", []string{"cause", "usd", "before", "after", "model", "service"}, comparison.Parts,
+	return sendTable(c, csvName("comparison", query.Range(comparison.After.Period)), []string{"cause", "usd", "before", "after", "model", "service"}, comparison.Parts,
 		func(p *bill.Part) []any { return []any{p.Cause, p.USD, p.Before, p.After, p.Model, p.Service} })
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -14,48 +15,106 @@ import (
 	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/bill/export"
 	"github.com/retrylens/retrylens/internal/bill/sheet"
+	"github.com/retrylens/retrylens/internal/format"
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"
 )
 
 const (
-	// billBodyLimit leaves room for a form's other fields. The reader holds the file to its own limit.
-	billBodyLimit = export.MaxSize + 64<<10
+	// billBodyLimit leaves room for a form's other fields. The reader holds each file to its own limit.
+	billBodyLimit = sheet.MaxStreamed + 64<<10
 	longestName   = 200
 )
 
+// upload is what a request holds of a bill. Its files are read as they arrive, and never kept.
+type upload struct {
+	fields url.Values
+	names  []string
+	parts  export.Parts
+}
+
+// name is the one to store and show, or "" for a body that has none.
+func (u *upload) name() string {
+	if name := u.fields.Get("name"); name != "" || len(u.names) == 0 {
+		return name
+	}
+	return format.AndMore(u.names)
+}
+
+// readForm returns what is wrong with a file apart from what is wrong with the request.
+func (u *upload) readForm(request *http.Request) (refusal, err error) {
+	form, err := request.MultipartReader()
+	for err == nil {
+		part, err := form.NextPart()
+		switch {
+		case errors.Is(err, io.EOF) && len(u.names) == 0:
+			return nil, failf(http.StatusBadRequest, "Choose a file.")
+		case errors.Is(err, io.EOF):
+			return nil, nil
+		case err != nil:
+			return nil, bodyError(err)
+		case part.FormName() == "file" && part.FileName() != "":
+			u.names = append(u.names, part.FileName())
+			if refusal := u.parts.Add(part); refusal != nil {
+				u.names = u.names[len(u.names)-1:]
+				// A browser shows no answer before it has sent all.
+				_, _ = io.Copy(io.Discard, request.Body)
+				return refusal, nil
+			}
+		case slices.Contains([]string{"account", "dates", "decimal", "rate"}, part.FormName()) && !u.fields.Has(part.FormName()):
+			value, _ := io.ReadAll(io.LimitReader(part, longestName+1)) // an error shows at the next part
+			u.fields.Set(part.FormName(), string(value))
+		}
+	}
+	return nil, bodyError(err)
+}
+
+// formAdvice names the fields of the import form.
+var formAdvice = map[error]string{
+	sheet.ErrDates:   `choose "Day first" or "Month first" under Dates`,
+	sheet.ErrDecimal: `choose "Point" or "Comma" under Decimal mark`,
+	sheet.ErrRate:    "enter what one unit is worth in US dollars under Exchange rate",
+}
+
 // readBill reads a bill from a form's field "file" or from the whole body, and stores nothing.
 func (s *server) readBill(c echo.Context) (*query.BillPreview, []bill.Line, error) {
-	request, param := c.Request(), c.QueryParam
-	name, body := param("name"), io.Reader(request.Body)
-	if strings.HasPrefix(request.Header.Get(echo.HeaderContentType), echo.MIMEMultipartForm) {
-		if err := request.ParseMultipartForm(billBodyLimit); err != nil {
-			return nil, nil, bodyError(err)
-		}
-		upload, header, err := request.FormFile("file")
-		if err != nil {
-			return nil, nil, failf(http.StatusBadRequest, "Choose a file.")
-		}
-		defer upload.Close()
-		name, body, param = cmp.Or(name, header.Filename), upload, request.FormValue
+	request, u := c.Request(), upload{fields: c.Request().URL.Query()}
+	var refusal, err error
+	if !strings.HasPrefix(request.Header.Get(echo.HeaderContentType), echo.MIMEMultipartForm) {
+		refusal = u.parts.Add(request.Body)
+	} else if refusal, err = u.readForm(request); err != nil {
+		return nil, nil, err
 	}
-	account := strings.TrimSpace(param("account"))
+	name, account := u.name(), strings.TrimSpace(u.fields.Get("account"))
 	if len(name) > longestName || len(account) > longestName {
 		return nil, nil, failf(http.StatusBadRequest, "A file's name and its account can have %d bytes each.", longestName)
 	}
-	file, err := export.Read(body, sheet.Options{Dates: param("dates"), Decimal: param("decimal")})
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || errors.Is(err, export.ErrTooLarge) {
-		return nil, nil, &http.MaxBytesError{Limit: export.MaxSize}
+	var file *bill.File
+	if refusal == nil {
+		file, refusal = u.parts.Finish(sheet.Options{Dates: u.fields.Get("dates"), Decimal: u.fields.Get("decimal"), Rate: u.fields.Get("rate")})
 	}
-	if err == nil && len(file.Series) == 0 {
-		err = export.ErrNoFigures
+	if refusal == nil {
+		refusal = file.Unfit
 	}
-	if err != nil {
-		return nil, nil, failf(http.StatusUnprocessableEntity, "%s was not imported: %v.", cmp.Or(name, "The file"), err)
+	if refusal != nil {
+		return nil, nil, refuseBill(c, name, refusal)
 	}
-	preview, err := s.Reader.PreviewBill(request.Context(),
-		bill.Import{Name: cmp.Or(name, file.Title), Account: account, Summary: file.Summary})
+	preview, err := s.Reader.PreviewUpload(request.Context(), query.BillUpload{Name: cmp.Or(name, file.Title), Account: account, File: file})
 	return preview, file.Lines, err
+}
+
+func refuseBill(c echo.Context, name string, cause error) error {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](cause); tooLarge {
+		return cause
+	}
+	status, words := http.StatusUnprocessableEntity, cause.Error()
+	if errors.Is(cause, sheet.ErrTooLarge) {
+		status = http.StatusRequestEntityTooLarge
+	}
+	if !isAPI(c) {
+		words = sheet.Reword(cause, formAdvice)
+	}
+	return failf(status, "%s was not imported: %s.", cmp.Or(name, "The file"), words)
 }
 
 func (s *server) previewBill(c echo.Context) error {
@@ -75,7 +134,20 @@ func (s *server) importBill(c echo.Context) error {
 	if err := s.Store.ImportBill(ctx, &preview.Import, lines); err != nil {
 		return err
 	}
-	return redirect(c, templates.BillsLink(ctx, preview.Period), fmt.Sprintf("Imported %s.", preview.Name))
+	link, message := templates.BillsLink(ctx, preview.Period), fmt.Sprintf("Imported %s.", preview.Name)
+	// The button can be pressed before the preview has come.
+	if preview.BeforeUSD != nil && !preview.BeforeUSD.IsZero() {
+		message += fmt.Sprintf(" Billed for its days went from %s to %s.", format.Money(*preview.BeforeUSD), format.Money(*preview.AfterUSD))
+	}
+	if len(preview.OtherAccounts) > 0 {
+		message += " The same days also stand under another account, and both count."
+	}
+	if wantsFragment(c) { // the form is sent by script, to show its progress
+		setCookie(c, flashCookie, url.QueryEscape(message), 60)
+		c.Response().Header().Set("HX-Redirect", link)
+		return c.NoContent(http.StatusNoContent)
+	}
+	return redirect(c, link, message)
 }
 
 func (s *server) apiImportBill(c echo.Context) error {

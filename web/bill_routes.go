@@ -10,6 +10,8 @@ func (s *server) routeBills(e *echo.Echo) {
 	e.GET("/bills/compare.csv", s.exportComparison)
 	e.GET("/bills/imports", s.listBillImports)
 	e.POST("/bills/imports", s.importBill)
+	e.GET("/bills/meters", s.listBillMeters)
+	e.POST("/bills/meters", s.mapBillMeter)
 	e.POST("/bills/preview", s.previewBill)
 	e.POST("/bills/imports/:id/undo", s.undoBillImport)
 
@@ -18,5 +20,7 @@ func (s *server) routeBills(e *echo.Echo) {
 	e.GET("/api/v1/bills/compare", s.showComparison)
 	e.GET("/api/v1/bills/imports", s.listBillImports)
 	e.POST("/api/v1/bills/imports", s.apiImportBill)
+	e.GET("/api/v1/bills/meters", s.listBillMeters)
+	e.POST("/api/v1/bills/meters", s.mapBillMeter)
 	e.DELETE("/api/v1/bills/imports/:id", s.undoBillImport)
 }

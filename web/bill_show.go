@@ -11,6 +11,9 @@ import (
 )
 
 func billFilter(c echo.Context) (query.BillFilter, error) {
+	if err := pickDays(c, false); err != nil {
+		return query.BillFilter{}, err
+	}
 	if v := view(c); !isAPI(c) && !pickedRange(c) {
 		// The usual 24 hours would hardly hold one closed day.
 		v.Preset, v.Range.From = "30d", v.Now.Add(-30*bill.Day)

@@ -470,6 +470,7 @@ paths:
         - {name: account, in: query, schema: {type: string}}
         - {name: dates, in: query, schema: {type: string, enum: [day-first, month-first]}}
         - {name: decimal, in: query, schema: {type: string, enum: [point, comma]}}
+        - {name: rate, in: query, description: 'US dollars for one unit of a cloud bill''s currency, as `1.08` or `EUR=1.08 GBP=1.27`.', schema: {type: string}}
         - {name: preview, in: query, description: Store nothing., schema: {type: boolean}}
       requestBody:
         required: true
@@ -480,7 +481,8 @@ paths:
               type: object
               required: [file]
               properties:
-                file: {type: string, format: binary}
+                file: {type: string, format: binary, description: Repeat it for the parts of one export of a cloud.}
+                rate: {type: string}
                 account: {type: string}
                 dates: {type: string}
                 decimal: {type: string}
@@ -495,6 +497,30 @@ paths:
       parameters: [{$ref: '#/components/parameters/id'}]
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/BillImport'}}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /api/v1/bills/meters:
+    get:
+      operationId: listBillMeters
+      summary: The meters of the cloud bills, the unknown ones first
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [meters]
+                properties:
+                  meters: {type: array, items: {$ref: '#/components/schemas/BillMeter'}}
+        default: {$ref: '#/components/responses/Failure'}
+    post:
+      operationId: mapBillMeter
+      summary: Say what a meter stands for, in all bills
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/BillMapping'}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/BillMapping'}}}}
         default: {$ref: '#/components/responses/Failure'}
   /api/v1/budgets:
     get:
@@ -876,7 +902,7 @@ components:
         refused: {$ref: '#/components/schemas/Refusal'}
     BillCause:
       type: string
-      description: 'Known values: runs, calls_per_run, model_mix, tokens_per_call, cache_misses, prices, retries.'
+      description: 'Known values: runs, calls_per_run, model_mix, tokens_per_call, cache_misses, prices, retries, loops.'
     BillDaySum:
       type: object
       required: [day, logged_usd, tapped_usd, billed_usd, unseen_usd]
@@ -919,6 +945,18 @@ components:
             grain: {$ref: '#/components/schemas/BillGrain'}
             series: {type: array, items: {$ref: '#/components/schemas/BillSeries'}, description: '`series` is empty for a file without figures.'}
             rows: {type: integer}
+            replaced: {type: string, description: '`replaced` is `wholly` or `partly` for an import whose place later ones took.'}
+            cloud: {type: boolean, description: '`cloud` marks the bill of a whole account, of which only the model rows are kept.'}
+            other_rows: {type: integer, description: '`other_rows` and `other_usd` are what a cloud''s bill holds of other services.'}
+            other_usd: {$ref: '#/components/schemas/Decimal'}
+            pauses:
+              type: array
+              description: '`pauses` are days for which the file has no row, or only a stray one. It replaces nothing there.'
+              items: {allOf: [{$ref: '#/components/schemas/Period'}, {type: object, required: [provider], properties: {provider: {type: string}}}]}
+            unknown_meters:
+              type: array
+              description: '`unknown_meters` are the costliest meters whose model was not known at the import. They are in the total.'
+              items: {type: object, required: [meter, usd], properties: {meter: {type: string}, usd: {$ref: '#/components/schemas/Decimal'}}}
             notes: {type: array, items: {type: string}, description: '`notes` say what the reader left out or could not know.'}
     BillInferred:
       type: object
@@ -928,6 +966,22 @@ components:
         likely_cut_high_usd: {$ref: '#/components/schemas/Decimal'}
         unexplained_low_usd: {$ref: '#/components/schemas/Decimal'}
         unexplained_high_usd: {$ref: '#/components/schemas/Decimal'}
+    BillMapping:
+      type: object
+      required: [meter]
+      properties:
+        meter: {type: string}
+        model: {type: string}
+        kind: {type: string, description: 'Known values: input, output, cache_read, cache_write, cache_write_1h, other. It is absent for an unknown meter, and to withdraw a mapping.'}
+    BillMeter:
+      allOf:
+        - $ref: '#/components/schemas/BillMapping'
+        - type: object
+          required: [mapped, cost_usd]
+          properties:
+            mapped: {type: boolean, description: '`mapped` marks a meter that a user mapped.'}
+            provider: {type: string}
+            cost_usd: {description: The most that one import charges on the meter., allOf: [{$ref: '#/components/schemas/Decimal'}]}
     BillMeasure: {type: string, description: 'Known values: tokens, embedding_tokens, dollars.'}
     BillModelSpend:
       type: object
@@ -949,13 +1003,24 @@ components:
         usd: {$ref: '#/components/schemas/Decimal'}
         before:
           type: number
-          description: '`before` and `after` measure the cause: runs, calls a run, the share of calls that went to `model`, tokens a call, the share of input that missed the cache, or the share of retry cost.'
+          description: '`before` and `after` measure the cause in `service`, or else over all: runs, calls a run, the share of calls that went to `model`, tokens a call, the share of input that missed the cache, or the share of the cost.'
         after: {type: number}
-        model: {type: string, description: '`model` is the one whose share of the calls grew most.'}
+        service: {type: string, description: '`service` and `model` are where the cause did most.'}
+        model: {type: string}
     BillPreview:
       allOf:
         - $ref: '#/components/schemas/BillImport'
-        - {type: object, required: [replaces], properties: {replaces: {type: array, items: {$ref: '#/components/schemas/BillReplaced'}}}}
+        - type: object
+          required: [replaces, other_accounts, before_usd, after_usd]
+          properties:
+            replaces: {type: array, items: {$ref: '#/components/schemas/BillReplaced'}}
+            other_accounts:
+              type: array
+              description: '`other_accounts` hold the same provider''s days under another account, and count beside the file.'
+              items: {allOf: [{$ref: '#/components/schemas/BillReplaced'}, {type: object, required: [account], properties: {account: {type: string}}}]}
+            before_usd: {nullable: true, description: 'What the file''s providers billed in its period without it, and `after_usd` with it. Null for a list of calls.', allOf: [{$ref: '#/components/schemas/Decimal'}]}
+            after_usd: {nullable: true, allOf: [{$ref: '#/components/schemas/Decimal'}]}
+    BillProviderCost: {type: object, required: [provider, usd], properties: {provider: {type: string}, usd: {$ref: '#/components/schemas/Decimal'}}}
     BillReplaced:
       allOf:
         - $ref: '#/components/schemas/Period'
@@ -973,6 +1038,9 @@ components:
             item: {type: string}
             billed: {$ref: '#/components/schemas/BillTotals'}
             at_list_price: {type: boolean, description: '`at_list_price` marks a billed cost that was worked out from billed tokens.'}
+            in_totals: {type: boolean, description: '`in_totals` marks the rows that `totals` adds up.'}
+            unknown_meter: {type: boolean, description: '`unknown_meter` marks an `item` that is a meter whose model is not known.'}
+            uncosted_calls: {type: integer, description: '`uncosted_calls` counts the listed calls whose cost the bill leaves empty.'}
             joined_calls: {type: integer, description: '`joined_calls` counts the listed calls that a run holds.'}
             gap: {nullable: true, allOf: [{$ref: '#/components/schemas/BillGap'}]}
     BillSeen:
@@ -1002,6 +1070,9 @@ components:
             billed_not_logged_usd: {$ref: '#/components/schemas/Decimal'}
             logged_not_billed_usd: {$ref: '#/components/schemas/Decimal'}
             left_out_billed_usd: {$ref: '#/components/schemas/Decimal'}
+            unknown_meters_usd: {$ref: '#/components/schemas/Decimal'}
+            uncosted_calls: {type: integer}
+            split_accounts: {type: boolean, description: '`split_accounts` is set if a day has only usage under one account and only cost under another, and so may count twice.'}
     BillTally:
       type: object
       required: [logged, tapped, cut_attempts, answered_without_usage, unpriced_attempts]
@@ -1042,6 +1113,8 @@ components:
             days: {type: array, items: {$ref: '#/components/schemas/BillDaySum'}, description: '`days` are in order. They hold days without a bill too, and leave out those without either side.'}
             rows: {type: array, items: {$ref: '#/components/schemas/BillRow'}, description: '`rows` are the latest day first, and within a day the largest gap first.'}
             telemetry_began: {type: string, format: date-time}
+            providers: {type: array, items: {type: string}, description: '`providers` are those whose bills are in the totals.'}
+            unbilled: {type: array, items: {$ref: '#/components/schemas/BillProviderCost'}, description: '`unbilled` is what the days of the totals cost at providers with no bill for them.'}
             runs: {type: array, items: {$ref: '#/components/schemas/GapRun'}, description: '`runs` are those that hold most of the gap.'}
             calls: {type: array, items: {$ref: '#/components/schemas/BilledCall'}, description: '`calls` are the listed calls that differ most from their attempts.'}
     BlindSpot:
@@ -1242,7 +1315,10 @@ components:
             cost_usd: {$ref: '#/components/schemas/Decimal'}
             retry_cost_usd: {$ref: '#/components/schemas/Decimal'}
             unpriced_attempts: {type: integer}
+            loop_cost_usd: {$ref: '#/components/schemas/Decimal'}
             models: {type: array, items: {$ref: '#/components/schemas/BillModelSpend'}}
+            billed_providers: {type: array, items: {type: string}, description: '`billed_providers` are those that `bill` covers, and `unbilled` is what the runs cost at the others.'}
+            unbilled: {type: array, items: {$ref: '#/components/schemas/BillProviderCost'}}
             bill: {nullable: true, allOf: [{$ref: '#/components/schemas/BillSum'}]}
     Comparison:
       type: object
@@ -1254,7 +1330,7 @@ components:
         telemetry_began: {type: string, format: date-time, description: '`telemetry_began` is the start of the first stored run. A period before it is incomplete.'}
         parts: {type: array, items: {$ref: '#/components/schemas/BillPart'}, description: '`parts` add up to `change_usd`.'}
         movers: {type: array, items: {$ref: '#/components/schemas/Mover'}, description: '`movers` are the services'' models whose cost changed most.'}
-        runs: {type: array, items: {$ref: '#/components/schemas/CostlyRun'}, description: '`runs` are those of the later period that show the largest part best.'}
+        runs: {type: array, items: {$ref: '#/components/schemas/CostlyRun'}, description: '`runs` are of the later period, and of the services and models in which the main part moved.'}
     CostlyRun:
       type: object
       required: [id, service, start, cost_usd, retry_cost_usd]
@@ -1264,6 +1340,7 @@ components:
         start: {type: string, format: date-time}
         cost_usd: {$ref: '#/components/schemas/Decimal'}
         retry_cost_usd: {$ref: '#/components/schemas/Decimal'}
+        loop_cost_usd: {$ref: '#/components/schemas/Decimal'}
         finding: {$ref: '#/components/schemas/Finding'}
     Cursor: {type: string, nullable: true, description: Null on the last page.}
     Decimal: {type: string, pattern: '^-?\d+(\.\d+)?$', description: An exact decimal. Money is in US dollars.}

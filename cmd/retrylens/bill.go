@@ -7,47 +7,28 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/retrylens/retrylens/internal/app"
 	"github.com/retrylens/retrylens/internal/bill"
-	"github.com/retrylens/retrylens/internal/bill/export"
-	"github.com/retrylens/retrylens/internal/bill/sheet"
+	"github.com/retrylens/retrylens/internal/format"
 	"github.com/retrylens/retrylens/internal/report"
 	"github.com/retrylens/retrylens/query"
 )
 
 type billCommand struct {
-	Show   billShowCommand   `cmd:"" help:"Print the totals of a provider's usage or cost export, with no database."`
+	Show   billShowCommand   `cmd:"" help:"Print the totals of a provider's export or a cloud's bill, with no database."`
 	Import billImportCommand `cmd:"" help:"Store exports. Each replaces what earlier ones said of the same days."`
 	Sync   billSyncCommand   `cmd:"" help:"Pull usage and costs from OpenAI's and Anthropic's admin APIs."`
 	List   billListCommand   `cmd:"" help:"List the imports."`
 	Undo   billUndoCommand   `cmd:"" help:"Undo an import, and bring back what it replaced."`
-}
-
-type billSpelling struct {
-	Dates   string `placeholder:"ORDER" help:"day-first or month-first, where the file does not show which."`
-	Decimal string `placeholder:"MARK" help:"point or comma, where the file does not show which."`
-}
-
-func (s billSpelling) read(path string) (*bill.File, error) {
-	input := os.Stdin
-	if path != "-" {
-		var err error
-		if input, err = os.Open(path); err != nil {
-			return nil, badInput{err}
-		}
-		defer input.Close()
-	}
-	file, err := export.Read(input, sheet.Options(s))
-	if err != nil {
-		return nil, badInput{fmt.Errorf("%s: %w", path, err)}
-	}
-	return file, nil
+	Meters billMetersCommand `cmd:"" help:"List the meters of the cloud bills, the unknown ones first."`
+	Map    billMapCommand    `cmd:"" help:"Say which model a cloud's meter stands for, in all bills."`
 }
 
 type billShowCommand struct {
-	File         string `arg:"" help:"CSV or JSON, up to 64 MiB. - is standard input."`
+	File         string `arg:"" help:"CSV or JSON, plain or gzipped. - is standard input."`
 	JSON         bool   `help:"Print JSON."`
 	billSpelling `embed:""`
 }
@@ -57,38 +38,50 @@ func (c *billShowCommand) Run() error {
 	if err != nil {
 		return err
 	}
+	if file.Unfit != nil {
+		file.Notes = append(file.Notes, fmt.Sprintf("It cannot be imported: %v.", file.Unfit))
+	}
 	if !c.JSON {
 		return report.Bill(os.Stdout, filepath.Base(c.File), &file.Summary)
 	}
-	for _, note := range file.Notes {
+	for _, note := range report.BillNotes(&file.Summary) {
 		warn("%s: %s", c.File, note)
 	}
 	return json.NewEncoder(os.Stdout).Encode(file.Totals)
 }
 
 type billImportCommand struct {
-	Files        []string `arg:"" name:"file" predictor:"file" help:"CSV or JSON, up to 64 MiB each. - is standard input."`
+	Files        []string `arg:"" name:"file" predictor:"file" help:"CSV or JSON, plain or gzipped. - is standard input."`
 	Account      string   `placeholder:"NAME" help:"Keeps these apart from other bills of the same provider and days."`
+	Parts        bool     `help:"The files are the parts of one export of a cloud, and add up."`
 	Preview      bool     `help:"Only say what the files hold and would replace."`
 	billSpelling `embed:""`
 	app.Storage  `embed:""`
 }
 
 func (c *billImportCommand) Run(ctx context.Context) error {
-	files := make([]*bill.File, len(c.Files))
-	for i, path := range c.Files {
-		var err error
-		if files[i], err = c.read(path); err == nil && len(files[i].Series) == 0 {
-			err = fmt.Errorf("%s: %w", path, export.ErrNoFigures)
+	groups := slices.Collect(slices.Chunk(c.Files, 1))
+	if c.Parts {
+		groups = [][]string{c.Files}
+	}
+	var uploads []query.BillUpload
+	for _, paths := range groups {
+		file, err := c.read(paths...)
+		if err == nil && file.Unfit != nil {
+			err = fmt.Errorf("%s: %w", format.AndMore(paths), file.Unfit)
 		}
 		if err != nil {
 			return badInput{fmt.Errorf("%w; nothing was imported", err)}
 		}
+		name := format.AndMore(append([]string{filepath.Base(paths[0])}, paths[1:]...))
+		if i := slices.IndexFunc(uploads, func(u query.BillUpload) bool { return mayBeParts(u.File, file) }); i >= 0 {
+			return badInput{fmt.Errorf("%s and %s share days: add --parts if they are parts of one export, or import one after the other", uploads[i].Name, name)}
+		}
+		uploads = append(uploads, query.BillUpload{Name: name, Account: strings.TrimSpace(c.Account), File: file})
 	}
 	return withDatabase(ctx, c.Storage, func(a *app.App) error {
-		for i, file := range files {
-			imported := bill.Import{Name: filepath.Base(c.Files[i]), Account: strings.TrimSpace(c.Account), Summary: file.Summary}
-			if err := c.store(ctx, a, &imported, file.Lines); err != nil {
+		for _, upload := range uploads {
+			if err := c.store(ctx, a, upload); err != nil {
 				return err
 			}
 		}
@@ -96,25 +89,24 @@ func (c *billImportCommand) Run(ctx context.Context) error {
 	})
 }
 
-func (c *billImportCommand) store(ctx context.Context, a *app.App, imported *bill.Import, lines []bill.Line) error {
-	preview, err := query.New(a.Store.Conn).PreviewBill(ctx, *imported)
+// mayBeParts finds two files of which the second would replace the first, though they may have to add up.
+func mayBeParts(a, b *bill.File) bool {
+	_, replaces := (&bill.Import{Summary: b.Summary}).Replaces(&bill.Import{Summary: a.Summary})
+	return replaces && a.Cloud && a.Format == b.Format
+}
+
+func (c *billImportCommand) store(ctx context.Context, a *app.App, upload query.BillUpload) error {
+	preview, err := query.New(a.Store.Conn).PreviewUpload(ctx, upload)
 	if err != nil {
 		return err
 	}
-	if err := report.Bill(os.Stdout, imported.Name, &imported.Summary); err != nil {
+	if err := report.Bill(os.Stdout, preview.Name, &preview.Summary); err != nil {
 		return err
 	}
-	for _, replaced := range preview.Replaces {
-		if imported.Grain != bill.Buckets {
-			fmt.Printf("  Calls that %s also lists count once.\n", report.Plain(replaced.Name))
-			continue
-		}
-		fmt.Printf("  Replaces %s for %s.\n", report.Plain(replaced.Name), replaced.Words())
-	}
-	if c.Preview {
+	if report.BillEffect(os.Stdout, preview); c.Preview {
 		return nil
 	}
-	return saveBill(ctx, a, imported, lines)
+	return saveBill(ctx, a, &preview.Import, upload.File.Lines)
 }
 
 func saveBill(ctx context.Context, a *app.App, imported *bill.Import, lines []bill.Line) error {

@@ -107,6 +107,8 @@ type Line struct {
 	Unserved bool
 	// LongContext marks tokens that were billed at the rate for long prompts.
 	LongContext bool
+	// Meter is set on a cloud's bill.
+	Meter Meter
 
 	// Each of these is unset where the bill does not say.
 	Requests *int64
@@ -162,13 +164,6 @@ const (
 	Dollars         Measure = "dollars"
 )
 
-// Series is what a file says all about: one measure of one provider over a period.
-type Series struct {
-	Provider string  `json:"provider"`
-	Measure  Measure `json:"measure"`
-	Period
-}
-
 // Grain says what a bill's rows are.
 type Grain string
 
@@ -181,58 +176,3 @@ const (
 	// GatewayCalls are a gateway's log of calls, with its own estimate of their cost.
 	GatewayCalls Grain = "gateway_calls"
 )
-
-// Summary describes a file that was read.
-type Summary struct {
-	Totals
-	Format string `json:"format"`
-	Title  string `json:"title"`
-	Grain  Grain  `json:"grain"`
-	// Series is empty for a file without figures.
-	Series []Series `json:"series"`
-	// Period is the time that the file speaks for, idle stretches included.
-	Period
-	Rows int `json:"rows"`
-	// Notes say what the reader left out or could not know.
-	Notes []string `json:"notes,omitempty"`
-}
-
-// File is a bill as it was read.
-type File struct {
-	Summary
-	Lines []Line `json:"-"`
-}
-
-// Import is a stored file.
-type Import struct {
-	ID   string `json:"id,omitempty"`
-	Name string `json:"name"`
-	// Account keeps apart bills of one provider that describe different calls.
-	Account string    `json:"account,omitempty"`
-	At      time.Time `json:"imported_at,omitzero"`
-	// Synced marks a report that was pulled from an admin API.
-	Synced bool `json:"synced,omitempty"`
-	Summary
-}
-
-// Replaces returns the time for which i takes the place of an earlier import, and false if
-// there is none. Between lists of calls, that holds only for the calls that both list.
-func (i *Import) Replaces(earlier *Import) (shared Period, ok bool) {
-	if i.Grain != earlier.Grain || i.Grain == Buckets && i.Account != earlier.Account {
-		return shared, false
-	}
-	for _, s := range i.Series {
-		for _, e := range earlier.Series {
-			if s.Provider == e.Provider && s.Measure == e.Measure && s.Overlaps(e.Period) {
-				shared, ok = shared.Union(s.intersect(e.Period)), true
-			}
-		}
-	}
-	return shared, ok
-}
-
-// Outdates reports whether i says all that an earlier import said.
-func (i *Import) Outdates(earlier *Import) bool {
-	shared, ok := i.Replaces(earlier)
-	return ok && i.Format == earlier.Format && shared.Contains(earlier.Period)
-}

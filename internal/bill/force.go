@@ -8,8 +8,14 @@ import (
 	"github.com/shopspring/decimal"
 )
 
-// lateness is how long after midnight a provider may still add to the day before.
-const lateness = time.Hour
+// lateness is how long after midnight a provider may still add to the day before. The clouds say
+// that a charge can take a day to reach their exports.
+func (i *Import) lateness() time.Duration {
+	if i.Cloud {
+		return Day
+	}
+	return time.Hour
+}
 
 // Billed is the sum of an import's like lines between two edges.
 type Billed struct {
@@ -91,20 +97,36 @@ func inForce(period Period, imports []Import, lines []Billed) map[dayKey]stateme
 	statements, grains := map[dayKey]statement{}, map[dayKey]Grain{}
 	imports = slices.Clone(imports)
 	slices.SortStableFunc(imports, func(a, b Import) int { return slices.Index(authority, a.Grain) - slices.Index(authority, b.Grain) })
+	lay := func(key dayKey, measure Measure, s *source) {
+		if statements[key] == nil {
+			statements[key], grains[key] = statement{}, s.Grain
+		}
+		if grains[key] == s.Grain {
+			statements[key].add(measure, s)
+		}
+	}
+	// A source for a day on which its file pauses goes under all others, and under those with a stray row.
+	var stray, idle []func()
 	for i := range imports {
 		imported := &imports[i]
 		for _, series := range imported.Series {
-			within := series.intersect(period)
+			within, pauses := series.intersect(period), imported.pausesOf(series.Provider)
 			for day := DayOf(within.From); day.From.Before(within.To) && series.Overlaps(period); day = DayOf(day.To) {
 				key := dayKey{day.From, series.Provider}
-				if statements[key] == nil {
-					statements[key], grains[key] = statement{}, imported.Grain
-				}
-				if grains[key] == imported.Grain {
-					statements[key].add(series.Measure, &source{imported, series.intersect(day), linesOf[sourceKey{key, imported.ID, series.Measure}]})
+				s := &source{imported, series.intersect(day), linesOf[sourceKey{key, imported.ID, series.Measure}]}
+				switch later := func() { lay(key, series.Measure, s) }; {
+				case !slices.ContainsFunc(pauses, day.Overlaps):
+					lay(key, series.Measure, s)
+				case len(s.lines) > 0:
+					stray = append(stray, later)
+				default:
+					idle = append(idle, later)
 				}
 			}
 		}
+	}
+	for _, later := range slices.Concat(stray, idle) {
+		later()
 	}
 	return statements
 }
@@ -189,7 +211,7 @@ func (s *source) spoken() Period { return s.window.intersect(Period{s.window.Fro
 
 // isOpen reports whether the provider may have added to the day since its latest import.
 func isOpen(sources []*source) bool {
-	return !slices.ContainsFunc(sources, func(s *source) bool { return s.At.After(DayOf(s.window.From).To.Add(lateness)) })
+	return !slices.ContainsFunc(sources, func(s *source) bool { return s.At.After(DayOf(s.window.From).To.Add(s.lateness())) })
 }
 
 // sameTime reports whether two measures speak for the same part of the day. The reports of one

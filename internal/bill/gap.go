@@ -33,7 +33,8 @@ type Tally struct {
 	Unpriced int64 `json:"unpriced_attempts"`
 }
 
-func (t *Tally) add(other *Tally) {
+// Add adds the figures of other.
+func (t *Tally) Add(other *Tally) {
 	t.Logged.add(other.Logged)
 	t.Tapped.add(other.Tapped)
 	t.Cut += other.Cut

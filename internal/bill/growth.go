@@ -40,8 +40,6 @@ type Part struct {
 	// share of calls, tokens a call, the share of input that missed the cache, or that of the cost.
 	Before float64 `json:"before"`
 	After  float64 `json:"after"`
-	// Shares are the services' models that moved the part's way, largest first.
-	Shares []Share `json:"-"`
 }
 
 // Share is what a cause did to one service's cost at one model.
@@ -53,25 +51,26 @@ type Share struct {
 // Growth splits the change in cost between two periods into parts that add up to it exactly.
 // Within each service and model it changes one cause at a time, and gives each the difference
 // that it makes. Averages over all would let a cheap service's traffic pass for a dear one's.
-func Growth(before, after *Spend, prices audit.Pricer) []Part {
+// It also returns, for each cause, the services' models that moved its way, largest first.
+func Growth(before, after *Spend, prices audit.Pricer) ([]Part, map[Cause][]Share) {
 	services := servicesOf(before, after, prices)
 	for _, s := range services {
 		s.walk()
 	}
 	parts, left := make([]Part, len(causes)), after.CostUSD.Sub(before.CostUSD)
 	noise := max(before.CostUSD.InexactFloat64(), after.CostUSD.InexactFloat64(), 1) * 1e-9
-	largest := &parts[0]
+	largest, shares := &parts[0], map[Cause][]Share{}
 	for i, cause := range causes {
-		parts[i] = partOf(cause, services, noise)
+		parts[i], shares[cause] = partOf(cause, services, noise)
 		if left = left.Sub(parts[i].USD); parts[i].USD.Abs().GreaterThan(largest.USD.Abs()) {
 			largest = &parts[i]
 		}
 	}
 	largest.USD = largest.USD.Add(left) // what rounding left over
-	return parts
+	return parts, shares
 }
 
-func partOf(cause Cause, services []*serviceChange, noise float64) Part {
+func partOf(cause Cause, services []*serviceChange, noise float64) (part Part, shares []Share) {
 	var usd float64
 	var all []*modelChange
 	for _, s := range services {
@@ -79,10 +78,10 @@ func partOf(cause Cause, services []*serviceChange, noise float64) Part {
 			all, usd = append(all, m), usd+m.by[cause]
 		}
 	}
-	part := Part{Cause: cause}
+	part.Cause = cause
 	if math.Abs(usd) <= noise {
 		part.Before, part.After = measure(cause, services, all)
-		return part
+		return part, nil
 	}
 	const places = 9
 	part.USD = decimal.NewFromFloat(usd).Round(places)
@@ -90,12 +89,12 @@ func partOf(cause Cause, services []*serviceChange, noise float64) Part {
 	slices.SortStableFunc(all, func(a, b *modelChange) int { return cmp.Compare(way(b), way(a)) })
 	for i, m := range all {
 		if i == 0 || way(m) > noise {
-			part.Shares = append(part.Shares, Share{m.of.name, m.name, m.by[cause]})
+			shares = append(shares, Share{m.of.name, m.name, m.by[cause]})
 		}
 	}
 	part.Service, part.Model = all[0].of.name, all[0].name
 	part.Before, part.After = measure(cause, []*serviceChange{all[0].of}, all[:1])
-	return part
+	return part, shares
 }
 
 // measure returns a cause's earlier and later value, for some models of some services.

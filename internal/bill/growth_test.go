@@ -91,7 +91,8 @@ func TestTheCauseIsNamedWhereServicesShareABill(t *testing.T) {
 		},
 	} {
 		var got []string
-		for _, p := range Growth(spend(test.before...), spend(test.after...), prices) {
+		parts, _ := Growth(spend(test.before...), spend(test.after...), prices)
+		for _, p := range parts {
 			if !p.USD.IsZero() {
 				got = append(got, fmt.Sprintf("%s %s in %s, %.6g to %.6g", p.Cause, p.USD, p.Service, p.Before, p.After))
 			}
@@ -143,7 +144,8 @@ func TestAPlantedCauseIsFoundAmongNoise(t *testing.T) {
 			}
 			before, after, want[wobble] = append(before, other), append(after, changed), want[wobble].Add(by)
 		}
-		for _, part := range Growth(spend(before...), spend(after...), prices) {
+		parts, _ := Growth(spend(before...), spend(after...), prices)
+		for _, part := range parts {
 			if part.USD.Sub(want[part.Cause]).Abs().GreaterThan(usd("0.0001")) {
 				t.Errorf("%s gets %s, want %s", part.Cause, part.USD, want[part.Cause])
 			}
@@ -165,7 +167,8 @@ func TestPartsAddUpAndNoPriceChangeIsInvented(t *testing.T) {
 		}
 		before, after := draw(), draw()
 		sum := before.CostUSD
-		for _, part := range Growth(before, after, prices) {
+		parts, _ := Growth(before, after, prices)
+		for _, part := range parts {
 			if sum = sum.Add(part.USD); part.Cause == Prices && part.USD.Abs().GreaterThan(usd("0.00001")) {
 				t.Errorf("prices changed by %s", part.USD)
 			}

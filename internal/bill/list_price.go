@@ -10,9 +10,9 @@ import (
 // longPrompt is the shortest prompt that is billed at the rate for long context.
 const longPrompt = 200_001
 
-// listPrice prices a line's tokens, or returns nil. The catalogue picks its rate by the size of
+// ListPrice prices a line's tokens, or returns nil. The catalogue picks its rate by the size of
 // one call, and a line is the sum of many, so each class of token is priced by a single one.
-func listPrice(prices audit.Pricer, line *Line) *decimal.Decimal {
+func ListPrice(prices audit.Pricer, line *Line) *decimal.Decimal {
 	u, prompt := line.Usage, int64(0)
 	if line.LongContext {
 		prompt = longPrompt

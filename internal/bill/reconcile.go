@@ -39,6 +39,8 @@ type Input struct {
 	// TelemetryBegan is the start of the first run, and zero when there is none.
 	TelemetryBegan time.Time
 	Prices         audit.Pricer
+	// Mappings are what users said of meters, by name.
+	Mappings map[string]Mapping
 }
 
 // Report is billed against logged.
@@ -48,6 +50,40 @@ type Report struct {
 	Days []DaySum `json:"days"`
 	// Rows are the latest day first, and within a day the largest gap first.
 	Rows []Row `json:"rows"`
+	// Providers are those whose bills are in the totals.
+	Providers []string `json:"providers"`
+	// Unbilled is what the days of the totals cost at the providers that have no bill for them.
+	Unbilled []ProviderCost `json:"unbilled"`
+
+	days    map[dayKey]*dayRows
+	renamed map[providerModel]string
+}
+
+// ProviderCost is what attempts at a provider cost.
+type ProviderCost struct {
+	Provider string          `json:"provider"`
+	USD      decimal.Decimal `json:"usd"`
+}
+
+// Counts reports whether the totals hold the attempts at a model from an edge or midnight on.
+func (r *Report) Counts(at time.Time, provider, model string) bool {
+	d := r.days[dayKey{DayOf(at).From, provider}]
+	if d == nil {
+		return false
+	}
+	row := d.rowOf(&Logged{At: at, Provider: provider, Model: cmp.Or(r.renamed[providerModel{provider, model}], model)})
+	return row != nil && row.InTotals
+}
+
+// CountedDays returns the days of the totals, in order.
+func (r *Report) CountedDays() (days []time.Time) {
+	for i := range r.Rows {
+		if r.Rows[i].InTotals {
+			days = append(days, r.Rows[i].Day)
+		}
+	}
+	slices.Reverse(days)
+	return slices.CompactFunc(days, time.Time.Equal)
 }
 
 // Sum adds up the rows that can be compared: those of closed days or, if there is none, those
@@ -64,6 +100,13 @@ type Sum struct {
 	LoggedNotBilledUSD decimal.Decimal `json:"logged_not_billed_usd"`
 	// LeftOutUSD is what the other rows were billed.
 	LeftOutUSD decimal.Decimal `json:"left_out_billed_usd"`
+	// UnknownMetersUSD is the part of BilledUSD that is of no known model.
+	UnknownMetersUSD decimal.Decimal `json:"unknown_meters_usd"`
+	// UncostedCalls counts the listed calls without a cost, which make BilledUSD a lower bound.
+	UncostedCalls int64 `json:"uncosted_calls"`
+	// SplitAccounts is set if a day has only usage under one account and only cost under another.
+	// If they are of the same calls, these count twice.
+	SplitAccounts bool `json:"split_accounts"`
 }
 
 // DaySum is one day's cost.
@@ -78,32 +121,61 @@ type DaySum struct {
 	BeforeTelemetry bool            `json:"before_telemetry,omitempty"`
 }
 
-// Reconcile sets the bills in force against the attempts.
+// Reconcile sets the bills in force against the attempts. It applies the mappings to in's lines,
+// and can respell its models.
 func Reconcile(in *Input) *Report {
-	days, logged := in.billedDays()
-	report, sums := &Report{Rows: []Row{}}, daySums{}
+	for i := range in.Billed {
+		if mapping, ok := in.Mappings[in.Billed[i].Meter.Name]; ok {
+			in.Billed[i].Map(mapping.Model, mapping.Kind)
+		}
+	}
+	report, sums := &Report{Rows: []Row{}, Providers: []string{}, renamed: in.spellAlike()}, daySums{}
+	var logged []attempts
+	report.days, logged = in.billedDays()
 	for i := range logged {
-		if d := days[dayKey{DayOf(logged[i].At).From, logged[i].Provider}]; d != nil && !logged[i].joined {
-			d.addLogged(&logged[i].Logged)
+		if d := report.days[dayKey{DayOf(logged[i].At).From, logged[i].Provider}]; d != nil && !logged[i].joined {
+			if row := d.rowOf(&logged[i].Logged); row != nil {
+				row.Add(&logged[i].Tally)
+			}
 		}
 		if in.Filter.Keeps(logged[i].Provider, Family(logged[i].Model)) {
 			sums.addAttempts(&logged[i].Logged)
 		}
 	}
-	for _, d := range days {
-		for _, row := range d.finish(in.TelemetryBegan) {
-			if in.Filter.Keeps(row.Provider, row.Model) {
-				report.Rows = append(report.Rows, row)
-				sums.addRow(&row)
-			}
-		}
+	var rows []*Row
+	for _, d := range report.days {
+		rows = append(rows, slices.DeleteFunc(d.finish(in.TelemetryBegan), func(r *Row) bool { return !in.Filter.Keeps(r.Provider, r.Model) })...)
 	}
-	slices.SortFunc(report.Rows, func(a, b Row) int {
+	slices.SortFunc(rows, func(a, b *Row) int {
 		return cmp.Or(b.Day.Compare(a.Day), b.weight().Cmp(a.weight()),
 			cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Model+a.Item, b.Model+b.Item))
 	})
-	report.Days, report.Totals = sums.inOrder(), total(report.Rows)
+	report.Totals = total(rows)
+	for _, row := range rows {
+		report.Rows = append(report.Rows, *row)
+		if sums.addRow(row); row.InTotals && !slices.Contains(report.Providers, row.Provider) {
+			report.Providers = append(report.Providers, row.Provider)
+		}
+	}
+	slices.Sort(report.Providers)
+	report.Days, report.Unbilled = sums.inOrder(), report.unbilled(logged, &in.Filter)
 	return report
+}
+
+func (r *Report) unbilled(logged []attempts, filter *Filter) []ProviderCost {
+	counted, usd := r.CountedDays(), map[string]decimal.Decimal{}
+	for i := range logged {
+		l, day := &logged[i], DayOf(logged[i].At).From
+		_, inTotals := slices.BinarySearchFunc(counted, day, time.Time.Compare)
+		if cost := l.seen().CostUSD; inTotals && cost.IsPositive() && r.days[dayKey{day, l.Provider}] == nil && filter.Keeps(l.Provider, Family(l.Model)) {
+			usd[l.Provider] = usd[l.Provider].Add(cost)
+		}
+	}
+	costs := []ProviderCost{}
+	for _, provider := range slices.Sorted(maps.Keys(usd)) {
+		costs = append(costs, ProviderCost{provider, usd[provider]})
+	}
+	return costs
 }
 
 // Keeps reports whether a model, named by its Family, passes the filter.
@@ -167,18 +239,22 @@ func (s statement) markLines(marks map[*Billed]bool) {
 	}
 }
 
-func total(rows []Row) (sum Sum) {
-	sum.Provisional = !slices.ContainsFunc(rows, func(r Row) bool { return r.Gap != nil && r.State == Closed })
+// total adds up the rows that count, and marks them.
+func total(rows []*Row) (sum Sum) {
+	sum.Provisional = !slices.ContainsFunc(rows, func(r *Row) bool { return r.Gap != nil && r.State == Closed })
 	days := map[time.Time]bool{}
-	for i := range rows {
-		row := &rows[i]
+	for _, row := range rows {
+		sum.SplitAccounts = sum.SplitAccounts || row.splitAccounts
 		if row.Gap == nil || row.State != Closed && !sum.Provisional {
 			sum.LeftOutUSD = sum.LeftOutUSD.Add(*cmp.Or(row.Billed.CostUSD, &decimal.Zero))
 			continue
 		}
-		days[row.Day] = true
+		days[row.Day], row.InTotals = true, true
+		if sum.UncostedCalls += row.UncostedCalls; row.UnknownMeter {
+			sum.UnknownMetersUSD = sum.UnknownMetersUSD.Add(*row.Billed.CostUSD)
+		}
 		sum.BilledUSD, sum.AtListPrice = sum.BilledUSD.Add(*row.Billed.CostUSD), sum.AtListPrice || row.AtListPrice
-		sum.add(&row.Tally)
+		sum.Add(&row.Tally)
 		sum.Gap.add(row.Gap)
 		if row.Gap.USD.IsPositive() {
 			sum.BilledNotLoggedUSD = sum.BilledNotLoggedUSD.Add(row.Gap.USD)

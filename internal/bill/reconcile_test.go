@@ -229,6 +229,56 @@ func TestNoOrderOfOverlappingImportsChangesATotal(t *testing.T) {
 	})
 }
 
+func TestDaysWithoutRowsReplaceNothing(t *testing.T) {
+	b := newBooks()
+	b.add(cost(day1, "1"), cost(day2, "2"))
+	newer := b.add(cost(day1, "5"), cost(day2, "0.5"))
+	newer.Pauses = []Pause{{Anthropic, day2}}
+	if diff := cmp.Diff([]string{"15 closed : 2 - 0 = 0 + 0 + 0 + 2", "14 closed : 5 - 0 = 0 + 0 + 0 + 5"}, b.rows()); diff != "" {
+		t.Error(diff)
+	}
+	if shared, _ := newer.Replaces(&b.Imports[1]); shared != day1 {
+		t.Errorf("it replaces %s", shared.Words())
+	}
+	MarkReplaced(b.Imports)
+	partly := b.Imports[1].Replaced
+	b.add(cost(day2, "3"))
+	if MarkReplaced(b.Imports); partly != Partly || b.Imports[2].Replaced != Wholly || b.Imports[1].Replaced != "" {
+		t.Errorf("replaced: %q, then %q and %q", partly, b.Imports[2].Replaced, b.Imports[1].Replaced)
+	}
+}
+
+func TestUsageAndCostUnderTwoAccountsAreFlagged(t *testing.T) {
+	b := newBooks()
+	b.add(tokens(day1, 10))
+	second := b.add(cost(day1, "30"))
+	for account, want := range map[string]bool{"": false, "acme": true} {
+		second.Account = account
+		if _, repeats := second.MayRepeat(&b.Imports[1]); repeats != want || Reconcile(&b.Input).Totals.SplitAccounts != want {
+			t.Errorf("under the account %q, the warning is %t", account, repeats)
+		}
+	}
+}
+
+func TestAMetersModelMeetsItsID(t *testing.T) {
+	for meter, id := range map[string]string{
+		"nova-2-lite": "us.amazon.nova-2-lite-v1:0", "llama-3-3-70b": "meta.llama3-3-70b-instruct-v1:0", "deepseek-r1": "us.deepseek.r1-v1:0",
+		"titan-embedding-v2": "amazon.titan-embed-text-v2:0", "gpt-oss-120b": "openai.gpt-oss-120b-1:0", "qwen-3-32b": "qwen.qwen3-32b-v1:0",
+		"gemini-3-pro": "publishers/google/models/gemini-3-pro-preview", "gemini-2-flash": "gemini-2.0-flash-001",
+		"gemini-2.5-flash": "gemini-2.5-flash-preview-05-20", "claude-3-5-sonnet": "claude-3-5-sonnet-v2@20241022",
+		"gpt-35-turbo": "gpt-3.5-turbo-0125", "gpt-5-chat": "gpt-5-chat-2025-08-07", "embedding-ada": "text-embedding-ada-002",
+	} {
+		if likeness(meter) != likeness(id) {
+			t.Errorf("%s is %q, and %s is %q", meter, likeness(meter), id, likeness(id))
+		}
+	}
+	for one, other := range map[string]string{"gpt-4o-mini": "o4-mini", "gpt-4.1": "gpt-4", "gpt-5": "gpt-5-mini", "gemini-2-flash": "gemini-2.5-flash"} {
+		if likeness(one) == likeness(other) {
+			t.Errorf("%s is taken for %s", one, other)
+		}
+	}
+}
+
 func TestFamily(t *testing.T) {
 	for want, spellings := range map[string][]string{
 		"claude-sonnet-4-5": {"Claude Sonnet 4.5", "claude-sonnet-4-5-20250929", "anthropic/claude-4.5-sonnet-20250929", "claude-sonnet-4-5@20250929"},

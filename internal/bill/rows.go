@@ -46,11 +46,19 @@ type Row struct {
 	JoinedCalls int64 `json:"joined_calls,omitempty"`
 	// Gap is nil where the billed cost is unknown, and before telemetry began.
 	Gap *Gap `json:"gap"`
+	// InTotals marks the rows that the report's totals add up.
+	InTotals bool `json:"in_totals"`
+	// UnknownMeter marks an Item that is a meter whose model is not known.
+	UnknownMeter bool `json:"unknown_meter,omitempty"`
+	// UncostedCalls counts the listed calls whose cost the bill leaves empty.
+	UncostedCalls int64 `json:"uncosted_calls,omitempty"`
 
 	priceDifference, billProven decimal.Decimal
 	priceChecked                bool
 	// costUnknown marks billed tokens with neither a cost nor a list price.
 	costUnknown bool
+	// splitAccounts marks a day with only usage under one account and only cost under another.
+	splitAccounts bool
 }
 
 type rowKey struct{ model, item string }
@@ -65,6 +73,8 @@ type dayRows struct {
 	// byCall is set when the bill lists calls.
 	byCall bool
 	open   bool
+	// splitAccounts is as in Row.
+	splitAccounts bool
 }
 
 func newDayRows(key dayKey, s statement, prices audit.Pricer) *dayRows {
@@ -75,9 +85,12 @@ func newDayRows(key dayKey, s statement, prices audit.Pricer) *dayRows {
 			d.open, d.byCall = d.open || isOpen(sources), sources[0].Grain != Buckets
 		}
 	}
+	var onlyUsage, onlyCost bool
 	for _, measures := range s {
 		d.addAccount(measures, prices)
+		onlyUsage, onlyCost = onlyUsage || measures[Dollars] == nil, onlyCost || measures[Dollars] != nil && len(measures) == 1
 	}
+	d.splitAccounts = onlyUsage && onlyCost
 	return d
 }
 
@@ -107,10 +120,13 @@ func (d *dayRows) addAccount(measures map[Measure][]*source, prices audit.Pricer
 	for _, line := range linesIn(usage) {
 		row := d.row(line.Model, line.Item)
 		row.Billed.Add(&Line{Requests: line.Requests, Usage: line.Usage})
+		if d.byCall && line.Cost == nil {
+			row.UncostedCalls += *line.Requests
+		}
 		if line.Usage == nil {
 			continue
 		}
-		if usd := listPrice(prices, &line.Line); usd != nil {
+		if usd := ListPrice(prices, &line.Line); usd != nil {
 			listed[row] = listed[row].Add(*usd)
 		} else {
 			unpriced[row] = true
@@ -120,7 +136,9 @@ func (d *dayRows) addAccount(measures map[Measure][]*source, prices audit.Pricer
 	byModel := costs != nil && (d.collapsed || !lacksModels(costs))
 	for _, line := range linesIn(costs) {
 		if byModel || line.Item != "" {
-			addMoney(&d.row(line.Model, line.Item).Billed.CostUSD, line.Cost)
+			row := d.row(line.Model, line.Item)
+			addMoney(&row.Billed.CostUSD, line.Cost)
+			row.UnknownMeter = line.IsUnknown()
 		} else {
 			addMoney(&d.row("", RestOfBill).Billed.CostUSD, line.Cost)
 		}
@@ -153,6 +171,10 @@ func (d *dayRows) notePriceDifferences(measures map[Measure][]*source, listed ma
 	for _, line := range linesIn(measures[Dollars]) {
 		row := d.row(line.Model, line.Item)
 		charged[row] = charged[row].Add(*line.Cost)
+		// Where a cloud's bill gives the tokens of only some of a model's meters, they are not all that it charged for.
+		if line.Meter.Name != "" && line.Usage == nil && slices.ContainsFunc(measures[Tokens], func(s *source) bool { return s.ID == line.ImportID }) {
+			unpriced[row] = true
+		}
 	}
 	for row, usd := range listed {
 		if !unpriced[row] && sameTime(measures[Dollars], measures[tokenMeasure(row.Model)]) {
@@ -173,11 +195,11 @@ func (d *dayRows) addJoined(line *Billed) {
 		row.billProven = row.billProven.Add(*line.Cost)
 		joined = Tally{} // the bill's own figure leaves nothing to estimate
 	}
-	row.add(&joined)
+	row.Add(&joined)
 }
 
-// addLogged adds attempts, if the bill speaks for their time and kind of model.
-func (d *dayRows) addLogged(logged *Logged) {
+// rowOf returns the row of some attempts, or nil unless the bill speaks for their time and kind of model.
+func (d *dayRows) rowOf(logged *Logged) *Row {
 	var speaks, itemised bool
 	for _, measures := range d.statement {
 		sources := measures[Dollars]
@@ -191,14 +213,15 @@ func (d *dayRows) addLogged(logged *Logged) {
 	}
 	switch {
 	case itemised:
-		d.row(logged.Model, "").add(&logged.Tally)
+		return d.row(logged.Model, "")
 	case speaks:
-		d.row("", RestOfBill).add(&logged.Tally)
+		return d.row("", RestOfBill)
 	}
+	return nil
 }
 
 // finish works out the gaps.
-func (d *dayRows) finish(telemetryBegan time.Time) []Row {
+func (d *dayRows) finish(telemetryBegan time.Time) []*Row {
 	state := Closed
 	switch {
 	case telemetryBegan.IsZero() || !telemetryBegan.Before(d.day.Add(Day)):
@@ -208,9 +231,9 @@ func (d *dayRows) finish(telemetryBegan time.Time) []Row {
 	case telemetryBegan.After(d.day):
 		state = FirstDay
 	}
-	var rows []Row
+	var rows []*Row
 	for _, row := range d.rows {
-		row.State = state
+		row.State, row.splitAccounts = state, d.splitAccounts
 		if !row.costUnknown {
 			row.Billed.CostUSD = cmp.Or(row.Billed.CostUSD, new(decimal.Zero))
 		}
@@ -218,7 +241,7 @@ func (d *dayRows) finish(telemetryBegan time.Time) []Row {
 			row.Gap = d.gapOf(row)
 		}
 		if !row.isBlank() {
-			rows = append(rows, *row)
+			rows = append(rows, row)
 		}
 	}
 	return rows
@@ -229,7 +252,8 @@ func (d *dayRows) gapOf(row *Row) *Gap {
 		USD:       row.Billed.CostUSD.Sub(row.Logged.CostUSD),
 		TapProven: row.Tapped.CostUSD, BillProven: row.billProven, PriceDifference: row.priceDifference,
 	}
-	if !d.byCall && row.tokensAgree() || row.Item != "" && row.Item != AllModels && (row.Item != RestOfBill || d.usageSpansCost()) {
+	notTokens := row.Item != "" && row.Item != AllModels && !row.UnknownMeter && (row.Item != RestOfBill || d.usageSpansCost())
+	if !d.byCall && row.tokensAgree() || notTokens {
 		// No call is missing, so whatever is left is a matter of price.
 		gap.PriceDifference = gap.USD.Sub(gap.TapProven)
 	} else {

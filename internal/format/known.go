@@ -7,3 +7,11 @@ func Known[T any](figure *T, write func(T) string, absent string) string {
 	}
 	return write(*figure)
 }
+
+// AndMore names the first of some things, and counts the others.
+func AndMore(names []string) string {
+	if len(names) == 1 {
+		return names[0]
+	}
+	return names[0] + " and " + Count(len(names)-1) + " more"
+}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -50,7 +51,7 @@ func billColumns(importID string, lines []bill.Line) []Column {
 		ColumnOf("project", lines, func(l *line) string { return l.Project }),
 		ColumnOf("workspace", lines, func(l *line) string { return l.Workspace }),
 		ColumnOf("call_id", lines, func(l *line) string { return l.CallID }),
-		ColumnOf("tier", lines, func(l *line) string { return orZero(l.Usage).Tier }),
+		ColumnOf("tier", lines, func(l *line) string { return cmp.Or(orZero(l.Usage).Tier, l.Meter.Tier) }),
 		ColumnOf("long_context", lines, func(l *line) bool { return l.LongContext }),
 		ColumnOf("has_requests", lines, func(l *line) bool { return l.Requests != nil }),
 		ColumnOf("requests", lines, func(l *line) int64 { return orZero(l.Requests) }),
@@ -62,7 +63,17 @@ func billColumns(importID string, lines []bill.Line) []Column {
 		ColumnOf("cache_write_1h_tokens", lines, func(l *line) int64 { return orZero(l.Usage).CacheWrite1h }),
 		ColumnOf("has_cost", lines, func(l *line) bool { return l.Cost != nil }),
 		ColumnOf("cost_usd", lines, func(l *line) decimal.Decimal { return orZero(l.Cost) }),
+		ColumnOf("meter", lines, func(l *line) string { return l.Meter.Name }),
+		ColumnOf("meter_kind", lines, func(l *line) string { return string(l.Meter.Kind) }),
+		ColumnOf("has_meter_tokens", lines, func(l *line) bool { return l.Meter.Tokens != nil }),
+		ColumnOf("meter_tokens", lines, func(l *line) int64 { return orZero(l.Meter.Tokens) }),
 	}
+}
+
+// MapMeter says what a meter stands for, in all bills.
+func (s *Store) MapMeter(ctx context.Context, m bill.Mapping) error {
+	return s.Insert(ctx, "bill_meters", Column{"meter", []string{m.Meter}}, Column{"at", []time.Time{time.Now()}},
+		Column{"model", []string{m.Model}}, Column{"kind", []string{string(m.Kind)}})
 }
 
 // retireSyncs keeps a schedule from filling the list of imports with older pulls of the same days.

@@ -70,14 +70,15 @@ func (a *attempt) opens() uint32 {
 }
 
 func (a *attempt) useful() bool {
-	retryCost, cost := a.call.RetryCostUSD, a.call.CostUSD
-	return a.Attempt == a.call.Last() && cost.IsPositive() && (retryCost.IsZero() || retryCost.LessThan(cost))
+	waste, cost := a.call.WasteUSD(), a.call.CostUSD
+	return a.Attempt == a.call.Last() && cost.IsPositive() && (waste.IsZero() || waste.LessThan(cost))
 }
 
 // reported says where an attempt's usage is known from, or why it is not. A refused request has none to report.
+// Where a client has no telemetry, the tap's record of an answer that it received is its log.
 func (a *attempt) reported() string {
 	switch {
-	case a.Usage != nil && a.Usage.FromTap:
+	case a.Usage != nil && a.Usage.FromTap && a.Billing != run.Unmatched && a.Billing != run.Pending:
 		return "tapped"
 	case a.Usage != nil:
 		return "logged"

@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/bill/export"
 	"github.com/retrylens/retrylens/internal/bill/sheet"
@@ -44,13 +42,16 @@ func (s *Sync) Once(ctx context.Context) error {
 }
 
 func (s *Sync) pull(ctx context.Context, api *API, r report, period bill.Period) error {
-	pages, err := api.fetch(ctx, r, period)
-	if err != nil || gjson.GetBytes(pages, "data.#").Int() == 0 && !gjson.GetBytes(pages, "has_more").Bool() {
+	pages, err := api.fetch(ctx, &r, period)
+	if err != nil || len(pages) == 0 {
 		return err
 	}
 	file, err := export.Read(bytes.NewReader(pages), sheet.Options{})
 	if err != nil || len(file.Series) == 0 {
 		return err
+	}
+	if file.Unfit != nil {
+		return file.Unfit
 	}
 	ctx, cancel := context.WithTimeout(ctx, saveTimeout)
 	defer cancel()

@@ -7,8 +7,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -17,55 +15,20 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/retrylens/retrylens/internal/bill"
+	"github.com/retrylens/retrylens/internal/bill/admin/admintest"
 )
 
-const key = "sk-admin-0123456789abcdef"
+const key = admintest.Key
 
-// provider answers as both admin APIs do: one result a day, in pages of at most the limit.
-func provider(w http.ResponseWriter, r *http.Request) {
-	q := r.URL.Query()
-	reports := map[string]struct {
-		limit   int
-		groupBy string
-		result  string
-	}{
-		"/v1/organization/usage/completions": {31, "model", `{"model":"gpt-4o","num_model_requests":2,"input_tokens":100,"output_tokens":10}`},
-		"/v1/organization/usage/embeddings":  {31, "model", ``},
-		"/v1/organization/costs":             {180, "line_item", `{"amount":{"value":"0.25","currency":"usd"},"line_item":"gpt-4o, input"}`},
-		"/v1/organizations/usage_report/messages": {31, "model", `{"model":"claude-sonnet-4-5","uncached_input_tokens":1,"cache_read_input_tokens":20,` +
-			`"cache_creation":{"ephemeral_5m_input_tokens":300,"ephemeral_1h_input_tokens":4000},"output_tokens":5}`},
-		"/v1/organizations/cost_report": {31, "description", `{"amount":"123.45","currency":"USD","cost_type":"tokens","model":"claude-sonnet-4-5"}`},
-	}
-	report := reports[r.URL.Path]
-	limit, _ := strconv.Atoi(q.Get("limit"))
-	if limit > report.limit || !slices.Contains(q["group_by[]"], report.groupBy) || q.Get("bucket_width") != "1d" {
-		http.Error(w, `{"error":{"message":"bad query"}}`, http.StatusBadRequest)
+var provider = admintest.Answer
+
+// withoutAnalytics is Anthropic for an organisation that cannot use those endpoints.
+func withoutAnalytics(w http.ResponseWriter, r *http.Request) {
+	if strings.Contains(r.URL.Path, "/analytics/") {
+		w.WriteHeader(http.StatusBadRequest)
 		return
 	}
-	from, _ := time.Parse(time.RFC3339, q.Get("starting_at"))
-	to, _ := time.Parse(time.RFC3339, q.Get("ending_at"))
-	authorized := r.Header.Get("X-Api-Key") == key && r.Header.Get("Anthropic-Version") != ""
-	bounds := func(t time.Time) string {
-		return fmt.Sprintf(`"starting_at":%q,"ending_at":%q`, t.Format(time.RFC3339), t.Add(bill.Day).Format(time.RFC3339))
-	}
-	if q.Has("start_time") {
-		unix := func(name string) time.Time { n, _ := strconv.ParseInt(q.Get(name), 10, 64); return time.Unix(n, 0) }
-		from, to, authorized = unix("start_time"), unix("end_time"), r.Header.Get("Authorization") == "Bearer "+key
-		bounds = func(t time.Time) string {
-			return fmt.Sprintf(`"start_time":%d,"end_time":%d`, t.Unix(), t.Add(bill.Day).Unix())
-		}
-	}
-	if !authorized {
-		sent := r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-		http.Error(w, fmt.Sprintf(`{"error":{"message":"Incorrect key: %s, or ***%s."}}`, sent, sent[len(sent)-4:]), http.StatusUnauthorized)
-		return
-	}
-	skip, _ := strconv.Atoi(q.Get("page"))
-	var buckets []string
-	for from = from.Add(time.Duration(skip) * bill.Day); from.Before(to) && len(buckets) < limit; from = from.Add(bill.Day) {
-		buckets = append(buckets, fmt.Sprintf(`{%s,"results":[%s]}`, bounds(from), report.result))
-	}
-	fmt.Fprintf(w, `{"data":[%s],"has_more":%t,"next_page":"%d"}`, strings.Join(buckets, ","), from.Before(to), skip+limit)
+	provider(w, r)
 }
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -99,6 +62,28 @@ func TestEveryPageOfEveryReportIsPulled(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, saved); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestTheOlderReportsStandInForTheAnalytics(t *testing.T) {
+	for _, test := range []struct {
+		days    int
+		handler http.HandlerFunc
+		want    string
+	}{
+		{1, provider, "1 rows, 4321 in; 1 rows, $1.2345; analytics"},
+		{1, withoutAnalytics, "1 rows, 4321 in; 2 rows, $2.469; cost_report"},
+		{500, provider, "500 rows, 2160500 in; 500 rows, $617.25; cost_report"},
+	} {
+		var last atomic.Value
+		url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			last.Store(strings.Split(r.URL.Path, "/")[3])
+			test.handler(w, r)
+		})
+		saved, err := syncOnce(t, test.days, Anthropic(url, key))
+		if got := fmt.Sprint(saved["Anthropic usage"], "; ", saved["Anthropic costs"], "; ", last.Load()); err != nil || got != test.want {
+			t.Errorf("got %s and %v, want %s", got, err, test.want)
+		}
 	}
 }
 
@@ -141,7 +126,7 @@ func TestABrokenReportIsLeftOutWhole(t *testing.T) {
 		"302 Found":       func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, elsewhere, http.StatusFound) },
 		"not a page":      func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") },
 		"names no new one": func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprint(w, `{"data":[],"has_more":true,"next_page":"31"}`)
+			fmt.Fprint(w, `{"data":[],"has_more":true,"next_page":"20"}`)
 		},
 		"429 Too Many Requests": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Retry-After", "3600")
@@ -149,7 +134,7 @@ func TestABrokenReportIsLeftOutWhole(t *testing.T) {
 		},
 	} {
 		url := serve(t, func(w http.ResponseWriter, r *http.Request) {
-			if strings.HasSuffix(r.URL.Path, "messages") && r.URL.Query().Has("page") {
+			if strings.HasSuffix(r.URL.Path, "usage") && r.URL.Query().Has("page") {
 				secondPage(w, r)
 				return
 			}
@@ -166,7 +151,7 @@ func TestTheScheduleOutlivesAFailure(t *testing.T) {
 	var requests atomic.Int32
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if requests.Add(1) <= 2 {
-			w.WriteHeader(http.StatusForbidden)
+			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
 		provider(w, r)

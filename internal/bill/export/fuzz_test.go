@@ -3,6 +3,7 @@ package export
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -12,10 +13,11 @@ import (
 
 func FuzzRead(f *testing.F) {
 	paths, err := filepath.Glob("testdata/*.*")
-	if err != nil {
+	clouds, cloudErr := filepath.Glob("testdata/cloud/*")
+	if err := errors.Join(err, cloudErr); err != nil {
 		f.Fatal(err)
 	}
-	for _, path := range paths {
+	for _, path := range append(paths, clouds...) {
 		content, err := os.ReadFile(path)
 		if err != nil {
 			f.Fatal(err)

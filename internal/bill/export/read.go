@@ -6,27 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/bill/sheet"
 )
 
-// MaxSize is the size of the largest file that is read.
-const MaxSize = 64 << 20
-
-// ErrTooLarge refuses a file over MaxSize.
-var ErrTooLarge = fmt.Errorf("the file is larger than %d MiB: export a shorter period", MaxSize>>20)
-
-// ErrNoFigures refuses to import a file without Series, as nothing says which measure it is of.
-var ErrNoFigures = errors.New("the export holds no usage and no cost")
-
-var errUnknown = errors.New("no header of a known bill: expected a usage or cost export of OpenAI or Anthropic, " +
-	"OpenRouter's activity, LiteLLM's spend logs, or a CSV with the columns date, provider, model and cost_usd or input_tokens and output_tokens")
+var (
+	errUnknown = errors.New("no header of a known bill: expected a usage or cost export of OpenAI or Anthropic, " +
+		"a bill of Azure, AWS or Google Cloud, FOCUS, OpenRouter's activity, LiteLLM's spend logs, " +
+		"or a CSV with the columns date, provider, model and cost_usd or input_tokens and output_tokens")
+	// errNoFigures is for a file without Series, as nothing says which measure it is of.
+	errNoFigures = errors.New("the export holds no usage and no cost")
+)
 
 // layout is one kind of export.
 type layout struct {
@@ -37,6 +29,8 @@ type layout struct {
 	marks, needs []string
 	// maxColumns, if set, keeps a layout with few marks from claiming other files.
 	maxColumns int
+	// byDay, if set, says how to get daily rows from a provider that can also sum up longer periods.
+	byDay string
 	// when returns the time that a row speaks for. A zero To leaves the width to the file's rows.
 	when func(*sheet.Row) (bill.Period, error)
 	// read fills in a line. One left without figures is an idle stretch.
@@ -46,7 +40,7 @@ type layout struct {
 // layouts are tried in order. The last ones have the fewest marks.
 var layouts = []*layout{
 	&openAICost, &openAIUsage, &openAIEmbeddings, &openAIActivity,
-	&anthropicUsageCSV, &anthropicCostCSV, &anthropicUsageJSON, &anthropicCostJSON,
+	&anthropicUsageCSV, &anthropicCostCSV, &anthropicUsageJSON, &anthropicCostJSON, &anthropicAnalyticsUsage, &anthropicAnalyticsCost,
 	&openRouterCalls, &openRouterDays, &liteLLM, &generic, &openAIIdle, &anthropicIdle,
 }
 
@@ -59,13 +53,113 @@ func layoutOf(table *sheet.Table) *layout {
 	return nil
 }
 
-// Read reads a bill in any known format. An error names the row and the cause.
+// Read reads a bill in any known format, plain or gzipped. An error names the row and the cause.
 func Read(r io.Reader, options sheet.Options) (*bill.File, error) {
-	table, err := readTable(r, options)
-	if err != nil {
+	if err := validate(options); err != nil {
 		return nil, err
 	}
+	var parts Parts
+	if err := parts.Add(r); err != nil {
+		return nil, err
+	}
+	return parts.Finish(options)
+}
+
+func validate(options sheet.Options) error {
+	_, err := parseRates(options.Rate)
+	return cmp.Or(options.Validate(), err)
+}
+
+// Parts takes in a file, or the files into which a cloud has split one export. Their options
+// are needed only at the end, as a form can send them after the files.
+type Parts struct {
+	files   []*scanned
+	charges int
+}
+
+var errNotParts = errors.New("only the parts of one export of Azure, AWS or Google Cloud add up: import other files one at a time")
+
+// Add takes in a file.
+func (p *Parts) Add(r io.Reader) error {
+	const mostParts = 1000
+	switch {
+	case len(p.files) > 0 && p.files[0].cloud == nil:
+		return errNotParts
+	case len(p.files) == mostParts:
+		return fmt.Errorf("an export can have %d parts", mostParts)
+	}
+	s, err := scan(r)
+	if err != nil {
+		return err
+	}
+	if p.files = append(p.files, s); s.cloud != nil {
+		s.cloud.forget()
+		p.charges += len(s.cloud.inOrder)
+	}
+	if p.charges > mostCharges {
+		return errTooManyCharges
+	}
+	return nil
+}
+
+type scanned struct {
+	table *sheet.Table
+	// cloud is nil unless the file is a cloud's bill.
+	cloud *cloudBill
+}
+
+func scan(r io.Reader) (*scanned, error) {
+	var s scanned
+	var err error
+	s.table, err = sheet.Read(r, sheet.Plan{
+		Known: func(t *sheet.Table) bool { return layoutOf(t) != nil || columnMapOf(t) != nil },
+		Stream: func(t *sheet.Table) func(*sheet.Row) error {
+			if columns := columnMapOf(t); columns != nil && (layoutOf(t) == nil || layoutOf(t) == &generic && !t.Has("provider")) {
+				s.cloud = newCloudBill(columns, t)
+				return s.cloud.add
+			}
+			return nil
+		},
+	})
+	if errors.Is(err, sheet.ErrNoHeader) {
+		return nil, errUnknown
+	}
+	return &s, err
+}
+
+// Finish returns what was taken in, which must be at least one file.
+func (p *Parts) Finish(options sheet.Options) (*bill.File, error) {
+	if err := validate(options); err != nil {
+		return nil, err
+	}
+	var whole *draft
+	for i, part := range p.files {
+		part.table.Options = options
+		d, err := part.draft()
+		switch {
+		case err == nil && i == 0:
+			whole = d
+		case err == nil:
+			err = whole.join(d)
+		}
+		if err != nil && len(p.files) > 1 {
+			return nil, fmt.Errorf("part %d: %w", i+1, err)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return whole.summarise(time.Now())
+}
+
+func (s *scanned) draft() (*draft, error) {
+	if s.cloud != nil {
+		return s.cloud.draft()
+	}
+	table := s.table
 	l := layoutOf(table)
+	if columns := columnMapOf(table); l == nil && columns != nil {
+		return nil, noRows(columns.title)
+	}
 	if l == nil {
 		return nil, errUnknown
 	}
@@ -74,60 +168,25 @@ func Read(r io.Reader, options sheet.Options) (*bill.File, error) {
 			return nil, fmt.Errorf("the header is that of %q, but has no column %s", l.title, column)
 		}
 	}
-	file := &bill.File{Summary: bill.Summary{Format: l.id + "-csv", Title: l.title, Grain: l.grain, Notes: table.Notes}}
-	if table.IsJSON() {
-		file.Format = l.id + "-json"
-	}
-	if err := l.readLines(table, file); err != nil {
+	d := newDraft(table, l.id, l.title, l.grain)
+	if err := l.readLines(table, d); err != nil {
 		return nil, err
 	}
-	if len(file.Lines) == 0 {
-		return nil, fmt.Errorf("the header is that of %q, but no rows follow", l.title)
+	if len(d.Lines) == 0 {
+		return nil, noRows(l.title)
 	}
-	summarise(file)
-	return file, nil
+	return d, nil
 }
 
-func readTable(r io.Reader, options sheet.Options) (*sheet.Table, error) {
-	if err := options.Validate(); err != nil {
-		return nil, err
-	}
-	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > MaxSize {
-		return nil, ErrTooLarge
-	}
-	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
-	if err != nil {
-		return nil, err
-	}
-	start := strings.TrimSpace(text)
-	switch {
-	case start == "":
-		return nil, errors.New("the file is empty")
-	case strings.HasPrefix(start, "PK\x03\x04"), strings.HasPrefix(start, "%PDF"):
-		return nil, errors.New("this is a workbook, an archive or a PDF: export or save the bill as CSV")
-	case start[0] == '{' || start[0] == '[':
-		return sheet.ReadJSON(text, options)
-	}
-	table, err := sheet.ReadCSV(text, options, func(t *sheet.Table) bool { return layoutOf(t) != nil })
-	if errors.Is(err, sheet.ErrNoHeader) {
-		if strings.HasPrefix(start, "//") || strings.HasPrefix(start, "```") {
-			return nil, errors.New("line 1 is a comment or a code fence, and no CSV header of a known bill follows: JSON must stand alone in the file")
-		}
-		return nil, errUnknown
-	}
-	return table, err
+func noRows(title string) error {
+	return fmt.Errorf("the header is that of %q, but no rows follow", title)
 }
 
-func (l *layout) readLines(table *sheet.Table, file *bill.File) error {
+func (l *layout) readLines(table *sheet.Table, file *draft) error {
 	calls := map[string]bool{}
 	for _, row := range table.Rows {
 		period, err := l.when(row)
-		if row.SaysTotal("model") || row.SaysTotal("model_version") || row.SaysTotal("line_item") ||
-			err != nil && !table.IsJSON() && (row.IsLabelledTotal() || row.IsBareTotal()) {
+		if sheet.SaysTotal(row.Text("model", "model_version", "line_item")) || err != nil && (row.IsTotal() || row.IsBareTotal()) {
 			file.Notes = append(file.Notes, fmt.Sprintf("Left out %s, a total.", row.Place))
 			continue
 		}
@@ -137,6 +196,10 @@ func (l *layout) readLines(table *sheet.Table, file *bill.File) error {
 		line := bill.Line{Period: period, Provider: l.provider}
 		l.read(row, &line)
 		line.Key = keyLabel(line.Key)
+		if l.byDay != "" && line.To.After(bill.DayOf(line.From).To) {
+			file.Unfit, line.To = fmt.Errorf("its rows are sums over more than a day: %s", l.byDay), bill.DayOf(line.From).To
+			file.Period = file.Union(period)
+		}
 		if err := cmp.Or(row.Err(), check(row, &line)); err != nil {
 			return err
 		}
@@ -145,7 +208,7 @@ func (l *layout) readLines(table *sheet.Table, file *bill.File) error {
 			continue
 		}
 		calls[line.CallID] = true
-		file.Lines = append(file.Lines, line)
+		file.add(line, row.Place)
 	}
 	return nil
 }

@@ -49,21 +49,23 @@ func describe(file *bill.File) string {
 
 func TestEveryFormat(t *testing.T) {
 	for name, want := range map[string]string{
-		"openai-usage.csv":        `[1560,2120500,5200,null] 2026-03-13T00:00:00+48h0m0s [tokens]`,
-		"openai-usage.json":       `[60,120500,4200,null] 2026-03-13T00:00:00+48h0m0s [tokens]`,
-		"openai-embeddings.csv":   `[12,34000,0,null] 2026-03-14T00:00:00+24h0m0s [embedding_tokens]`,
-		"openai-cost.csv":         `[null,null,null,"1043.751"] 2026-03-13T00:00:00+48h0m0s [dollars]`,
-		"openai-cost.json":        `[null,null,null,"0.3"] 2026-03-14T00:00:00+24h0m0s [dollars]`,
-		"openai-activity.csv":     `[5,6000,200,null] 2023-11-14T00:00:00+24h0m0s [tokens]`,
-		"anthropic-usage.csv":     `[null,293800,2000,null] 2026-03-14T09:00:00+3h0m0s [tokens]`,
-		"anthropic-usage.json":    `[null,43800,1200,null] 2026-03-14T00:00:00+24h0m0s [tokens]`,
-		"anthropic-cost.csv":      `[null,null,null,"1235.27"] 2026-03-02T00:00:00+312h0m0s [dollars]`,
-		"anthropic-cost.json":     `[null,null,null,"1.25456"] 2026-03-13T00:00:00+48h0m0s [dollars]`,
-		"openrouter-activity.csv": `[2,3000,190,"0.004625"] 2026-03-14T10:00:00+1m1s [tokens dollars]`,
-		"openrouter-daily.json":   `[5,5000,1250,"0.015"] 2026-03-14T00:00:00+24h0m0s [tokens dollars]`,
-		"litellm-spend.csv":       `[3,4500,130,"0.003115"] 2026-03-14T10:00:00+1m1s [tokens dollars]`,
-		"litellm-spend.json":      `[1,1000,60,"0.0031"] 2026-03-14T10:00:00+1s [tokens dollars]`,
-		"generic.csv":             `[1210,3420000,59000,"8.3535"] 2026-03-13T00:00:00+48h0m0s [tokens dollars]`,
+		"openai-usage.csv":               `[1560,2120500,5200,null] 2026-03-13T00:00:00+48h0m0s [tokens]`,
+		"openai-usage.json":              `[60,120500,4200,null] 2026-03-13T00:00:00+48h0m0s [tokens]`,
+		"openai-embeddings.csv":          `[12,34000,0,null] 2026-03-14T00:00:00+24h0m0s [embedding_tokens]`,
+		"openai-cost.csv":                `[null,null,null,"1043.751"] 2026-03-13T00:00:00+48h0m0s [dollars]`,
+		"openai-cost.json":               `[null,null,null,"0.3"] 2026-03-14T00:00:00+24h0m0s [dollars]`,
+		"openai-activity.csv":            `[5,6000,200,null] 2023-11-14T00:00:00+24h0m0s [tokens]`,
+		"anthropic-usage.csv":            `[null,293800,2000,null] 2026-03-14T09:00:00+3h0m0s [tokens]`,
+		"anthropic-usage.json":           `[null,43800,1200,null] 2026-03-14T00:00:00+24h0m0s [tokens]`,
+		"anthropic-cost.csv":             `[null,null,null,"1235.27"] 2026-03-02T00:00:00+312h0m0s [dollars]`,
+		"anthropic-cost.json":            `[null,null,null,"1.25456"] 2026-03-13T00:00:00+48h0m0s [dollars]`,
+		"anthropic-analytics-usage.json": `[7,43800,1200,null] 2026-03-14T00:00:00+24h0m0s [tokens]`,
+		"anthropic-analytics-cost.json":  `[null,null,null,"2.525"] 2026-03-14T00:00:00+24h0m0s [dollars]`,
+		"openrouter-activity.csv":        `[2,3000,190,"0.004625"] 2026-03-14T10:00:00+1m1s [tokens dollars]`,
+		"openrouter-daily.json":          `[5,5000,1250,"0.015"] 2026-03-14T00:00:00+24h0m0s [tokens dollars]`,
+		"litellm-spend.csv":              `[3,4500,130,"0.003115"] 2026-03-14T10:00:00+1m1s [tokens dollars]`,
+		"litellm-spend.json":             `[1,1000,60,"0.0031"] 2026-03-14T10:00:00+1s [tokens dollars]`,
+		"generic.csv":                    `[1210,3420000,59000,"8.3535"] 2026-03-13T00:00:00+48h0m0s [tokens dollars]`,
 	} {
 		file := read(t, fixture(t, name), sheet.Options{})
 		if got := describe(file); got != want || file.Format != strings.Replace(name, ".", "-", 1) || file.Notes != nil {
@@ -223,9 +225,9 @@ func TestBadFilesNameRowAndCause(t *testing.T) {
 func TestWhatIsMissingIsNoted(t *testing.T) {
 	calls := fixture(t, "openrouter-activity.csv")
 	for want, text := range map[string]string{
-		"No cost in 1 of 2 rows":  strings.Replace(calls, "0.0005", "", 1),
-		"row 4, which lists call": calls + strings.Split(calls, "\n")[1],
-		"more pages follow":       strings.Replace(fixture(t, "openai-cost.json"), "false", "true", 1),
+		"No cost in 1 of 2 rows, the first being row ": strings.Replace(calls, "0.0005", "", 1),
+		"row 4, which lists call":                      calls + strings.Split(calls, "\n")[1],
+		"more pages follow":                            strings.Replace(fixture(t, "openai-cost.json"), "false", "true", 1),
 	} {
 		if notes := read(t, text, sheet.Options{}).Notes; len(notes) != 1 || !strings.Contains(notes[0], want) {
 			t.Errorf("notes %q, want %s", notes, want)
@@ -238,7 +240,7 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestSizeLimit(t *testing.T) {
-	if _, err := Read(endless{}, sheet.Options{}); !errors.Is(err, ErrTooLarge) {
+	if _, err := Read(endless{}, sheet.Options{}); !errors.Is(err, sheet.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,39 +12,59 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// ReadJSON reads an API's answer as a table. The text can be a page, a list of pages or rows,
+// readJSON reads an API's answer as a table. The text can be a page, a list of pages or rows,
 // or several of those in a row. Each result of a bucket is a row that also has the bucket's
 // fields, and a nested field is a column such as amount_value.
-func ReadJSON(text string, options Options) (*Table, error) {
-	table := newTable(options, 0)
-	decoder := json.NewDecoder(strings.NewReader(text))
-	for number := 1; ; number++ {
+func readJSON(in *input, isList bool, plan Plan) (*Table, error) {
+	table, decoder := newTable(in, plan, 0), json.NewDecoder(in)
+	next := func(place string) error {
 		var raw json.RawMessage
-		start := decoder.InputOffset()
-		err := decoder.Decode(&raw)
-		if errors.Is(err, io.EOF) {
-			return table, nil
+		if err := decoder.Decode(&raw); err != nil {
+			return invalidJSON(in, decoder, err)
 		}
-		if err != nil {
-			return nil, invalidJSON(text, int(start))
+		return table.addJSON(gjson.ParseBytes(raw), place, nil)
+	}
+	number := 1
+	if isList { // it can be a whole bill, and so is taken an item at a time
+		_, _ = decoder.Token() // the bracket, which the caller saw
+		for i := 0; decoder.More(); i++ {
+			if err := next(fmt.Sprintf("[%d]", i)); err != nil {
+				return nil, err
+			}
 		}
+		if _, err := decoder.Token(); err != nil {
+			return nil, invalidJSON(in, decoder, err)
+		}
+		number++
+	}
+	for ; decoder.More(); number++ {
 		place := ""
 		if number > 1 {
 			place = fmt.Sprintf("document %d: ", number)
 		}
-		if err := table.addJSON(gjson.ParseBytes(raw), place, nil); err != nil {
+		if err := next(place); err != nil {
 			return nil, err
 		}
 	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, invalidJSON(in, decoder, err)
+	}
+	return table, nil
 }
 
-// invalidJSON parses the rest again, since a Decoder's errors have no reliable offset.
-func invalidJSON(text string, start int) error {
-	err := json.Unmarshal([]byte(text[start:]), new(json.RawMessage))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		start += int(syntax.Offset)
+// invalidJSON parses what was not decoded again, since a Decoder's errors have no reliable offset.
+func invalidJSON(in *input, decoder *json.Decoder, err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("line %d is not valid JSON: the file was cut short", in.line+1)
 	}
-	return fmt.Errorf("line %d is not valid JSON: %w", 1+strings.Count(text[:start], "\n"), err)
+	if _, ok := errors.AsType[*json.SyntaxError](err); !ok {
+		return err
+	}
+	rest, _ := io.ReadAll(decoder.Buffered())
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(rest, new(json.RawMessage))); ok {
+		rest = rest[syntax.Offset:]
+	}
+	return fmt.Errorf("line %d is not valid JSON: %w", in.line+1-int64(bytes.Count(rest, []byte{'\n'})), err)
 }
 
 // maxDepth is that of a result in a bucket in a page in a list.
@@ -71,21 +92,17 @@ func (t *Table) addJSON(value gjson.Result, place string, inherited []string) er
 		}
 		return t.addJSON(data, place+"data", nil)
 	}
-	cells, err := t.flatten(value, "", slices.Clone(inherited))
+	cells, err := t.flatten(value, "", 1, slices.Clone(inherited))
 	if err != nil {
 		return fmt.Errorf("%s: %w", place, err)
 	}
 	if results := value.Get("results"); results.IsArray() && results.Get("#").Int() > 0 {
 		return t.addJSON(results, place+".results", cells)
 	}
-	if len(t.Rows) == MaxRows {
-		return errTooManyRows
-	}
 	if place == "" {
 		place = "document 1"
 	}
-	t.Rows = append(t.Rows, &Row{Place: strings.TrimSuffix(place, ": "), table: t, cells: cells})
-	return nil
+	return t.add(&Row{Place: strings.TrimSuffix(place, ": "), table: t, cells: cells})
 }
 
 // notePaging keeps a note for as long as the page read last says that more follow.
@@ -97,19 +114,20 @@ func (t *Table) notePaging(page gjson.Result) {
 }
 
 // maxColumns bounds the memory of a file whose every row has fields of its own.
-const maxColumns = 128
+const maxColumns = 256
 
-// skippedFields of a gateway's log can hold prompts.
-var skippedFields = []string{"messages", "response", "proxy_server_request", "metadata"}
+// skippedFields of a gateway's log can hold prompts. Tags have names without end.
+var skippedFields = []string{"messages", "response", "proxy_server_request", "metadata", "tags"}
 
-// flatten reads two levels of an object. No bill has figures deeper down.
-func (t *Table) flatten(object gjson.Result, prefix string, cells []string) (_ []string, err error) {
+// flatten reads three levels of an object. No bill has figures deeper down, or in a list other
+// than Google's credits, which stays one cell.
+func (t *Table) flatten(object gjson.Result, prefix string, level int, cells []string) (_ []string, err error) {
 	object.ForEach(func(key, value gjson.Result) bool {
 		switch {
-		case value.IsArray() || slices.Contains(skippedFields, key.Str):
+		case value.IsArray() && key.Str != "credits" || slices.Contains(skippedFields, key.Str):
 		case value.IsObject():
-			if prefix == "" {
-				cells, err = t.flatten(value, key.Str+"_", cells)
+			if level < 3 {
+				cells, err = t.flatten(value, prefix+key.Str+"_", level+1, cells)
 			}
 		case len(t.columns) > maxColumns:
 			err = fmt.Errorf("more than %d different fields", maxColumns)
@@ -127,7 +145,7 @@ func (t *Table) flatten(object gjson.Result, prefix string, cells []string) (_ [
 
 func (t *Table) addColumn(name string) int {
 	if t.column(name) < 0 {
-		t.byName[name] = len(t.columns)
+		clear(t.byName) // it also remembers the names that were not found
 		t.columns[columnKey(name)] = len(t.columns)
 	}
 	return t.column(name)

@@ -2,6 +2,7 @@ package sheet
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -16,12 +17,11 @@ var (
 	}
 	groupMarks = strings.NewReplacer(",", "", ".", "", " ", "", "'", "", "’", "")
 	units      = regexp.MustCompile(`(?i) ?(us\$|\$|usd|tokens|requests) ?`)
-
-	// A count or amount above this is a mistake, and sums of millions of rows still fit in 64 bits.
-	largest = decimal.New(1, 12)
 )
 
 const (
+	// mostDigits is where a count or amount becomes a mistake. Sums of millions of rows still fit in 64 bits.
+	mostDigits = 12
 	// places is how many decimals of a dollar are kept. Exports have up to 36, of float noise.
 	places = 15
 	// maxExponent spares the arithmetic the 0E-6176 that OpenAI writes for zero.
@@ -93,51 +93,63 @@ func (r *Row) number(name string, whole bool) *decimal.Decimal {
 	if cell == "" {
 		return nil
 	}
-	value, err := decimal.Decimal{}, error(nil)
-	if strings.Trim(strings.TrimPrefix(cell, "0."), "0123456789") == "" {
-		value, err = decimal.NewFromString(cell) // most cells, without the cost of the patterns
-	} else {
-		value = r.spelled(name, cell, whole)
-	}
-	if err != nil || value.Abs().GreaterThan(largest) {
-		r.Failf(name, "%s is too large to be right", cell)
-		return nil
+	value, err := r.table.number(r.table.column(name), cell, whole)
+	if err != nil {
+		r.Failf(name, "%w", err)
 	}
 	return &value
 }
 
-func (r *Row) spelled(name, cell string, whole bool) decimal.Decimal {
+// isPlain reports whether a cell is digits, with at most a point that cannot mark thousands.
+// Most are, and are read without the cost of the patterns.
+func isPlain(cell string) bool {
+	const digits = "0123456789"
+	whole, decimals, _ := strings.Cut(cell, ".")
+	return whole != "" && strings.Trim(whole, digits) == "" && strings.Trim(decimals, digits) == "" &&
+		(len(decimals) != 3 || whole == "0" || len(whole) > 3)
+}
+
+func (t *Table) number(column int, cell string, whole bool) (value decimal.Decimal, err error) {
+	if isPlain(cell) {
+		value, err = decimal.NewFromString(cell)
+	} else {
+		value, err = t.spelled(column, cell, whole)
+	}
+	if err == nil && value.NumDigits()+int(value.Exponent()) > mostDigits {
+		return decimal.Zero, fmt.Errorf("%s is too large to be right", cell)
+	}
+	return value, err
+}
+
+func (t *Table) spelled(column int, cell string, whole bool) (decimal.Decimal, error) {
 	values := readings(cell)
 	point, isPoint := values[Point]
 	comma, isComma := values[Comma]
 	switch {
 	case strings.Trim(cell, "$ ") == "-": // zero, in a spreadsheet's accounting format
-		return decimal.Zero
+		return decimal.Zero, nil
 	case !isPoint && !isComma:
-		r.Failf(name, "%q is not a number", cell)
-		return decimal.Zero
+		return decimal.Zero, fmt.Errorf("%q is not a number", cell)
 	case !isComma, isPoint && point.Equal(comma):
-		return point
+		return point, nil
 	case !isPoint:
-		return comma
+		return comma, nil
 	}
 	// What is left is like 1.234 or 1,234: thousands, or three decimals.
-	t, column := r.table, r.table.column(name)
-	if whole && t.options.Decimal == "" && (!point.IsInteger() || !comma.IsInteger() || t.agreed(t.styles, column, countStyle) == bare) {
-		return decimal.Max(point, comma)
+	if whole && t.Options.Decimal == "" && (!point.IsInteger() || !comma.IsInteger() || t.agreed(t.styles, column, countStyle) == bare) {
+		return decimal.Max(point, comma), nil
 	}
-	if mark := cmp.Or(t.options.Decimal, t.agreed(t.marks, column, markOf), t.agreed(t.marks, -1, markOf)); mark != "" {
-		return values[mark]
+	if mark := cmp.Or(t.Options.Decimal, t.agreed(t.marks, column, markOf), t.agreed(t.marks, -1, markOf)); mark != "" {
+		return values[mark], nil
 	}
 	if whole && t.agreed(t.styles, -1, countStyle) == bare {
-		return decimal.Max(point, comma) // no other number in the file has decimals
+		return decimal.Max(point, comma), nil // no other number in the file has decimals
 	}
 	// Providers write JSON and comma-separated files, with a point.
 	if (t.IsJSON() || t.separator == ',') && whole != strings.Contains(cell, ".") {
-		return point
+		return point, nil
 	}
-	r.Failf(name, "%q can be %s or %s: set the option decimal to %s or %s", cell, point, comma, Point, Comma)
-	return decimal.Zero
+	return decimal.Zero, fmt.Errorf("%q can be %s or %s: %w", cell, point, comma, ErrDecimal)
 }
 
 // The styles of a column of counts. A spreadsheet writes all of a column in one.

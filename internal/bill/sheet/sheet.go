@@ -2,6 +2,7 @@
 package sheet
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,25 @@ type Options struct {
 	Dates string
 	// Decimal is Point or Comma.
 	Decimal string
+	// Rate is what one unit of a currency is worth in US dollars, as in "1.08" or "EUR=1.08 GBP=1.27".
+	Rate string
+}
+
+// These end the error for a file that needs an option. A command or a form has its own words for each.
+var (
+	ErrDates   = errors.New("set the option dates to day-first or month-first")
+	ErrDecimal = errors.New("set the option decimal to point or comma")
+	ErrRate    = errors.New("set the option rate to what one unit is worth in US dollars")
+)
+
+// Reword writes an error with other advice for the option that it asks for.
+func Reword(err error, advice map[error]string) string {
+	for asks, words := range advice {
+		if errors.Is(err, asks) {
+			return strings.Replace(err.Error(), asks.Error(), words, 1)
+		}
+	}
+	return err.Error()
 }
 
 // The values of Options.
@@ -37,19 +57,24 @@ func (o Options) Validate() error {
 	return nil
 }
 
-// MaxRows bounds the memory that a file of very short rows takes.
-const MaxRows = 500_000
-
-var errTooManyRows = fmt.Errorf("the file has more than %d rows: export a shorter period", MaxRows)
-
 // Table is a header and its rows. Columns are found by name in any letter case, with or
 // without spaces and punctuation. It is not safe for concurrent use.
 type Table struct {
-	Rows []*Row
+	// Header is nil for JSON.
+	Header []string
+	Rows   []*Row
 	// Notes name the rows that were left out.
 	Notes []string
+	// Options can be set until the first number or date that needs them is read.
+	Options Options
 
-	options Options
+	input *input
+	plan  Plan
+	// visit takes the rows of a streamed table, and count counts them.
+	visit func(*Row) error
+	count int
+	// above holds the lines before the header.
+	above []string
 	// separator is 0 for JSON.
 	separator rune
 	columns   map[string]int
@@ -57,11 +82,12 @@ type Table struct {
 	byName    map[string]int
 	// These hold, by column, what the file shows of its decimal mark, its counts and its date order.
 	marks, styles, orders map[int]string
+	witnessed             map[string]bool
 }
 
-func newTable(options Options, separator rune) *Table {
+func newTable(in *input, plan Plan, separator rune) *Table {
 	return &Table{
-		options: options, separator: separator, columns: map[string]int{}, repeated: map[int]bool{},
+		input: in, plan: plan, witnessed: map[string]bool{}, separator: separator, columns: map[string]int{}, repeated: map[int]bool{},
 		byName: map[string]int{}, marks: map[int]string{}, styles: map[int]string{}, orders: map[int]string{},
 	}
 }
@@ -92,6 +118,9 @@ func (t *Table) Has(names ...string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool { return t.column(name) < 0 })
 }
 
+// Same reports whether two names are those of one column.
+func Same(a, b string) bool { return columnKey(a) == columnKey(b) }
+
 // Width counts the columns.
 func (t *Table) Width() int { return len(t.columns) }
 
@@ -113,7 +142,7 @@ func (r *Row) Err() error { return r.err }
 // Failf records what is wrong with a column of the row.
 func (r *Row) Failf(name, format string, args ...any) {
 	if r.err == nil {
-		r.err = fmt.Errorf("%s, column %s: %s", r.Place, name, fmt.Sprintf(format, args...))
+		r.err = Cell{Place: r.Place, Column: name}.failed(fmt.Errorf(format, args...))
 	}
 }
 
@@ -124,7 +153,7 @@ func (r *Row) Has(name string) bool { return r.table.Has(name) }
 const maxCell = 200
 
 // Text returns the first of the named cells that is not empty, with its spacing tidied.
-// The "--" that Anthropic writes for "not applicable" is empty.
+// The "--" that Anthropic writes for "not applicable" is empty, and so is a database's NULL.
 func (r *Row) Text(names ...string) string {
 	for _, name := range names {
 		column := r.table.column(name)
@@ -138,19 +167,50 @@ func (r *Row) Text(names ...string) string {
 	return ""
 }
 
-func (r *Row) cell(column int) string {
+// First returns the name of the first of these cells that is not empty, or "".
+func (r *Row) First(names ...string) string {
+	for _, name := range names {
+		if r.Text(name) != "" {
+			return name
+		}
+	}
+	return ""
+}
+
+// Raw returns the whole of a cell, such as one that holds JSON.
+func (r *Row) Raw(name string) string { return r.raw(r.table.column(name)) }
+
+func (r *Row) raw(column int) string {
 	if column < 0 || column >= len(r.cells) {
 		return ""
 	}
-	words := strings.FieldsFunc(r.cells[column], func(c rune) bool { return unicode.IsSpace(c) || unicode.IsControl(c) })
-	text := norm.NFKC.String(strings.Join(words, " "))
+	return r.cells[column]
+}
+
+func (r *Row) cell(column int) string { return tidy(r.raw(column)) }
+
+func tidy(text string) string {
+	if !isTidy(text) {
+		words := strings.FieldsFunc(text, func(c rune) bool { return unicode.IsSpace(c) || unicode.IsControl(c) })
+		text = norm.NFKC.String(strings.Join(words, " "))
+	}
 	if len(text) > maxCell {
 		text = strings.ToValidUTF8(text[:maxCell], "") + "…"
 	}
-	if text == "--" {
+	if text == "--" || strings.EqualFold(text, "null") {
 		return ""
 	}
 	return text
+}
+
+// isTidy spares most cells the cost of tidying: those of ASCII words with single spaces.
+func isTidy(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == ' ' && (i == 0 || i == len(text)-1 || text[i-1] == ' ') {
+			return false
+		}
+	}
+	return true
 }
 
 // Word returns a keyword in lower case.

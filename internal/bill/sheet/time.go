@@ -33,30 +33,33 @@ const firstYear, lastYear = 2015, 2100
 // Time reads a date or an instant. One without a zone is in UTC. Its error is not kept for Err,
 // as a row can have another column to try.
 func (r *Row) Time(name string) (time.Time, error) {
-	cell := r.Text(name)
-	t, err := r.parseTime(name, cell)
-	switch {
-	case cell == "":
-		err = errors.New("the date is missing")
-	case err == nil && (t.Year() < firstYear || t.Year() > lastYear):
-		err = fmt.Errorf("%q is not a date between %d and %d", cell, firstYear, lastYear)
-	}
-	if err != nil {
-		return time.Time{}, fmt.Errorf("%s, column %s: %w", r.Place, name, err)
-	}
-	return t.UTC(), nil
+	return r.table.Time(Cell{r.Place, name, r.Text(name)})
 }
 
-func (r *Row) parseTime(name, cell string) (time.Time, error) {
-	if t, ok := numericTime(cell); ok {
-		return t, nil
+func (t *Table) time(column int, cell string) (time.Time, error) {
+	at, err := t.parseTime(column, cell)
+	switch {
+	case cell == "":
+		return time.Time{}, errors.New("the date is missing")
+	case err == nil && (at.Year() < firstYear || at.Year() > lastYear):
+		return time.Time{}, fmt.Errorf("%q is not a date between %d and %d", cell, firstYear, lastYear)
+	}
+	return at.UTC(), err
+}
+
+func (t *Table) parseTime(column int, cell string) (time.Time, error) {
+	if at, ok := numericTime(cell); ok {
+		return at, nil
 	}
 	date, clock := splitClock(cell)
 	if m := numericDate.FindStringSubmatch(date); m != nil {
-		order := cmp.Or(r.table.options.Dates, r.table.agreed(r.table.orders, r.table.column(name), orderOf))
+		order := cmp.Or(t.Options.Dates, t.agreed(t.orders, column, orderOf))
+		if order == "" {
+			order = t.agreed(t.orders, -1, orderOf)
+		}
 		day, month, year := m[1], m[3], m[4]
 		if order == "" && strings.TrimLeft(day, "0") != strings.TrimLeft(month, "0") {
-			return time.Time{}, fmt.Errorf("%q can have the day or the month first: set the option dates to %s or %s", cell, DayFirst, MonthFirst)
+			return time.Time{}, fmt.Errorf("%q can have the day or the month first: %w", cell, ErrDates)
 		}
 		if order == MonthFirst {
 			day, month = month, day
