@@ -86,7 +86,7 @@ func checkRefused(audited *run.Run) (findings []run.Finding) {
 	for _, r := range reasks {
 		r.Message = fmt.Sprintf("An answer of %s %s and was asked for again, %s.", r.Target.Name, strings.Join(r.causes, " or "), times(r.WastedAttempts))
 		if r.first.Error != "" {
-			r.Message += " The first error: " + firstLine(r.first.Error)
+			r.Message += " The first error: " + briefly(r.first.Error)
 		}
 		r.Fix = refusalFix(r.first, audited.Visibility.Language)
 		findings = append(findings, r.Finding)

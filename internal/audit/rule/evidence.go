@@ -82,10 +82,10 @@ func counted(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// firstLine shortens an error for a sentence.
-func firstLine(text string) string {
+// briefly shortens an error for a sentence.
+func briefly(text string) string {
 	const longest = 120
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	line := strings.Join(strings.Fields(text), " ")
 	if runes := []rune(line); len(runes) > longest {
 		return string(runes[:longest]) + "…"
 	}

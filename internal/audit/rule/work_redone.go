@@ -99,7 +99,7 @@ func endingOf(pass *run.Pass) string {
 	case pass.Ended == run.PassFinished:
 		return "finished with no error on record"
 	case pass.Error != "":
-		return "failed (" + firstLine(pass.Error) + ")"
+		return "failed (" + briefly(pass.Error) + ")"
 	}
 	return "failed"
 }

@@ -1,6 +1,7 @@
 package scrub_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/retrylens/retrylens/internal/evidence"
@@ -55,5 +56,14 @@ func TestABodyWithoutMessagesHasNoFingerprints(t *testing.T) {
 		if got := scrub.Prompt(body); len(got) > 0 {
 			t.Errorf("%q gave %v", body, got)
 		}
+	}
+}
+
+func BenchmarkPrompt(b *testing.B) {
+	turn := `{"role":"assistant","content":"` + strings.Repeat("word ", 100) + `"},{"role":"user","content":"` + strings.Repeat("word ", 300) + `"},`
+	body := `{"model":"a","messages":[` + strings.Repeat(turn, 50) + `{"role":"user","content":"Go"}]}`
+	b.SetBytes(int64(len(body)))
+	for b.Loop() {
+		scrub.Prompt(body)
 	}
 }

@@ -80,6 +80,7 @@ func (d *digest) shape() string {
 	if text == "" && len(d.wholes) == 1 {
 		text = firstOf(d.wholes[0], "0.parts.0.content", "0.content").Str
 	}
+	text = strings.Trim(strings.TrimPrefix(text, "```json"), "`\n ")
 	if !strings.HasPrefix(text, "{") || !gjson.Valid(text) {
 		return ""
 	}
