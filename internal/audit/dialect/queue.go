@@ -12,11 +12,17 @@ import (
 
 // queues is the messaging conventions, and the own names of Celery, BullMQ and Temporal.
 var queues = sender{
-	names: names{Text: {"messaging.message.id", "messaging.message_id", "celery.retry.reason", "bullmq.job.failed.reason"}},
+	marks: baggageHeaders,
+	names: names{
+		Text: {"messaging.message.id", "messaging.message_id", "celery.retry.reason", "bullmq.job.failed.reason"},
+		Bulk: baggageHeaders,
+	},
 	prepare: func(record *evidence.Record) {
-		derive(record, TaskID, TaskInBaggage(record.Attrs.First("http.request.header.baggage", "baggage")))
+		derive(record, TaskID, TaskInBaggage(record.Attrs.First(baggageHeaders...)))
 	},
 }
+
+var baggageHeaders = []string{"http.request.header.baggage", "baggage"}
 
 // TaskID is the attribute, and the member of baggage, in which an agent names its task.
 const TaskID = "retrylens.task.id"
