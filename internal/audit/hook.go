@@ -14,6 +14,7 @@ import (
 // placeHooks gives the records of `retrylens run` the shape that other telemetry has. A hook's model
 // request is a model span and its one request, so that any model span of the user's only wraps it.
 func (t *trace) placeHooks() {
+	t.explainUnreadErrors()
 	var requests []*node
 	for _, n := range t.nodes {
 		if t.isHooked = t.isHooked || n.Hook != ""; n.Hook != evidence.HookRequest {
@@ -38,6 +39,24 @@ func (t *trace) placeHooks() {
 	t.arrange()
 	if t.addTrafficTools() {
 		t.arrange()
+	}
+}
+
+// explainUnreadErrors gives a refused request the provider's words for the next equal one that was refused alike.
+// Node's SDKs read the body of only their last try, and only those words tell a spent quota from a rate limit.
+func (t *trace) explainUnreadErrors() {
+	var later map[string]*node
+	for _, n := range slices.Backward(t.nodes) {
+		if n.Hook == "" || n.Role != dialect.Model || !n.Error.Failed {
+			continue
+		}
+		if next := later[n.HTTP.Body]; next != nil && next.HTTP.Status == n.HTTP.Status {
+			n.Error.Message = cmp.Or(n.Error.Message, next.Error.Message)
+		}
+		if later == nil {
+			later = map[string]*node{}
+		}
+		later[n.HTTP.Body] = n
 	}
 }
 

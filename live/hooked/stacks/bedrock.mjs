@@ -7,7 +7,7 @@ export async function answer(scene, tools, abortSignal) {
   const client = new BedrockRuntimeClient({ requestHandler: { requestTimeout: 1000 * (scene.model_timeout ?? 60) } });
   const messages = [{ role: "user", content: [{ text: scene.prompt }] }];
   const toolConfig = { tools: tools.map(({ name }) => ({ toolSpec: { name, inputSchema: { json: { type: "object" } } } })) };
-  const request = { modelId: "anthropic.claude-sonnet-4-5-20250929-v1:0", system: [{ text: scene.instructions }], messages, toolConfig };
+  const request = { modelId: "global.anthropic.claude-sonnet-4-5-20250929-v1:0", system: [{ text: scene.instructions }], messages, toolConfig };
   async function think() {
     if (!scene.stream) return (await client.send(new ConverseCommand(request), { abortSignal })).output.message;
     let text = "";

@@ -1,8 +1,12 @@
+import { BaseLanguageModel } from "@langchain/core/language_models/base";
 import { ToolMessage } from "@langchain/core/messages";
 import { tool } from "@langchain/core/tools";
 import { MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { toolsCondition } from "@langchain/langgraph/prebuilt";
 import { ChatOpenAI } from "@langchain/openai";
+
+// To estimate a stream's tokens, LangChain would download an encoding from beyond this machine.
+BaseLanguageModel.prototype.getNumTokens = async () => 0;
 
 const policy = (maxAttempts = 1) => ({ retryPolicy: { maxAttempts, initialInterval: 50, jitter: false, logWarning: false, retryOn: () => true } });
 
