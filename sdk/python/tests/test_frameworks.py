@@ -156,6 +156,20 @@ def test_a_loop_of_the_users_own_around_chains_is_one_run(seen: Seen) -> None:
     assert seen.traces() == [3]
 
 
+def test_a_parsers_failure_is_reported_without_the_answer(seen: Seen) -> None:
+    from langchain_core.output_parsers import JsonOutputParser
+    from langchain_openai import ChatOpenAI
+
+    chain = ChatOpenAI(model="gpt-4.1") | JsonOutputParser()
+    with pytest.raises(ValueError):
+        chain.with_retry(stop_after_attempt=2, wait_exponential_jitter=False).invoke(QUESTION)
+    first, second = seen.requests()
+    between = [run for run in seen.spans("run") if first.end <= run.start <= second.start]
+    assert {(run.parent, run.error, run.message) for run in between} == {
+        (first.parent, "OutputParserException", "invalid json")
+    }
+
+
 def test_a_streamed_run_of_the_agents_sdk(seen: Seen) -> None:
     import agents
 

@@ -87,6 +87,16 @@ def test_a_signal_that_the_program_waits_for_reaches_it(launch: Launch) -> None:
     assert outcome(launch, "-c", f"{ASK}; {waits}") == ("15\n", "", 0)
 
 
+def test_a_time_limit_that_strikes_within_a_hook_is_not_lost(launch: Launch) -> None:
+    _, err, code = outcome(launch, "time_limit.py")
+    assert (err.splitlines()[-1], code) == ("TimeoutError", 1)
+
+
+def test_a_pool_can_still_be_handed_os_exit(launch: Launch) -> None:
+    program = "import os, pickle; pickle.loads(pickle.dumps(os._exit))(4)"
+    assert outcome(launch, "-c", program) == ("", "", 4)
+
+
 @pytest.mark.parametrize("address", ["http://127.0.0.1:1", "http://[", "https://127.0.0.1:1"])
 def test_a_server_that_is_down_or_misspelt_goes_unnoticed(launch: Launch, address: str) -> None:
     assert outcome(launch, "-c", ASK, RETRYLENS_RELAY=address) == ("", "", 0)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from retrylens._model.completion import fingerprints
 from retrylens._model.prompt import Prompt
 
 
@@ -65,3 +66,11 @@ def test_each_providers_tool_results_are_read() -> None:
         ("b", "", {"n": 1}, False),
         ("", "f", {"error": "no"}, True),
     ]
+
+
+def test_answers_of_one_shape_have_one_fingerprint_of_it() -> None:
+    answers = ('{"score": 1}', '{"score": 2.5}', '{"score": "high"}', "Fine.")
+    prints = [fingerprints({"content": [{"text": text}]}) for text in answers]
+    shapes = [found.get("retrylens.completion.shape") for found in prints]
+    assert shapes[0] == shapes[1] != shapes[2] and shapes[3] is None
+    assert len({found["retrylens.completion.hash"] for found in prints}) == 4

@@ -22,23 +22,32 @@ def flush(final: bool = True) -> None:
         return
 
 
-def _flush_before(name: str, final: bool) -> None:
-    original = getattr(os, name)
+class _Exit:
+    """Stands for a function of `os`. Like that, it can be pickled and never becomes a method."""
 
-    def leave(*args: Any, **kwargs: Any) -> Any:
+    def __init__(self, name: str, final: bool) -> None:
+        self._original, self._final = getattr(os, name), final
+        self.__name__, self.__module__, self.__doc__ = name, "os", self._original.__doc__
+
+    def __call__(self, *args: Any, **kwargs: Any) -> None:
         try:
             try:
-                flush(final)
+                flush(self._final)
             finally:
-                original(*args, **kwargs)
+                self._original(*args, **kwargs)
         except BaseException as error:
             hide_frame(error)
             raise
 
-    leave.__name__, leave.__doc__ = name, original.__doc__
-    setattr(os, name, leave)
-    if original in os.supports_fd:
-        os.supports_fd.add(leave)
+    def __reduce__(self) -> str:
+        return self.__name__
+
+
+def _flush_before(name: str, final: bool) -> None:
+    replacement = _Exit(name, final)
+    if getattr(os, name) in os.supports_fd:
+        os.supports_fd.add(replacement)
+    setattr(os, name, replacement)
 
 
 def install() -> None:

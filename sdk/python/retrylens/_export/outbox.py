@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import itertools
 import os
+from collections.abc import Callable
 from time import monotonic, time_ns
 
 from . import otlp
@@ -30,12 +31,16 @@ class Outbox:
         self._dropped = 0
         self._told_blind = 0
 
-    def add(self, span: str) -> None:
+    def add(self, span: str, is_outdated: Callable[[], bool] = bool) -> None:
         if self._bytes + len(span) > _MAX_BYTES:
             self._dropped += 1
         else:
+            number = next(self._numbers)
             self._bytes += len(span)
-            self._spans[next(self._numbers)] = span
+            self._spans[number] = span
+            # Asked only now, since until now another thread could have added a newer version.
+            if is_outdated():
+                self._spans.pop(number, None)
 
     def is_empty(self) -> bool:
         return not self._spans and not self._dropped and self._told_blind == len(blind)

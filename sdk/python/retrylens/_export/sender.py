@@ -7,6 +7,7 @@ import contextlib
 import os
 import signal
 import sys
+from collections.abc import Callable
 from time import monotonic, sleep, time_ns
 from typing import Protocol
 
@@ -90,8 +91,8 @@ class _Sender:
 _sender = _Sender()
 
 
-def submit(span: str) -> None:
-    _sender.outbox.add(span)
+def submit(span: str, is_outdated: Callable[[], bool] = bool) -> None:
+    _sender.outbox.add(span, is_outdated)
     _sender.start()
 
 

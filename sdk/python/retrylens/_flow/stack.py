@@ -20,7 +20,7 @@ _MAX_PLACES = 20_000
 _SERVERS = frozenset(
     {"aiohttp", "anyio", "awslambdaric", "billiard", "celery", "cheroot", "daphne", "django"}
     | {"dramatiq", "flask", "gevent", "granian", "gunicorn", "hypercorn", "kombu", "rq"}
-    | {"streamlit", "tornado", "uvicorn", "waitress", "werkzeug", "_pytest", "pluggy"}
+    | {"streamlit", "tornado", "trio", "uvicorn", "waitress", "werkzeug", "_pytest", "pluggy"}
 )
 # The same, in the standard library. A stack begins at them.
 _ACCEPTS = frozenset({"socketserver", "http.server", "wsgiref.handlers", "unittest.case"})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
 from .._export import sender
@@ -9,7 +10,8 @@ from .._export.otlp import Attributes
 from .._spans.run import Run
 from .patch import Patches
 
-_RUN = "_retrylens_run"
+# By Celery's request, whose attributes a job may well write out as JSON.
+_runs: weakref.WeakKeyDictionary[Any, Run] = weakref.WeakKeyDictionary()
 
 
 def _begin(task: Any, task_id: str) -> None:
@@ -22,13 +24,12 @@ def _begin(task: Any, task_id: str) -> None:
         # The broker says that it delivered before, but not how often.
         "retrylens.delivery": None if is_redelivered else (request.retries or 0) + 1,
     }
-    run = Run(task.name, "queue", attributes)
-    setattr(request, _RUN, run)
+    run = _runs[request] = Run(task.name, "queue", attributes)
     run.enter()
 
 
 def _end(task: Any, outcome: Any, state: str | None) -> None:
-    run: Run | None = vars(task.request).pop(_RUN, None)
+    run = _runs.pop(task.request, None)
     if run is None:
         return
     failed = state != "SUCCESS" and isinstance(outcome, BaseException)

@@ -17,6 +17,8 @@ from .._spans.span import Span
 from .._spans.tool import Tool
 from .patch import After, Patches
 
+_REFUSALS = ("OutputParserException", "ValidationError")
+
 # The outermost invocation, by the run id of each runnable within it.
 _runs: weakref.WeakValueDictionary[object, Run] = weakref.WeakValueDictionary()
 _roots: weakref.WeakValueDictionary[object, Run] = weakref.WeakValueDictionary()
@@ -54,7 +56,18 @@ def _end(manager: Any, *_: Any, **_given: Any) -> None:
     _close(manager, None)
 
 
+def _note_refusal(manager: Any, error: BaseException) -> None:
+    """A parser's failure within an invocation shows why the model is then asked again."""
+    run = _runs.get(manager.run_id)
+    if run and manager.run_id not in _roots and type(error).__name__ in _REFUSALS:
+        step = Run("parser", "framework", {})
+        parents.put_under(step, run)
+        step.use()
+        step.close(error)
+
+
 def _fail(manager: Any, error: BaseException, *_: Any, **_given: Any) -> None:
+    _note_refusal(manager, error)
     # A caller that stops reading a stream has what it wants.
     _close(manager, None if isinstance(error, GeneratorExit) else error)
 

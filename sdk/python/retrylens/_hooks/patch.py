@@ -6,7 +6,7 @@ import functools
 import sys
 from collections.abc import Callable
 
-from .._boot.tracebacks import hide_frame
+from .._boot.tracebacks import hide_frame, is_from_signal
 from .._flow.places import library_of
 
 TYPE_CHECKING = False
@@ -57,7 +57,9 @@ class Patches:
         """Run code of the hook's own."""
         try:
             return function(*args, **kwargs)
-        except Exception:
+        except Exception as error:
+            if is_from_signal(error):
+                raise
             step_aside(self.library)
             return None
 

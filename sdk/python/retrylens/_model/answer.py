@@ -29,6 +29,7 @@ class Answer:
         self.kept: dict[str, Any] = {}
         self.calls = Calls()
         self.error = ""
+        self.fingerprints: dict[str, str] = {}
 
     @property
     def id(self) -> str:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import _thread
+
+from .._boot.tracebacks import is_from_signal
 from . import framing
 from .answer import Answer
 from .encoding import Decode, decoder
@@ -22,29 +25,37 @@ class Body:
         self._encoding = encoding
         self._decode: Decode | None = None
         self._chunks: list[bytes] = []
-        self._size = 0
+        self._size = self._thread = 0
 
     def feed(self, data: bytes) -> None:
         if self._refused and self._reader.held:
             return  # An error's first block is enough.
         self._chunks.append(bytes(data))
-        self._size += len(data)
+        self._size, self._thread = self._size + len(data), _thread.get_ident()
         if self._size >= _BLOCK:
-            self.catch_up()
+            self._catch_up()
 
-    def catch_up(self) -> None:
+    def peek(self) -> Answer:
+        """The answer so far. Only the thread that receives it may read on."""
+        if self._thread == _thread.get_ident():
+            self._catch_up()
+        return self.answer
+
+    def _catch_up(self) -> None:
         chunks, self._chunks, self._size = self._chunks, [], 0
         data = b"".join(chunks)
         if self._encoding and data:
             try:
                 self._decode = self._decode or decoder(self._encoding)
                 data = self._decode(data)
-            except Exception:  # Each library has its own. The client will fail on it too.
+            except Exception as error:  # Each library has its own. The client fails on it too.
+                if is_from_signal(error):
+                    raise
                 return
         self._reader.feed(data)
 
     def finish(self) -> None:
-        self.catch_up()
+        self._catch_up()
         if self._refused:
             self.answer.error = error_text(parse(self._reader.held))
         else:

@@ -8,6 +8,7 @@ import re
 import struct
 
 from .answer import Answer
+from .completion import fingerprints
 from .errors import error_text
 from .values import MAX_BODY, parse
 
@@ -45,6 +46,8 @@ class Whole:
             events = Events(self.answer)  # A stream under the wrong content type.
             events.feed(bytes(self.held))
             events.finish()
+        if isinstance(document, dict):
+            self.answer.fingerprints = fingerprints(document)
         for part in document if isinstance(document, list) else [document]:
             self.answer.read(part)
 

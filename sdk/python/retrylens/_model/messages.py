@@ -61,6 +61,8 @@ def without_cache_marks(message: Any) -> Any:
     """Agents move a cache mark to the newest message, and wrap its text in a block to do so."""
     if not isinstance(message, dict):
         return _unmarked(message)
+    if isinstance(message.get("content"), str) and "cache_control" not in message:
+        return message
     bare = {key: value for key, value in message.items() if key != "cache_control"}
     if "content" in bare:
         bare["content"] = _unmarked(bare["content"])

@@ -6,12 +6,17 @@ CANCELLED = "cancelled"
 MAX_MESSAGE = 2048
 
 # By name, since the hooks import no library.
-_STEERING = {"GraphBubbleUp", "CallDeferred", "ApprovalRequired", "SkipToolExecution", "Ignore"}
+_PAUSING = {"GraphBubbleUp", "CallDeferred", "ApprovalRequired"}
+_STEERING = {"SkipToolExecution", "Ignore"}
 _CANCELLING = {"CancelledError", "Cancelled", "GeneratorExit", "KeyboardInterrupt", "GreenletExit"}
 
 
 def _is(error: BaseException, names: set[str]) -> bool:
     return any(base.__name__ in names for base in type(error).__mro__)
+
+
+def pauses(error: BaseException) -> bool:
+    return _is(error, _PAUSING)
 
 
 def only_steers(error: BaseException) -> bool:

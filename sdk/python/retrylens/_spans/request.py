@@ -37,6 +37,8 @@ _RESPONSE_HEADERS = (
         "x-litellm-attempted-fallbacks",
     ),
 )
+# A model request has its prompt's fingerprint too, and an upload is not worth the time.
+_MAX_HASHED = 1 << 20
 _CLIENTS = {"httpx", "httpx2", "urllib3", "requests", "aiohttp", "wrapt"}
 _TELEMETRY = {"langsmith", "langfuse", "sentry_sdk", "posthog", "ddtrace", "logfire", "braintrust"}
 _TELEMETRY_PATHS = ("/v1/traces", "/v1/logs", "/v1/metrics", "/traces/ingest")
@@ -85,8 +87,8 @@ def begin(method: str, address: str, headers: Headers, body: object) -> Request 
 
     request = Request(method, url, _lowered(headers), stack)
     if data or body is None or isinstance(body, bytes):
-        line = f"{method} {address}\n".encode(errors="replace")
-        request.attributes["retrylens.request.hash"] = fingerprint(line, data)
+        line = f"{method} {address} {len(data)}\n".encode(errors="replace")
+        request.attributes["retrylens.request.hash"] = fingerprint(line, data[:_MAX_HASHED])
     prompt = _read_prompt(found, data, request.sent.get("content-encoding", ""))
     if found and prompt:
         request.describe_prompt(found.operation, prompt)
@@ -200,6 +202,7 @@ class Request(Span):
         body.finish()
         if self.status < 400:
             calls = answer.calls.all()
+            self.attributes.update(answer.fingerprints)
             self.attributes["retrylens.answer"] = encode(answer.kept) if answer.kept else ""
             self.attributes["retrylens.tool_calls"] = encode(calls) if calls else ""
             if answer.is_complete():

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from .._export.otlp import Attributes
 from .._flow import stack, strand
+from .._model.prompt import COMPLAINTS
 from . import conversations, parents
 from .span import Span
 from .turn import Conversation
 
-# Their messages quote the answer or the prompt.
+# The messages of these exceptions quote the answer, so only the phrases that say why are kept.
 _QUOTING = ("Parser", "Validation", "Behavior", "Refusal", "Instructor")
+_REFUSING = (*COMPLAINTS, "invalid json provided", "length limit", "token limit")
 
 
 class Run(Span):
@@ -43,7 +45,10 @@ class Run(Span):
             self.trace.join(previous.trace.id)
 
     def fail(self, kind: str, message: str) -> None:
-        super().fail(kind, kind if any(word in kind for word in _QUOTING) else message)
+        if any(word in kind for word in _QUOTING):
+            said = message.lower()
+            message = ", ".join(phrase for phrase in _REFUSING if phrase in said) or kind
+        super().fail(kind, message)
 
     def close(self, error: BaseException | None) -> None:
         self._previous = None

@@ -67,9 +67,9 @@ class Span:
             self.attributes["error.type"], self.failure = kind, message
 
     def fail_with(self, error: BaseException) -> None:
-        if failures.only_steers(error):
+        if failures.pauses(error):
             self.attributes["error.type"] = type(error).__name__
-        else:
+        elif not failures.only_steers(error):
             self.fail(*failures.describe(error))
 
     def finish(self, at: int = 0) -> None:
@@ -77,32 +77,30 @@ class Span:
             self.end = max(at or time_ns(), self.start)
             sender.closed(self)
             if self.used:
-                self.send(self.end)
+                sender.submit(self.written(self.end))
 
-    def send(self, end: int, more: otlp.Attributes | None = None) -> None:
-        sender.submit(
-            otlp.span(
-                trace=self.trace.id,
-                span_id=self.id,
-                parent=self.parent,
-                name=self.name,
-                kind=self.kind,
-                start=self.start,
-                end=end,
-                attributes={
-                    **self.attributes,
-                    **(more or {}),
-                    "retrylens.frames": frames.write(self.stack),
-                },
-                failure=self.failure,
-            )
+    def written(self, end: int, is_open: bool = False) -> str:
+        more: otlp.Attributes = {
+            "retrylens.frames": frames.write(self.stack),
+            "retrylens.open": is_open,
+        }
+        return otlp.span(
+            trace=self.trace.id,
+            span_id=self.id,
+            parent=self.parent,
+            name=self.name,
+            kind=self.kind,
+            start=self.start,
+            end=end,
+            attributes=self.attributes | more,
+            failure=self.failure,
         )
 
     def tick(self, now: int) -> None:
         """Tell the relay of a span that lasts, in case the process is killed."""
         if settings.RELAY and self.used and not self._sent_open and now - self.start > _OPEN_AFTER:
             self._sent_open = True
-            self.send(self.start, {"retrylens.open": True})
+            sender.submit(self.written(self.start, is_open=True), lambda: self.end > 0)
 
     def flush(self, final: bool) -> None:
         if final:

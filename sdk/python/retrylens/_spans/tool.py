@@ -48,3 +48,4 @@ class Tool(Span):
         elif refused:
             self.fail("tool_error", written[:2048])
         self.finish()
+        self.attributes = {}  # A conversation within the tool keeps this span for a long time.

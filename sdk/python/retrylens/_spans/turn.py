@@ -29,9 +29,9 @@ class Turn:
     def asked(self) -> list[tuple[str, str]]:
         """The ids and names of the answer's tool calls. An agent may act on a stream left open."""
         if body := self.body:
-            body.catch_up()
-            self._asked = [(call["id"], call["name"]) for call in body.answer.calls.all()]
-            self.answer_id = body.answer.id
+            answer = body.peek()
+            self._asked = [(call["id"], call["name"]) for call in answer.calls.all()]
+            self.answer_id = answer.id
         return self._asked
 
     def end(self, failed: bool, at: int) -> None:
@@ -77,4 +77,4 @@ class Conversation(Span):
     def flush(self, final: bool) -> None:
         if self.is_run:
             sender.closed(self)
-            self.send(max(self.turns[-1].time, self.start))
+            sender.submit(self.written(max(self.turns[-1].time, self.start)))
