@@ -165,6 +165,8 @@ func play(ctx context.Context, agents *demo.Demo, a *app.App) {
 	fmt.Printf("  1 call, 27 attempts    %s/runs/%s\n", pages, first.Nested)
 	fmt.Printf("  Five layers, 243       %s/runs/%s\n", pages, first.FiveLayers)
 	fmt.Printf("  Naive against guarded  %s/compare?a=%s&b=%s\n", pages, first.Naive, first.Guarded)
+	fmt.Printf("  A model in a loop      %s/runs/%s\n", pages, first.Loop)
+	fmt.Printf("  A job refunded twice   %s/tasks/%s\n", pages, first.Redelivered)
 	fmt.Printf("  What to change         %s/findings\n", pages)
 	fmt.Printf("  Writes to settle       %s/cases\n", pages)
 	fmt.Printf("  A bill that doubled    %s/bills/compare\n", pages)

@@ -45,6 +45,7 @@ func (p *Pager) Triggers() []alert.Draft {
 	slack := []alert.ChannelDraft{{Type: alert.Slack, Access: alert.Access{URL: p.url + "/slack"}}}
 	return []alert.Draft{
 		{Name: "Runaway runs", Event: alert.BudgetExceeded, Metric: "retries", Limit: "20", Per: "run", Notify: webhook},
+		{Name: "Wasteful runs", Event: alert.BudgetExceeded, Metric: "waste", Limit: "0.15", Per: "run", Notify: slack},
 		{Name: "Retry storm", Event: alert.BudgetExceeded, Metric: "retries", Limit: "200", Per: "1m", Notify: slack},
 		{Name: "Writes in doubt", Event: alert.UnknownWrite, Notify: slack},
 		{Name: "Breakers", Event: alert.BreakerTrip, Notify: webhook},

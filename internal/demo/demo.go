@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -27,7 +28,7 @@ type scene struct {
 }
 
 var (
-	troubledScenes = slices.Concat(nestingScenes, waitingScenes, modelScenes, resultScenes, writeScenes, breakerScenes, guardScenes, tapScenes)
+	troubledScenes = slices.Concat(nestingScenes, waitingScenes, modelScenes, wasteScenes, resultScenes, writeScenes, breakerScenes, guardScenes, tapScenes)
 	scenes         = slices.Concat(healthyScenes, incidentScenes, troubledScenes)
 )
 
@@ -48,6 +49,10 @@ type Highlights struct {
 	Nested, FiveLayers trace.TraceID
 	// Naive and Guarded are one agent under the same faults.
 	Naive, Guarded trace.TraceID
+	// Loop is a model that makes the same search again and again.
+	Loop trace.TraceID
+	// Redelivered is the task whose job a queue delivered twice.
+	Redelivered string
 }
 
 // Demo is the scripted servers and the exporters that all scenes share.
@@ -55,6 +60,8 @@ type Demo struct {
 	*switchboard
 	telemetry *telemetry
 	accounts  accounts
+	// orders counts those that scenes were about.
+	orders atomic.Int64
 
 	mu         sync.Mutex
 	highlights Highlights
@@ -142,6 +149,12 @@ func (d *Demo) play(ctx context.Context, s scene) *stage {
 		d.accounts.enter(finished, 0)
 	}
 	return stage
+}
+
+// newOrder names an order that no other run is about. They start at random, as a database may hold an earlier demo.
+func (d *Demo) newOrder() string {
+	d.orders.CompareAndSwap(0, 10_000*(10+rand.N[int64](990)))
+	return fmt.Sprint("A-", d.orders.Add(1))
 }
 
 func (d *Demo) highlight(set func(*Highlights)) {

@@ -12,9 +12,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/shopspring/decimal"
 
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/audit/crossrun"
+	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/audit/rule"
 	"github.com/retrylens/retrylens/internal/demo/scripted"
 	"github.com/retrylens/retrylens/internal/intake/otlp"
@@ -68,7 +70,7 @@ func playAll(t *testing.T) (all map[string]*played, trips int64) {
 			t.Fatal(err)
 		}
 
-		runs := audit.All(received.export.Records, audit.Settings{Tools: ToolTable})
+		runs := audit.All(received.export.Records, audit.Settings{Tools: ToolTable, Prices: price.New(nil)})
 		crossrun.Amend(runs)
 		for _, r := range runs {
 			trips += r.BreakerTrips
@@ -136,6 +138,7 @@ func TestScenes(t *testing.T) {
 	}
 	t.Run("factors", func(t *testing.T) { checkFactors(t, all) })
 	t.Run("cases", func(t *testing.T) { checkCases(t, all) })
+	t.Run("waste", func(t *testing.T) { checkWaste(t, all) })
 	t.Run("guard", func(t *testing.T) { checkGuard(t, all) })
 	// One is gobreaker's, known from log records with no trace. The other is guard's.
 	same(t, "trips", 2, trips)
@@ -180,6 +183,34 @@ func checkCases(t *testing.T, all map[string]*played) {
 		if commits := all[name].backend.Commits(); c.Kind == run.UnknownWriteCase && (commits < c.AtLeast || commits > c.AtMost) {
 			t.Errorf("%s: happened %d times, and the case says %d to %d", name, commits, c.AtLeast, c.AtMost)
 		}
+	}
+}
+
+// checkWaste prices the requests in the provider's ledger that bought nothing, counted from 0.
+func checkWaste(t *testing.T, all map[string]*played) {
+	prices := price.New(nil)
+	billed := func(p *played, requests [2]int) string {
+		var usd decimal.Decimal
+		for _, e := range p.provider[requests[0]:requests[1]] {
+			usage := run.Usage{Input: e.Billed.Input, CacheRead: e.Billed.Cached, Output: e.Billed.Output}
+			usd = usd.Add(prices.Price(p.runs[0].Calls[0].Target.Provider, e.Route, e.At, usage).USD)
+		}
+		return usd.String()
+	}
+	wasted := map[string]struct{ retried, looped [2]int }{
+		"the same search again and again": {looped: [2]int{1, searches}},
+		"prose in place of JSON":          {retried: [2]int{0, 2}},
+		"the agent is run again":          {retried: [2]int{0, 3}},
+		"a job is delivered twice":        {retried: [2]int{0, 3}},
+	}
+	for _, s := range wasteScenes {
+		p, want := all[s.name], wasted[s.name]
+		same(t, s.name+": retry cost", billed(p, want.retried), p.totals.RetryCostUSD.String())
+		same(t, s.name+": loop cost", billed(p, want.looped), p.totals.LoopCostUSD.String())
+		same(t, s.name+": inferred", "0", p.totals.Inferred.RepeatedCostUSD.String())
+	}
+	for name, want := range map[string]int{"a job is delivered twice": 2, "a job is delivered once": 1} {
+		same(t, name+": refunds", want, all[name].backend.Of(issueRefund.Route).Commits())
 	}
 }
 

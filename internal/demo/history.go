@@ -38,7 +38,7 @@ func (d *Demo) Backfill(ctx context.Context, now time.Time) error {
 			t = pick(instead...)
 		}
 		shift := at.Sub(t.start())
-		spans = append(spans, t.copySpans(shift)...)
+		spans = append(spans, t.copySpans(shift, d.newOrder())...)
 		d.accounts.enter(t.setup, shift)
 	}
 	for some := range slices.Chunk(spans, spansPerExport) {

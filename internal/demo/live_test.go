@@ -54,6 +54,13 @@ func TestOpeningReachesThePages(t *testing.T) {
 	p.Visit("/runs/" + first.Nested.String())
 	p.Expect("h1", "1 call, 27 attempts, 3 × 3 × 3")
 
+	p.Visit("/runs/" + first.Loop.String())
+	p.Expect("#loop-1", "search_archive", "×20")
+	p.Inspect("loop")
+	p.Visit("/tasks/" + first.Redelivered)
+	p.Expect("#passes", "Pass 1", "All of its work was thrown away", "Pass 2", "written again")
+	p.Inspect("passes")
+
 	p.Visit("/runs/" + first.Naive.String())
 	p.Follow(`a[href^="/compare"]`)
 	p.Inspect("compare-picker")

@@ -2,7 +2,6 @@ package demo
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 
 	"github.com/retrylens/retrylens/internal/demo/agent"
@@ -17,18 +16,6 @@ var modelScenes = []scene{
 		u.ModelRetries.SDK = 0
 		u.provider.Faults = scripted.Script{{Status: 529, Code: "overloaded_error", Message: "Overloaded"}}
 		u.run(ctx, say("Nothing is owed on this order."))
-	}},
-	{name: "prose in place of JSON", weight: 4, play: func(ctx context.Context, s *stage) {
-		u := s.setUp(research)
-		u.WantsJSON = true
-		u.ModelRetries.App = agent.Retry{Tries: 3, Wait: 200 * time.Millisecond}
-		var asked atomic.Int32
-		u.runWith(ctx, func(scripted.Conversation) scripted.Reply {
-			if asked.Add(1) < 3 {
-				return say("Certainly! Here is the summary that you asked for.")
-			}
-			return say(`{"sku":"LAMP-7","trend":"up"}`)
-		})
 	}},
 	{name: "the model asks again and again", weight: 3, rules: []string{"model-retry-loop"}, play: func(ctx context.Context, s *stage) {
 		u := s.setUp(research)

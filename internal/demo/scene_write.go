@@ -47,7 +47,7 @@ var writeScenes = []scene{
 		u.fail(postEntry, scripted.LoseAnswer)
 		u.run(ctx, call(postEntry, payment))
 	}},
-	{name: "a task starts over", rules: []string{"blind-write-retry", "unknown-write"}, play: func(ctx context.Context, s *stage) {
+	{name: "a task starts over", rules: []string{"blind-write-retry", "unknown-write", "work-redone"}, play: func(ctx context.Context, s *stage) {
 		u := s.setUp(fulfilment)
 		u.OnToolError, u.job.Task = agent.Abort, "ship-"+u.order
 		u.fail(bookCourier, scripted.LoseAnswer)

@@ -44,6 +44,7 @@ var (
 	quoteShipping  = agent.Tool{Name: "quote_shipping", Route: "GET /quotes"}
 	askSupplier    = agent.Tool{Name: "get_supplier_eta", Route: "GET /deliveries"}
 	searchReviews  = agent.Tool{Name: "search_reviews", Route: "GET /reviews"}
+	searchArchive  = agent.Tool{Name: "search_archive", Route: "GET /articles"}
 	getPayroll     = agent.Tool{Name: "get_payroll", Route: "GET /payroll"}
 	queryWarehouse = agent.Tool{Name: "query_warehouse", Route: "GET /exports"}
 	getPrices      = agent.Tool{Name: "get_competitor_prices", Route: "GET /prices", Optional: true}
@@ -70,7 +71,7 @@ var (
 	research = service{
 		name: "research-agent", prompt: "How is the desk lamp doing this quarter?",
 		model: agent.Model{Provider: "openai", Name: "gpt-5"}, contextTokens: 48000, users: []string{"team-pricing", "team-product"},
-		tools: []agent.Tool{searchReviews, getPayroll, queryWarehouse, getPrices},
+		tools: []agent.Tool{searchReviews, searchArchive, getPayroll, queryWarehouse, getPrices},
 	}
 	triage = service{
 		name: "inbox-triage", prompt: "Which team should get this e-mail about ORDER?",
@@ -100,6 +101,7 @@ func shopData(order string) map[string][]scripted.Item {
 		"quotes":     {{"id": order, "price": "6.90"}},
 		"deliveries": {{"id": "LAMP-7", "days_left": 9}},
 		"reviews":    {{"sku": "LAMP-7", "stars": 5}, {"sku": "LAMP-7", "stars": 4}},
+		"articles":   {{"id": "lamp recall", "hits": 0}},
 		"exports":    {{"id": "LAMP-7", "sold": 1840}, {"id": "payroll-2", "people": 41}},
 		"prices":     {{"id": "LAMP-7", "lowest": "79.00"}},
 	}

@@ -3,7 +3,6 @@ package demo
 import (
 	"context"
 	cryptorand "crypto/rand"
-	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -45,7 +44,7 @@ const patience = 2 * time.Second
 
 // setUp returns a service's agent, well behaved, with servers that do not fail.
 func (s *stage) setUp(of service) *setup {
-	order := fmt.Sprintf("A-%d", 10000+rand.N(90000))
+	order := s.newOrder()
 	u := &setup{
 		Agent: agent.Agent{
 			Name: of.name, Traces: s.telemetry.traces[of.name],

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,8 +24,8 @@ type take struct {
 func (t *take) service() string  { return t.setup.Name }
 func (t *take) start() time.Time { return t.spans[0].StartTime() }
 
-// copySpans makes another run of the take, moved in time.
-func (t *take) copySpans(shift time.Duration) []sdktrace.ReadOnlySpan {
+// copySpans makes another run of the take, moved in time and about another order, so that its writes are no duplicates.
+func (t *take) copySpans(shift time.Duration, order string) []sdktrace.ReadOnlySpan {
 	var id trace.TraceID
 	_, _ = rand.Read(id[:]) // never fails
 	copies := tracetest.SpanStubsFromReadOnlySpans(t.spans)
@@ -37,8 +38,11 @@ func (t *take) copySpans(shift time.Duration) []sdktrace.ReadOnlySpan {
 			c.Events[e].Time = c.Events[e].Time.Add(shift)
 		}
 		for a := range c.Attributes {
-			if c.Attributes[a].Key == "gen_ai.response.id" {
-				c.Attributes[a].Value = attribute.StringValue("chatcmpl-" + rand.Text())
+			switch attr := &c.Attributes[a]; {
+			case attr.Key == "gen_ai.response.id":
+				attr.Value = attribute.StringValue("chatcmpl-" + rand.Text())
+			case attr.Value.Type() == attribute.STRING:
+				attr.Value = attribute.StringValue(strings.ReplaceAll(attr.Value.AsString(), t.setup.order, order))
 			}
 		}
 	}

@@ -14,9 +14,7 @@ async def play(plot: Plot, framework: Framework, module: str, mode: str) -> None
     shop = Shop(plot.tools_url, framework)
     for step in plot.steps:
         if step[0].queue:
-            with celery_queue.worker(module, mode):
-                for job in step:
-                    celery_queue.deliver(plot.tools_url, job)
+            celery_queue.work_off(plot.tools_url, step, module, mode)
         else:
             await asyncio.gather(*(player.work(shop, job) for job in step))
 

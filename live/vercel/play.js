@@ -24,6 +24,7 @@ ai.registerTelemetry(new OpenTelemetry());
  * @property {string} [gated]
  * @property {boolean} [approves]
  * @property {number} [tries]
+ * @property {boolean} [optional]
  * @typedef {{ steps: Ask[][], root?: boolean, task?: string, user?: string }} Job
  */
 
@@ -38,6 +39,7 @@ const threads = new Map();
  * @returns {ai.ToolSet}
  */
 function shop(url) {
+  let rowsDone = 0;
   /** @type {(path: string, body?: object) => Promise<any>} */
   const request = async (path, body) => {
     const reply = await fetch(url + path, body && { method: "POST", body: JSON.stringify(body) });
@@ -56,6 +58,7 @@ function shop(url) {
     add_note: tool(["order_id", "text"], (input) => request("/notes", { order: input.order_id, text: input.text })),
     issue_refund: tool(["order_id"], (input) => request("/refunds", { order: input.order_id })),
     check_export: tool(["export_id"], async (input) => ({ state: (await exported(input.export_id)) ? "ready" : "pending" })),
+    get_progress: tool(["export_id"], async () => ({ state: "running", rows_done: (rowsDone += 5) })),
     wait_for_export: tool(["export_id"], async (input) => {
       for (let polls = 0; polls < 20; polls++) {
         if (await exported(input.export_id)) return { state: "ready" };
@@ -110,7 +113,9 @@ async function insist(url, ask) {
     try {
       return await answer(url, ask);
     } catch (error) {
-      if (--tries === 0) throw error;
+      if (--tries > 0) continue;
+      if (ask.optional) return "";
+      throw error;
     }
   }
 }

@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -24,7 +25,7 @@ type Agent struct {
 	// Models are tried in order: all but the first are fallbacks.
 	Models []Model
 	Stream bool
-	// WantsJSON makes an answer that is not JSON a failure of the model call.
+	// WantsJSON refuses an answer that is not JSON.
 	WantsJSON    bool
 	ModelRetries ModelRetries
 	// ModelTimeout and ToolTimeout bound one HTTP request each.
@@ -39,6 +40,11 @@ type Agent struct {
 	// Blind leaves HTTP requests untraced, and with them the retries of the SDK and the HTTP client.
 	Blind bool
 
+	// TracesPrompts puts each prompt on its model span, as most frameworks do.
+	TracesPrompts bool
+	// Reruns is the application's loop around the whole agent.
+	Reruns Retry
+
 	// guardedModel, if set, takes the place of the SDK's and the HTTP client's retries.
 	guardedModel http.RoundTripper
 }
@@ -46,6 +52,10 @@ type Agent struct {
 // Job is what one run is asked to do.
 type Job struct {
 	Prompt, User, Task string
+	// Message is the id under which a queue delivered the job, if one did.
+	Message string
+	// Afterwards is the error of the application's own last step, once the agent has answered.
+	Afterwards error
 }
 
 // toolbox stands between the loop and the tools. An error from it ends the run.
@@ -54,10 +64,28 @@ type toolbox interface {
 	call(ctx context.Context, id, name, arguments string) (string, error)
 }
 
-const maxTurns = 12
+const maxTurns = 25
 
 // Run plays one job and returns the id of its trace. How it ended is in the trace.
 func (a *Agent) Run(ctx context.Context, job Job) trace.TraceID {
+	if job.Message == "" && a.Reruns.Tries < 2 {
+		id, _ := a.invoke(ctx, job) // The span has the error.
+		return id
+	}
+	options := []trace.SpanStartOption{trace.WithAttributes(job.labels()...)}
+	if job.Message != "" {
+		options = append(options, trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(
+			attribute.String("messaging.system", "rabbitmq"),
+			attribute.String("messaging.operation.type", "process"),
+			attribute.String("messaging.message.id", job.Message)))
+	}
+	ctx, span := a.tracer().Start(ctx, "handle ticket", options...)
+	_, err := retry(ctx, a.Reruns, func() (trace.TraceID, error) { return a.invoke(ctx, job) })
+	end(span, cmp.Or(err, job.Afterwards))
+	return span.SpanContext().TraceID()
+}
+
+func (a *Agent) invoke(ctx context.Context, job Job) (trace.TraceID, error) {
 	ctx, span := a.start(ctx, "invoke_agent "+a.Name, job.labels(
 		attribute.String("gen_ai.operation.name", "invoke_agent"),
 		attribute.String("gen_ai.agent.name", a.Name))...)
@@ -67,7 +95,7 @@ func (a *Agent) Run(ctx context.Context, job Job) trace.TraceID {
 		err = nil
 	}
 	end(span, err)
-	return span.SpanContext().TraceID()
+	return span.SpanContext().TraceID(), err
 }
 
 func (j Job) labels(more ...attribute.KeyValue) []attribute.KeyValue {

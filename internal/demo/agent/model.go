@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -26,7 +27,13 @@ func (a *Agent) ask(ctx context.Context, messages []message, offered []Tool) (an
 	}
 	for _, model := range a.Models {
 		request.Model = model.Name
-		answer, err = retry(ctx, a.ModelRetries.App, func() (message, error) { return a.chat(ctx, model, request) })
+		answer, err = retry(ctx, a.ModelRetries.App, func() (message, error) {
+			answer, err := a.chat(ctx, model, request)
+			if err == nil && a.WantsJSON && len(answer.ToolCalls) == 0 {
+				err = a.parse(ctx, answer)
+			}
+			return answer, err
+		})
 		if err == nil {
 			break
 		}
@@ -43,6 +50,10 @@ func (a *Agent) chat(ctx context.Context, model Model, request chatRequest) (_ m
 			attribute.String("gen_ai.request.model", model.Name),
 			attribute.Bool("gen_ai.request.stream", a.Stream))...))
 	defer func() { end(span, err) }()
+	if a.TracesPrompts {
+		prompt, _ := json.Marshal(request.Messages) // strings always encode
+		span.SetAttributes(attribute.String("gen_ai.input.messages", string(prompt)))
+	}
 
 	completion, err := a.sdk().complete(ctx, request)
 	if refused, ok := errors.AsType[refusal](err); ok && refused.code != "" {
@@ -63,11 +74,16 @@ func (a *Agent) chat(ctx context.Context, model Model, request chatRequest) (_ m
 		attribute.Int64("gen_ai.usage.input_tokens", completion.Usage.Input),
 		attribute.Int64("gen_ai.usage.cache_read.input_tokens", completion.Usage.Details.Cached),
 		attribute.Int64("gen_ai.usage.output_tokens", completion.Usage.Output))
-	if a.WantsJSON && len(choice.Message.ToolCalls) == 0 && !json.Valid([]byte(choice.Message.Content)) {
-		span.SetAttributes(attribute.String("retrylens.failure.class", "incomplete"))
-		return message{}, errors.New("the answer is not the JSON that was asked for")
-	}
 	return choice.Message, nil
+}
+
+func (a *Agent) parse(ctx context.Context, answer message) (err error) {
+	_, span := a.start(ctx, "parse answer")
+	if err = json.Unmarshal([]byte(answer.Content), new(any)); err != nil {
+		err = fmt.Errorf("invalid JSON: %w", err)
+	}
+	end(span, err)
+	return err
 }
 
 func (a *Agent) sdk() sdk {

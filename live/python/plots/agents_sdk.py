@@ -23,7 +23,11 @@ class Agent(Framework):
                 return await self.run(ask, tools)
             except agents.ModelBehaviorError:
                 continue
-        return await self.run(ask, tools)
+        if not ask.approves:
+            return await self.run(ask, tools)
+        # A resumed run rejoins its trace, which has ended, so OpenInference would drop its spans.
+        with agents.trace("Agent workflow", group_id=ask.thread):
+            return await self.run(ask, tools)
 
     async def run(self, ask: Ask, tools: list[Tool]) -> str:
         api = agents.OpenAIResponsesModel if ask.responses else agents.OpenAIChatCompletionsModel

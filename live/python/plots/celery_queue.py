@@ -1,11 +1,9 @@
 """A Celery application on the file transport. Run as a module, it is the worker."""
 
 import asyncio
-import contextlib
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -60,19 +58,17 @@ handler = app.task(
 )
 
 
-def deliver(tools_url: str, job: Job) -> None:
-    handler.delay(tools_url, job.model_dump_json()).get(timeout=300, interval=0.1)
-
-
-@contextlib.contextmanager
-def worker(module: str, mode: str) -> Iterator[None]:
+def work_off(tools_url: str, jobs: list[Job], module: str, mode: str) -> None:
+    # The jobs are queued first, since a worker can take a file that is only half written.
+    results = [handler.delay(tools_url, job.model_dump_json()) for job in jobs]
     command = [sys.executable, "-m", __name__, module, mode]
     env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    with subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr) as process:
+    with subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr) as worker:
         try:
-            yield
+            for result in results:
+                result.get(timeout=300, interval=0.1)
         finally:
-            process.terminate()
+            worker.terminate()
 
 
 if __name__ == "__main__":

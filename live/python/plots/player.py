@@ -23,7 +23,8 @@ async def answer(shop: Shop, ask: Ask) -> None:
         with contextlib.suppress(Exception):
             await shop.framework.answer(ask, shop.offered(ask))
             return
-    await shop.framework.answer(ask, shop.offered(ask))
+    with contextlib.suppress(Exception) if ask.optional else contextlib.nullcontext():
+        await shop.framework.answer(ask, shop.offered(ask))
 
 
 async def work(shop: Shop, job: Job) -> None:

@@ -29,6 +29,8 @@ class Ask(BaseModel):
     approves: bool = False
     # How often the application runs the whole agent.
     tries: int = 1
+    # Whether the application carries on without an answer.
+    optional: bool = False
 
 
 class Job(BaseModel):

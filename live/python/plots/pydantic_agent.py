@@ -17,6 +17,13 @@ class Agent(Framework):
         self.threads: dict[str, Any] = {}
 
     async def answer(self, ask: Ask, tools: list[Tool]) -> str:
+        # The framework asks again for an answer that is wrong, but not for one that is cut.
+        try:
+            return await self.run(ask, tools)
+        except pydantic_ai.exceptions.OutputTokenLimitExceeded:
+            return await self.run(ask, tools)
+
+    async def run(self, ask: Ask, tools: list[Tool]) -> str:
         outputs = {
             "": [str, pydantic_ai.DeferredToolRequests],
             "native": pydantic_ai.NativeOutput(Verdict),

@@ -14,6 +14,7 @@ class Shop:
     def __init__(self, url: str, framework: Framework) -> None:
         self.url = url
         self.framework = framework
+        self.rows_done = 0
 
     def offered(self, ask: Ask) -> list[Tool]:
         return [getattr(self, name) for name in ask.tools]
@@ -46,6 +47,11 @@ class Shop:
         """Say whether an export is ready."""
         ready = (await self._send("GET", f"/exports/{export_id}")).is_success
         return json.dumps({"state": "ready" if ready else "pending"})
+
+    async def get_progress(self, export_id: str) -> str:
+        """Say how far an export has come."""
+        self.rows_done += 5
+        return json.dumps({"state": "running", "rows_done": self.rows_done})
 
     async def wait_for_export(self, export_id: str) -> str:
         """Wait until an export is ready."""
