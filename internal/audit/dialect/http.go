@@ -131,7 +131,7 @@ func (h *HTTP) IsModelAPI() bool {
 	return h.Method == http.MethodPost && (hasAnySuffix(h.Path(),
 		"/chat/completions", "/v1/completions", "/v1/responses", "/openai/responses", "/v1/messages", "/embeddings",
 		":generateContent", ":streamGenerateContent", ":embedContent", ":batchEmbedContents",
-		":rawPredict", ":streamRawPredict") ||
+		":rawPredict", ":streamRawPredict", "/v1beta/interactions", "/images/generations") ||
 		strings.Contains(h.URL, "/model/") &&
 			hasAnySuffix(h.Path(), "/converse", "/converse-stream", "/invoke", "/invoke-with-response-stream"))
 }
@@ -162,7 +162,7 @@ func (h *HTTP) Unsafe() bool {
 // Writes reports whether the request looks like a write: an unsafe method, in a protocol that
 // does not also read by POST.
 func (h *HTTP) Writes() bool {
-	return h.Unsafe() && !h.IsModelAPI() && !h.IsMCPTransport() && !h.IsTelemetry() && !h.IsLogin() &&
+	return h.Unsafe() && !h.IsProviderAPI() && !h.IsMCPTransport() && !h.IsTelemetry() && !h.IsLogin() &&
 		(h.Mutation || !strings.HasSuffix(h.Path(), "/graphql"))
 }
 
