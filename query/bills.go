@@ -10,9 +10,9 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/retrylens/retrylens/internal/audit"
-	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/store"
 )
 
 // BillFilter picks what is set against what.
@@ -112,13 +112,7 @@ func newBillSides(f BillFilter, imports []bill.Import) *billSides {
 
 // prices returns the catalogue that runs are priced with.
 func (r *Reader) prices(ctx context.Context) (audit.Pricer, error) {
-	var text string
-	if err := r.conn.QueryRow(ctx, `SELECT ifNull(argMax(config, at), '{}') FROM revisions`).Scan(&text); err != nil {
-		return nil, err
-	}
-	var config struct{ Prices []price.Override }
-	err := json.Unmarshal([]byte(text), &config)
-	return price.New(config.Prices), err
+	return (&store.Store{Conn: r.conn}).Catalogue(ctx)
 }
 
 func billChoices(in *bill.Input) map[string][]string {

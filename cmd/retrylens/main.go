@@ -26,6 +26,7 @@ type commands struct {
 	Audit   auditCommand   `cmd:"" help:"Audit OTLP files, with no server or database."`
 	Import  importCommand  `cmd:"" help:"Store OTLP files and audit them."`
 	Reaudit reauditCommand `cmd:"" help:"Audit all stored runs again, with today's prices, tools and rules."`
+	Prices  pricesCommand  `cmd:"" help:"Update the price list."`
 	Bill    billCommand    `cmd:"" help:"Read, import and pull providers' bills."`
 	Backup  backupCommand  `cmd:"" help:"Write the whole database to one file, whether or not serve is running."`
 	Restore restoreCommand `cmd:"" help:"Load a backup into an empty database."`

@@ -18,9 +18,9 @@ import (
 // auditConfig is the part of the config that audits depend on. It is stored, so that every
 // process audits alike, and therefore holds no secret.
 type auditConfig struct {
-	Prices []price.Override `json:"prices,omitempty"`
-	Tools  run.ToolTable    `json:"tools,omitempty"`
-	Naming scope.Scope      `json:"naming,omitzero"`
+	price.Book
+	Tools  run.ToolTable `json:"tools,omitempty"`
+	Naming scope.Scope   `json:"naming,omitzero"`
 }
 
 func parseAuditConfig(stored string) (c auditConfig, err error) {
@@ -38,7 +38,7 @@ func (a *App) loadConfig(context.Context) (err error) {
 }
 
 func (a *App) givenConfig() auditConfig {
-	return auditConfig{a.Config.Prices, a.Config.Tools, a.Config.Naming}
+	return auditConfig{a.Config.PriceBook(), a.Config.Tools, a.Config.Naming}
 }
 
 func (a *App) newAuditor(context.Context) error {
@@ -49,8 +49,12 @@ func (a *App) newAuditor(context.Context) error {
 		if err != nil {
 			return audit.Settings{}, err
 		}
+		prices, err := a.Store.Catalogue(ctx)
+		if err != nil {
+			return audit.Settings{}, err
+		}
 		tools, err := a.Store.ToolTable(ctx)
-		return audit.Settings{Prices: price.New(c.Prices), Tools: tools, Naming: c.Naming}, err
+		return audit.Settings{Prices: prices, Tools: tools, Naming: c.Naming}, err
 	}
 	return nil
 }

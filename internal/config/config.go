@@ -19,8 +19,9 @@ import (
 
 // Config is what the file declares. The zero value declares nothing.
 type Config struct {
-	Prices []price.Override
-	Tools  run.ToolTable
+	Prices  []price.Override
+	Aliases map[string]string
+	Tools   run.ToolTable
 	// Triggers holds the budgets and the watches.
 	Triggers []alert.Trigger
 	// KeepAttributes names the attributes whose text is stored.
@@ -50,6 +51,7 @@ func parse(r io.Reader) (*Config, error) {
 	c := &Config{}
 	sections := fields{
 		"prices":  prices(&c.Prices),
+		"aliases": aliases(&c.Aliases),
 		"tools":   tools(&c.Tools),
 		"budgets": triggers(&c.Triggers, alert.BudgetExceeded),
 		"watches": triggers(&c.Triggers, ""),

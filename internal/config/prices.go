@@ -1,7 +1,6 @@
 package config
 
 import (
-	"regexp"
 	"strings"
 	"time"
 
@@ -10,6 +9,9 @@ import (
 
 	"github.com/retrylens/retrylens/internal/audit/price"
 )
+
+// PriceBook is what the file adds to the price list.
+func (c *Config) PriceBook() price.Book { return price.Book{Overrides: c.Prices, Aliases: c.Aliases} }
 
 func prices(into *[]price.Override) reader {
 	lines := map[[4]string]int{}
@@ -41,19 +43,11 @@ func prices(into *[]price.Override) reader {
 
 func modelPattern(into *string) reader {
 	return scalar(into, "a model name, with * only at its end", func(s string) (string, bool) {
-		return s, s != "" && !strings.Contains(strings.TrimSuffix(s, "*"), "*")
+		return s, price.IsPattern(s)
 	})
 }
 
-// No exponents: 2.5e-6 is a price per token pasted from elsewhere.
-var plainAmount = regexp.MustCompile(`^\$?\d*\.?\d+$`)
-
-func rate(into *decimal.Decimal) reader {
-	return scalar(into, "dollars per million tokens, such as 2.50", func(s string) (decimal.Decimal, bool) {
-		amount, err := decimal.NewFromString(strings.TrimPrefix(s, "$"))
-		return amount, err == nil && plainAmount.MatchString(s)
-	})
-}
+func rate(into *decimal.Decimal) reader { return scalar(into, price.RateExample, price.ParseRate) }
 
 func optionalRate(into **decimal.Decimal) reader {
 	return func(n *yaml.Node) error {
@@ -71,4 +65,20 @@ func moment(into *time.Time) reader {
 		}
 		return time.Time{}, false
 	})
+}
+
+func aliases(into *map[string]string) reader {
+	return func(n *yaml.Node) error {
+		*into = map[string]string{}
+		return eachPair(n, func(alias, value *yaml.Node) error {
+			var model string
+			name := strings.ToLower(strings.TrimSpace(alias.Value))
+			if _, repeated := (*into)[name]; repeated {
+				return errorAt(alias, "%s already has a model; letter case does not tell names apart", alias.Value)
+			}
+			err := scalar(&model, "the name of a priced model", func(s string) (string, bool) { return s, s != "" && !strings.Contains(s, "*") })(value)
+			(*into)[name] = model
+			return err
+		})
+	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/format"
 	"github.com/retrylens/retrylens/internal/run"
 )
@@ -77,6 +78,9 @@ func (p printer) totals(r *Report, blind bool) {
 	}
 	p.line(0, "Total: %s, %s", format.Plural(r.Totals.Runs, "run"), counts(t, blind))
 	p.cost(t)
+	if t.UnpricedAttempts > 0 {
+		p.line(1, "The price list is from %s. Give a missing price or alias in --config.", price.BuiltIn().Date)
+	}
 	p.line(1, "%s, %s", format.Plural(findings, "finding"), format.Plural(t.UnknownWrites, "unknown write"))
 	p.breakerTrips(t)
 	if sampled {

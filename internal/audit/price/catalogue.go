@@ -14,16 +14,16 @@ import (
 // Names come from telemetry, so both their number and their length are bounded.
 const (
 	maxRemembered = 4096
-	maxNameLength = 512
+	MaxNameLength = 512
 )
 
-// Book is all that a catalogue is made from.
+// Book is all that a catalogue is made from. The JSON names are those of the stored config.
 type Book struct {
 	// List is nil for the built-in one.
-	List      *List
-	Overrides []Override
+	List      *List      `json:"-"`
+	Overrides []Override `json:"prices,omitempty"`
 	// Aliases map a name as sent, such as a gateway's or a deployment's, to a priced model.
-	Aliases map[string]string
+	Aliases map[string]string `json:"aliases,omitempty"`
 }
 
 // Catalogue prices attempts. It is safe for concurrent use.
@@ -58,18 +58,10 @@ func (b Book) Catalogue() *Catalogue {
 	return c
 }
 
-// List returns the list prices in use.
-func (c *Catalogue) List() *List {
-	if c.list == nil {
-		return BuiltIn()
-	}
-	return c.list
-}
-
 // Price returns the cost of usage at a time, or nil when the model is unpriced.
 // Provider is any instrumentation's spelling, or empty.
 func (c *Catalogue) Price(provider, model string, at time.Time, usage run.Usage) *run.Price {
-	if len(provider)+len(model) > maxNameLength {
+	if len(provider)+len(model) > MaxNameLength {
 		return nil
 	}
 	if usage.StatedUSD != nil {
@@ -121,7 +113,7 @@ func (c *Catalogue) match(sent name) *match {
 		return m
 	}
 
-	list, n := c.List().providers, name{normal(sent.provider), normal(sent.model)}
+	list, n := cmp.Or(c.list, BuiltIn()).providers, name{normal(sent.provider), normal(sent.model)}
 	meant := n
 	if model, isAlias := c.aliases[n.model]; isAlias {
 		meant.model = model

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 )
 
@@ -69,4 +70,51 @@ func (list providers) check() error {
 		}
 	}
 	return nil
+}
+
+// Models counts the list's entries.
+func (l *List) Models() (count int) {
+	for _, p := range l.providers {
+		count += len(p.Models)
+	}
+	return count
+}
+
+// mainProviders are those whose absence makes a list partial, however long it is.
+var mainProviders = []string{"openai", "anthropic", "google", "aws", "azure"}
+
+// CheckReplaces refuses a partial list. Old models stay listed, so a whole one lacks few of an earlier one's.
+func (l *List) CheckReplaces(earlier *List) error {
+	now := l.providers.priced()
+	var had, lost int
+	for id, models := range earlier.providers.priced() {
+		lostHere := 0
+		for model := range models {
+			if !now[id][model] {
+				lostHere++
+			}
+		}
+		if 2*lostHere > len(models) && slices.Contains(mainProviders, id) {
+			return fmt.Errorf("the list is partial: it lacks %d of the %d priced models of %s", lostHere, len(models), id)
+		}
+		had, lost = had+len(models), lost+lostHere
+	}
+	if 10*lost > had {
+		return fmt.Errorf("the list is partial: it lacks %d of the %d priced models of the one in use", lost, had)
+	}
+	return nil
+}
+
+// priced returns, by provider, the models that have a rate.
+func (list providers) priced() map[string]map[string]bool {
+	found := map[string]map[string]bool{}
+	for _, p := range list {
+		found[p.ID] = map[string]bool{}
+		for _, m := range p.Models {
+			if slices.ContainsFunc(m.Prices, func(c conditional) bool { return c.Prices != rates{} }) {
+				found[p.ID][m.ID] = true
+			}
+		}
+	}
+	return found
 }

@@ -3,6 +3,7 @@ package price
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -32,6 +33,31 @@ type Override struct {
 	Input, Output decimal.Decimal
 	// A nil CacheRead or CacheWrite is Input, and a nil CacheWrite1h is CacheWrite.
 	CacheRead, CacheWrite, CacheWrite1h *decimal.Decimal
+}
+
+// RateExample says what ParseRate accepts.
+const RateExample = "dollars per million tokens, such as 2.50"
+
+// No exponents: 2.5e-6 is a price per token pasted from elsewhere.
+var plainAmount = regexp.MustCompile(`^\$?\d{0,9}\.?\d{1,18}$`)
+
+// ParseRate reads a rate as people type it.
+func ParseRate(text string) (_ decimal.Decimal, valid bool) {
+	if !plainAmount.MatchString(text) {
+		return decimal.Zero, false
+	}
+	amount, err := decimal.NewFromString(strings.TrimPrefix(text, "$"))
+	return amount, err == nil && amount.LessThan(decimal.New(1, 9))
+}
+
+// IsPattern reports whether a text can be an Override's Model.
+func IsPattern(model string) bool {
+	return model != "" && !strings.Contains(strings.TrimSuffix(model, "*"), "*")
+}
+
+// HiddenBy reports whether other, where it comes first, applies to all that o does.
+func (o Override) HiddenBy(other Override) bool {
+	return normal(o.Model) == normal(other.Model) && ProviderID(o.Provider) == ProviderID(other.Provider) && other.Tier == "" && other.From.IsZero()
 }
 
 // byPrecedence puts the most specific first, and of equals the latest.

@@ -140,6 +140,20 @@ func TestOverrides(t *testing.T) {
 	})
 }
 
+func TestAliases(t *testing.T) {
+	checkCosts(t, Book{
+		Overrides: []Override{{Model: "house", Input: decimal.NewFromInt(7)}},
+		Aliases:   map[string]string{"Smart": "anthropic/claude-opus-5-5", "prod-eu": "o3", "mine": "house", "gpt-4o": "o3"},
+	}.Catalogue(), []costCase{
+		{"openai", "smart", today, million, "24"},
+		{"groq", "SMART", today, million, "24"},
+		{"azure.ai.openai", "prod-eu", today, million, "10"},
+		{"openai", "mine", today, million, "7"},
+		{"openai", "gpt-4o", today, million, "10"},
+		{"openai", "smarter", today, million, "unpriced"},
+	})
+}
+
 func TestManyNamesKeepMemoryBounded(t *testing.T) {
 	catalogue := New(nil)
 	var workers sync.WaitGroup

@@ -81,7 +81,7 @@ var remedies = []Snippet{
 	},
 	{
 		File: tapFile, Title: "Send model requests through the tap", Closes: []run.Signal{run.TokenUsage, run.CacheCounts},
-		Note: "Start serve with an upstream for each, as in --tap-upstream openai=https://api.openai.com. The tap also shows SDK retries, in any language.",
+		Note: "Start serve with an upstream for each, as in --tap-upstream openai=https://api.openai.com. " + tapNote,
 	},
 }
 

@@ -10,6 +10,7 @@ const (
 	tapFile = "tap.env"
 	// usualTap is the address in tapFile.
 	usualTap = "http://127.0.0.1:4319"
+	tapNote  = "The tap also shows SDK retries, in any language. Once OPENAI_BASE_URL is set, LangChain stops asking for the usage of a stream: give ChatOpenAI stream_usage=True."
 )
 
 // Tap is how one server's tap is reached.
@@ -33,7 +34,7 @@ func (t Tap) Fit(snippets []Snippet) []Snippet {
 
 func (t Tap) fit(s *Snippet) {
 	if len(t.Upstreams) > 0 {
-		s.Code, s.Note = t.baseURLs(s.Code), "The tap also shows SDK retries, in any language."
+		s.Code, s.Note = t.baseURLs(s.Code), tapNote
 	}
 	s.Code = strings.ReplaceAll(s.Code, usualTap, t.URL)
 	if !t.NeedsToken {
