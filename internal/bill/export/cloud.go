@@ -104,7 +104,7 @@ func (c *cloudBill) forget() {
 
 func (c *cloudBill) add(row *sheet.Row) error {
 	when, err := c.when(row)
-	if (when == nil || err != nil) && row.IsTotal() {
+	if (when == nil || err != nil) && (row.IsTotal() || c.across && strings.HasSuffix(row.Word(c.from...), " total")) {
 		return nil
 	} else if err != nil {
 		return err

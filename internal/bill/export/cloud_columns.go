@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/retrylens/retrylens/internal/bill/sheet"
 )
 
@@ -155,7 +157,7 @@ func (c columns) in(table *sheet.Table) (found columns) {
 var signed = regexp.MustCompile(`^(.*)\((\pL{0,3}\p{Sc}|[A-Za-z]{3}|kr|zł|Kč|Rp|RM)\)$`)
 
 func withoutSign(header string) (bare, sign string) {
-	if m := signed.FindStringSubmatch(strings.TrimSpace(header)); m != nil {
+	if m := signed.FindStringSubmatch(strings.TrimSpace(norm.NFKC.String(header))); m != nil {
 		return strings.TrimSpace(m[1]), m[2]
 	}
 	return header, ""

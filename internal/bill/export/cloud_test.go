@@ -143,6 +143,7 @@ func TestWhatACloudBillSaysOfItself(t *testing.T) {
 		},
 		"2026-02-03, unfit: <nil>. No date shows": {azureHeader + "02/03/2026" + azureMeter + "1000,1K,2.5,USD\n"},
 		"can have the day or the month first":     {"UsageDate,Meter,CostUSD\n02/03/2026,o3 Inp Tokens,1\n"},
+		"$2, no tokens, 2026-03-14,":              {"Bedrock（$）,Total costs（$）,Service\n2,2,Service total\n2,2,2026-03-14\n"},
 		// Files with totals and no days
 		"$0, no tokens, 2026-03-14, unfit: it was read as \"Azure cost export\", and none of its 1 row": {azureHeader + "2026-03-14,Storage,Hot LRS,1,1 GB,7,USD\n"},
 		"$3, no tokens, 2026-02-01 to 2026-03-01, unfit: its costs are not by day: set Granularity":     {"Service,Bedrock($),Total costs($)\n2026-02-01,1,1\n2026-03-01,2,2\n"},

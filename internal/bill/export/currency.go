@@ -18,7 +18,7 @@ var signs = map[string]string{"€": "EUR", "£": "GBP", "₹": "INR", "¥": "JP
 
 // currencyOf returns a currency's code, or "" if the text does not settle it.
 func currencyOf(text string) string {
-	text = strings.ToUpper(text)
+	text = strings.ToUpper(strings.TrimSuffix(text, "."))
 	if code, ok := signs[text]; ok {
 		return code
 	}

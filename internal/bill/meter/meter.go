@@ -49,9 +49,6 @@ var services = []struct {
 	{regexp.MustCompile(`(?i)^vertex ai( model garden)?$|agent platform`), "google", true},
 }
 
-// marketplaces sell all kinds of things, a few of them models.
-var marketplaces = regexp.MustCompile(`(?i)^$|saas|marketplace|machine learning|managed model|\b(llama|mistral|deepseek|qwen|jamba)`)
-
 // Read reports false for a charge that is not for a model.
 func Read(names Names) (Reading, bool) {
 	words := split(names.Meter)
@@ -63,11 +60,11 @@ func Read(names Names) (Reading, bool) {
 		r.Provider, r.Whole = s.provider, s.mixed && names.Meter == ""
 		return r, !s.mixed || r.Whole || words.has(family) || words.has(token) || strings.Contains(strings.ToLower(names.Meter), "grounding")
 	}
-	if names.Service == "" && r.Kind == bill.NotTokens && bedrockUsage.MatchString(names.Meter) {
+	// The clouds rename their services, and sell some models in marketplaces, so a meter can speak for itself.
+	if r.Model != "" && names.Meter != "" && (words.has(token) || words.has(family) && strings.ContainsAny(r.Model, "0123456789")) {
 		return r, true
 	}
-	isTokens := words.has(token) && words.has(input, output, cached) || r.Model != "" && words.has(token, input, output)
-	return r, isTokens && marketplaces.MatchString(names.Service) && (r.Model != "" || names.Service == "")
+	return r, names.Service == "" && (words.has(token) && words.has(input, output, cached) || bedrockUsage.MatchString(names.Meter))
 }
 
 // bedrockUsage matches Bedrock's other usage types, in a bill that names no service.

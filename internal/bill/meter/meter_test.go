@@ -30,6 +30,9 @@ func TestNames(t *testing.T) {
 		"SaaS|Claude Opus 4.5|paygo-inference-output-tokens":             "claude-opus-4-5 output",
 		"Cognitive Services|Speech|S1 Speech To Text":                    "left out",
 		"Azure Cognitive Search||Agentic Retrieval Planning 1M Tokens":   "left out",
+		"A New Name||GPT 5 Mini Inpt Glbl 1M Tokens":                     "gpt-5-mini input",
+		"Bandwidth||5 GB Data Transfer Out":                              "left out",
+		"AWS Systems Manager||Run Command output":                        "left out",
 		"SaaS|Some Vendor|prompt_tokens_1k":                              "left out",
 
 		bedrock + "USE1-Claude3.5Sonnet-input-tokens":                       "claude-3-5-sonnet input",
