@@ -8,9 +8,6 @@ import (
 	"github.com/retrylens/retrylens/internal/store"
 )
 
-// ClickHouse's DateTime ends in 2106, and a later expiry would wrap around into the past.
-const mostDays = 3650
-
 var defaultRetention = store.Retention{EvidenceDays: 30, RunDays: 400}
 
 // RetentionOptions holds the flags of retention. One that is absent keeps what the database has.
@@ -22,7 +19,7 @@ type RetentionOptions struct {
 func (a *App) checkRetention(context.Context) error {
 	o := &a.Options
 	for _, days := range []*int{o.EvidenceDays, o.RunDays} {
-		if days != nil && (*days < 1 || *days > mostDays) {
+		if days != nil && (*days < 1 || *days > store.MostDays) {
 			return errors.New("--evidence-days and --run-days must be from 1 to 3650")
 		}
 	}
@@ -41,12 +38,9 @@ func (a *App) applyRetention(ctx context.Context) error {
 	kept := stored
 	// A backup that does not say how long it was kept can hold more than the defaults allow.
 	if stored.EvidenceDays == 0 || stored.RunDays == 0 {
-		ages, err := a.Store.Ages(ctx)
-		if err != nil {
+		if kept, err = a.Store.Covering(ctx, defaultRetention); err != nil {
 			return err
 		}
-		kept.EvidenceDays = min(max(stored.EvidenceDays, ages.EvidenceDays, defaultRetention.EvidenceDays), mostDays)
-		kept.RunDays = min(max(stored.RunDays, ages.RunDays, defaultRetention.RunDays), mostDays)
 	}
 	wanted := kept
 	if days := a.Options.EvidenceDays; days != nil {

@@ -52,6 +52,9 @@ func TestOnlyAFlagShortensTheRetention(t *testing.T) {
 		}
 	}
 
+	// A row that is past the retention when it is restored.
+	must(s.Conn.Exec(ctx, "SYSTEM STOP MERGES runs"))
+	must(s.WriteRuns(ctx, []store.Row{old}))
 	var file bytes.Buffer
 	written := zip.NewWriter(&file)
 	_, err = s.Backup(ctx, written)
@@ -64,7 +67,7 @@ func TestOnlyAFlagShortensTheRetention(t *testing.T) {
 	must(other.SetRetention(ctx, store.Retention{EvidenceDays: 1, RunDays: 1}))
 	_, err = other.Restore(ctx, backup)
 	must(err)
-	if got, err := other.Retention(ctx); err != nil || got != (store.Retention{EvidenceDays: 7, RunDays: 450}) {
+	if got, err := other.Retention(ctx); err != nil || got != (store.Retention{EvidenceDays: 7, RunDays: 501}) {
 		t.Errorf("after a restore the retention is %+v (%v)", got, err)
 	}
 }

@@ -84,7 +84,7 @@ func (s *Store) Restore(ctx context.Context, b *Backup) (Contents, error) {
 		return Contents{}, err
 	}
 	// What an earlier start of serve has set here would delete rows as they are restored.
-	if err := s.SetRetention(ctx, b.Retention); err != nil {
+	if err := s.SetRetention(ctx, Retention{}); err != nil {
 		return Contents{}, err
 	}
 	for _, table := range slices.Backward(b.Tables) {
@@ -96,6 +96,15 @@ func (s *Store) Restore(ctx context.Context, b *Backup) (Contents, error) {
 			if err != nil {
 				return Contents{}, fmt.Errorf("restore %s: %w", table.Name, err)
 			}
+		}
+	}
+	if b.Retention != (Retention{}) {
+		kept, err := s.Covering(ctx, b.Retention)
+		if err == nil {
+			err = s.SetRetention(ctx, kept)
+		}
+		if err != nil {
+			return Contents{}, err
 		}
 	}
 	return b.contents(), s.Conn.Exec(ctx, `DROP TABLE `+restoreMarker)

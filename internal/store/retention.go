@@ -11,6 +11,9 @@ import (
 // summaryDays is how long summaries are kept at least, since a task may rest that long.
 const summaryDays = 30
 
+// MostDays bounds a retention. ClickHouse's DateTime ends in 2106, and a later expiry would wrap around into the past.
+const MostDays = 3650
+
 // Retention is how many days after their arrival evidence and runs expire. Zero is not set.
 type Retention struct {
 	EvidenceDays int `json:"evidence_days"`
@@ -70,12 +73,14 @@ func (n *node) expiryOf(ctx context.Context, db *sql.DB, table string) (days int
 	return 0, err
 }
 
-// Ages returns the least retention under which nothing that is stored expires today.
-func (s *Store) Ages(ctx context.Context) (Retention, error) {
+// Covering lengthens a retention until nothing that is stored expires today.
+func (s *Store) Covering(ctx context.Context, r Retention) (Retention, error) {
 	var evidence, runs int64
 	const age = `ifNull((SELECT toInt64(dateDiff('day', minOrNull(arrived), now()) + 1) FROM %s), 0)`
 	err := s.Conn.QueryRow(ctx, `SELECT `+fmt.Sprintf(age, "evidence")+`, `+fmt.Sprintf(age, "runs")).Scan(&evidence, &runs)
-	return Retention{int(evidence), int(runs)}, err
+	r.EvidenceDays = min(max(r.EvidenceDays, int(evidence)), MostDays)
+	r.RunDays = min(max(r.RunDays, r.EvidenceDays, int(runs)), MostDays)
+	return r, err
 }
 
 // Expiring counts the stored records of evidence, and the runs, that are past a retention.

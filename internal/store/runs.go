@@ -37,7 +37,7 @@ func (h RowHeader) Evidence() int { return int(uint32(h.Version)) }
 type Row struct {
 	RowHeader
 	Run *run.Run
-	// SetAside says why the audit crashed. Run then holds only what identifies it.
+	// SetAside says why the run could not be audited. Run then holds only what identifies it.
 	SetAside string
 }
 
