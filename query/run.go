@@ -14,7 +14,7 @@ import (
 // RunDetail is a whole run.
 type RunDetail struct {
 	run.Run
-	// SetAside says why the audit of this trace crashed. The run then holds only what identifies it.
+	// SetAside says why this trace could not be audited. The run then holds only what identifies it.
 	SetAside string `json:"set_aside,omitempty"`
 }
 

@@ -31,7 +31,7 @@ type RunEntry struct {
 	Blind          bool          `json:"blind"`
 	Sampled        bool          `json:"sampled"`
 	Cut            bool          `json:"cut"`
-	// SetAside says why the audit of this trace crashed. It then has no figures.
+	// SetAside says why this trace could not be audited. It then has no figures.
 	SetAside string `json:"set_aside,omitempty"`
 	// Factors are those of the call with the most attempts.
 	Factors string `json:"-"`

@@ -16,7 +16,7 @@ type Gaps struct {
 	BlindRuns   int64 `json:"blind_runs"`
 	SampledRuns int64 `json:"sampled_runs"`
 	CutRuns     int64 `json:"cut_runs"`
-	// SetAsideRuns crashed the audit and are in no total.
+	// SetAsideRuns could not be audited, and are in no total.
 	SetAsideRuns int64 `json:"set_aside_runs"`
 }
 

@@ -412,6 +412,10 @@ func page(h head) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if ViewOf(ctx).User.Role != "" {
+				templ_7745c5c3_Err = auditNotice(ViewOf(ctx)).Render(ctx, templ_7745c5c3_Buffer)
+				if templ_7745c5c3_Err != nil {
+					return templ_7745c5c3_Err
+				}
 				templ_7745c5c3_Err = tapNotices(ViewOf(ctx)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -835,7 +835,7 @@ func findingEntry(v RunView, f run.Finding) templ.Component {
 	})
 }
 
-// SetAsideRun is the page of a trace that crashed the audit.
+// SetAsideRun is the page of a trace that could not be audited.
 func SetAsideRun(r *run.Run, reason string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -883,7 +883,7 @@ func SetAsideRun(r *run.Run, reason string) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = notice(bad, "The audit of this trace crashed.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var38), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = notice(bad, "This trace could not be audited.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var38), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -43,6 +43,9 @@ type View struct {
 	// Drills are the fault scripts that are on, and TapDropped counts the records that the tap lost.
 	Drills     []string
 	TapDropped int64
+	// AuditBehind and AuditFailure are set while the audit is over a minute behind, or failing.
+	AuditBehind  time.Duration
+	AuditFailure string
 	// AssetVersion changes whenever a static file does.
 	AssetVersion string
 }

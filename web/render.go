@@ -23,6 +23,10 @@ func renderStatus(c echo.Context, status int, page templ.Component) error {
 		setCookie(c, flashCookie, "", -1)
 	}
 	view(c).Ignored = ignoredBy(c)
+	if !wantsFragment(c) && view(c).User.Role != "" {
+		health := auditHealth(c)
+		view(c).AuditBehind, view(c).AuditFailure = health.Behind, health.Failure
+	}
 	var html bytes.Buffer
 	if err := page.Render(ctx, &html); err != nil {
 		return err

@@ -29,10 +29,13 @@ func (s *server) apiGaps(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	health := auditHealth(c)
 	return c.JSON(http.StatusOK, struct {
 		query.Gaps
 		BlindServices []string `json:"blind_services"`
-	}{totals.Gaps, totals.BlindServices()})
+		AuditBehind   float64  `json:"audit_behind_seconds,omitzero"`
+		AuditFailure  string   `json:"audit_failure,omitzero"`
+	}{totals.Gaps, totals.BlindServices(), health.Behind.Seconds(), health.Failure})
 }
 
 func (s *server) apiRuns(c echo.Context) error {

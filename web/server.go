@@ -14,6 +14,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/access"
 	"github.com/retrylens/retrylens/internal/alert/notifier"
+	"github.com/retrylens/retrylens/internal/auditor"
 	"github.com/retrylens/retrylens/internal/store"
 	"github.com/retrylens/retrylens/internal/tap"
 	"github.com/retrylens/retrylens/query"
@@ -43,7 +44,9 @@ type Config struct {
 	TapNeedsToken bool
 	// Tap, if set, reports the drills and losses that every page must mention.
 	Tap func() tap.Status
-	Log *slog.Logger
+	// Audit, if set, reports the delay or failure that every page must mention.
+	Audit func(context.Context) auditor.Health
+	Log   *slog.Logger
 }
 
 type server struct {
@@ -67,8 +70,8 @@ func New(config Config) http.Handler {
 	e.Pre(s.stripBase)
 	e.Use(
 		middleware.RecoverWithConfig(middleware.RecoverConfig{DisableStackAll: true, LogErrorFunc: panicError}),
-		secureHeaders, noStore, s.withView, s.refuseForeignHost, s.refuseCrossSite(), s.authorize, limitBody, withTime, withScope, readTogether,
-		nameIgnored,
+		secureHeaders, noStore, s.withView, s.withAudit, s.giveUpWhenFrozen, s.refuseForeignHost, s.refuseCrossSite(), s.authorize,
+		limitBody, withTime, withScope, readTogether, nameIgnored,
 	)
 	s.route(e)
 	return e

@@ -21,7 +21,7 @@ func (a *App) measure(context.Context) error {
 	add := promauto.With(a.metrics)
 
 	a.audits.written = add.NewCounter(prometheus.CounterOpts{Name: "retrylens_audits_total", Help: "Audits of runs that this process wrote."})
-	a.audits.setAside = add.NewCounter(prometheus.CounterOpts{Name: "retrylens_audits_set_aside_total", Help: "Audits that crashed, which leaves a run out of all totals."})
+	a.audits.setAside = add.NewCounter(prometheus.CounterOpts{Name: "retrylens_audits_set_aside_total", Help: "Audits that set a run aside, which leaves it out of all totals."})
 
 	add.NewCounterFunc(prometheus.CounterOpts{Name: "retrylens_tap_stored_records_total", Help: "Tap records that were stored."},
 		func() float64 { return float64(a.Tap.Status().Stored) })

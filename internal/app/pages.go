@@ -28,6 +28,7 @@ func (a *App) startPages(ctx context.Context) (err error) {
 		OTLPHTTP: a.Addresses.OTLPHTTP,
 		OTLPGRPC: a.Addresses.OTLPGRPC,
 		Tap:      a.Tap.Status,
+		Audit:    a.Auditor.Health,
 		Log:      a.log,
 
 		IngestNeedsToken: a.Options.IngestToken != "",

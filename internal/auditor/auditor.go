@@ -3,11 +3,9 @@
 package auditor
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -15,7 +13,6 @@ import (
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/intake/parcel"
-	"github.com/retrylens/retrylens/internal/intake/scrub"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
 )
@@ -56,7 +53,7 @@ type Auditor struct {
 	started time.Time
 	// patience is how long a stage or the audit of one run may take, and pause how long a run rests after an error.
 	patience, pause time.Duration
-	failure         atomic.Pointer[Failure]
+	health          health
 
 	// passing guards what follows.
 	passing    sync.Mutex
@@ -105,26 +102,6 @@ func (a *Auditor) Reaudit(ctx context.Context, condition string, args ...any) (i
 		return 0, err
 	}
 	return a.store.TouchRuns(ctx, store.Reaudit, condition, args...)
-}
-
-// Failure says why the audit does not get on.
-type Failure struct {
-	Since  time.Time
-	Reason string
-}
-
-// Failure returns nil unless the last pass failed, or a run can neither be audited nor set aside.
-func (a *Auditor) Failure() *Failure { return a.failure.Load() }
-
-func (a *Auditor) report(err error) {
-	if len(a.errors) == 0 {
-		a.blocked = nil
-	}
-	if err = cmp.Or(err, a.blocked); err == nil {
-		a.failure.Store(nil)
-		return
-	}
-	a.failure.Store(&Failure{Since: cmp.Or(a.failure.Load(), &Failure{Since: time.Now()}).Since, Reason: scrub.Text(err.Error())})
 }
 
 // Run audits until ctx ends.

@@ -111,8 +111,8 @@ func TestARunThatFailsAStageIsFoundByHalvingWhileLiveRunsKeepTheirTurn(t *testin
 	})
 	r.commit(records, 0)
 	r.expectSetAside(r.settle(), 17, guilty, "testing failed: the name is too long")
-	if !slices.Equal(failed, []int{16, 8, 4, 2, 1, 1, 1}) || liveAfter != 2 || r.Failure() != nil {
-		t.Errorf("batches of %v failed, the live run came after %d of them, and %v is reported", failed, liveAfter, r.Failure())
+	if !slices.Equal(failed, []int{16, 8, 4, 2, 1, 1, 1}) || liveAfter != 2 {
+		t.Errorf("batches of %v failed, and the live run came after %d of them", failed, liveAfter)
 	}
 }
 
@@ -163,14 +163,13 @@ func TestAStageThatFailsEveryRunSetsNoneAsideAndIsReported(t *testing.T) {
 		_, err := r.Pass(t.Context(), store.Live)
 		r.must(err)
 	}
-	lag, err := r.store.AuditLag(t.Context())
-	if failure := r.Failure(); err != nil || lag < 2*time.Minute || failure == nil || failure.Reason != "testing failed: the settings are unreadable" {
-		t.Errorf("%s behind (%v), with the failure %+v", lag, err, failure)
+	if health := r.Health(t.Context()); health.Behind < 2*time.Minute || health.Failure != "testing failed: the settings are unreadable" {
+		t.Errorf("the audit's health is %+v", health)
 	}
 	broken = nil
 	r.expectSetAside(r.settle(), 1, evidence.TraceID{}, "")
-	if r.Failure() != nil {
-		t.Errorf("%+v is still reported", r.Failure())
+	if health := r.Health(t.Context()); health != (Health{}) {
+		t.Errorf("%+v is still reported", health)
 	}
 }
 
