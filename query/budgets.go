@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/budget"
+	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
@@ -77,29 +78,44 @@ func (r *Reader) PreviewBudget(ctx context.Context, b *budget.Budget, within Ran
 	return b.Preview(tallies), err
 }
 
-// TaskShares returns what each stored run of the tasks spent of a budget, by start. With
-// onlyAlerting it leaves out drills and imports.
-func (r *Reader) TaskShares(ctx context.Context, b *budget.Budget, tasks []string, onlyAlerting bool) (shares []budget.Share, err error) {
-	// This keeps a query within ClickHouse's limit on its length.
-	const tasksPerQuery = 40
-	for some := range slices.Chunk(tasks, tasksPerQuery) {
-		runs := budgetedRuns(b)
-		runs.add("task IN (?)", some)
-		if onlyAlerting {
-			runs.add(alerting)
-		}
-		rows, args := spending(b, runs)
-		found, err := collect(ctx, r, `SELECT id, task, start, `+spendSums+` FROM `+rows+` GROUP BY id, task, start`, args,
-			func(s *budget.Share) []any {
-				return append([]any{&s.RunID, &s.Task, &s.Start}, spendFields(&s.Spend)...)
-			})
-		if err != nil {
-			return nil, err
-		}
-		shares = append(shares, found...)
+// TaskQuestion asks what the stored runs of some tasks spent of a budget.
+type TaskQuestion struct {
+	Budget *budget.Budget
+	Tasks  []string
+	// AtHand are left out, and a task's other runs are added up only between their starts.
+	AtHand []*run.Run
+	// OnlyAlerting leaves out drills and imports.
+	OnlyAlerting bool
+}
+
+// TaskSpends answers by start. The sums are made in ClickHouse, so a long task gives no more of them than a short one.
+func (r *Reader) TaskSpends(ctx context.Context, q TaskQuestion) ([]budget.Share, error) {
+	starts := []int64{-1}
+	for _, audited := range q.AtHand {
+		starts = append(starts, nanos(audited.Start))
 	}
-	slices.SortFunc(shares, func(a, b budget.Share) int { return a.Start.Compare(b.Start) })
-	return shares, nil
+	slices.Sort(starts)
+	return r.taskSpends(ctx, q, "roundDown(toUnixTimestamp64Nano(start) - 1, ?)", starts)
+}
+
+// taskSpends adds up the runs of a task that agree in an expression.
+func (r *Reader) taskSpends(ctx context.Context, q TaskQuestion, together string, more ...any) ([]budget.Share, error) {
+	if len(q.Tasks) == 0 {
+		return nil, nil
+	}
+	runs := budgetedRuns(q.Budget)
+	var atHand []string
+	for _, audited := range q.AtHand {
+		atHand = append(atHand, audited.ID)
+	}
+	if runs.add("task IN ? AND id NOT IN ?", q.Tasks, atHand); q.OnlyAlerting {
+		runs.add(alerting)
+	}
+	rows, args := spending(q.Budget, runs)
+	return collect(ctx, r, `SELECT argMax(id, start), task, max(start) AS last, `+spendSums+` FROM `+rows+` GROUP BY task, `+together+` ORDER BY last`,
+		append(args, more...), func(s *budget.Share) []any {
+			return append([]any{&s.RunID, &s.Task, &s.Start}, spendFields(&s.Spend)...)
+		})
 }
 
 // WindowShare is what a service spent on one target within a window.

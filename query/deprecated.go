@@ -7,6 +7,7 @@ import (
 	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/alert/outbox"
 	"github.com/retrylens/retrylens/internal/bill"
+	"github.com/retrylens/retrylens/internal/budget"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
@@ -51,4 +52,11 @@ func (r *Reader) Paces(ctx context.Context, since time.Time) ([]Pace, error) {
 func (r *Reader) PreviewBill(ctx context.Context, file bill.Import) (*BillPreview, error) {
 	imports, err := r.BillImports(ctx)
 	return previewAmong(imports, file), err
+}
+
+// TaskShares returns what each stored run of the tasks spent of a budget, by start.
+//
+// Deprecated: Its answer grows with the tasks. Use [Reader.TaskSpends].
+func (r *Reader) TaskShares(ctx context.Context, b *budget.Budget, tasks []string, onlyAlerting bool) (shares []budget.Share, err error) {
+	return r.taskSpends(ctx, TaskQuestion{Budget: b, Tasks: tasks, OnlyAlerting: onlyAlerting}, "id")
 }

@@ -127,7 +127,7 @@ type Breach struct {
 	Last  time.Time
 }
 
-// Share is what a run that is not at hand spent of its task's budget.
+// Share is what some runs that are not at hand spent of their task's budget. RunID and Start are the last one's.
 type Share struct {
 	Spend
 	RunID, Task string

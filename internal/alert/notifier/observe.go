@@ -14,6 +14,7 @@ import (
 	"github.com/retrylens/retrylens/internal/format"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
+	"github.com/retrylens/retrylens/query"
 )
 
 // tripPatience is how long after a run arrived its neighbours may still show that it saw a trip.
@@ -43,18 +44,14 @@ func (n *Notifier) Amend(ctx context.Context, fresh []*run.Run) error {
 		return err
 	}
 	fresh = slices.SortedFunc(slices.Values(fresh), run.ByStart)
-	isFresh := map[string]bool{}
-	for _, r := range fresh {
-		isFresh[r.ID] = true
-	}
 	for _, b := range alert.Budgets(triggers) {
 		var others []budget.Share
 		if b.Per == budget.PerTask {
-			if others, err = n.reader.TaskShares(ctx, &b, tasksOf(&b, fresh), false); err != nil {
+			if others, err = n.reader.TaskSpends(ctx, query.TaskQuestion{Budget: &b, Tasks: tasksOf(&b, fresh), AtHand: fresh}); err != nil {
 				return err
 			}
 		}
-		rule.ApplyBudget(&b, fresh, slices.DeleteFunc(others, func(s budget.Share) bool { return isFresh[s.RunID] }))
+		rule.ApplyBudget(&b, fresh, others)
 	}
 	return nil
 }
@@ -116,7 +113,7 @@ func (n *Notifier) budgetAlerts(ctx context.Context, t *alert.Trigger, rows []st
 	// A finding counts a task's earlier runs; an alert counts all, whichever came last.
 	tasks := map[string]budget.Spend{}
 	if t.Per == budget.PerTask {
-		shares, err := n.reader.TaskShares(ctx, &t.Budget, tasksOf(&t.Budget, runs), true)
+		shares, err := n.reader.TaskSpends(ctx, query.TaskQuestion{Budget: &t.Budget, Tasks: tasksOf(&t.Budget, runs), OnlyAlerting: true})
 		if err != nil {
 			return nil, err
 		}

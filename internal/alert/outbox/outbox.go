@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -20,18 +19,17 @@ type Outbox struct{ Store *store.Store }
 
 // RaiseAlerts stores those of the alerts that were never raised, and counts them.
 func (o Outbox) RaiseAlerts(ctx context.Context, alerts []alert.Alert) (int, error) {
-	// This keeps a query within ClickHouse's limit on its length.
-	const idsPerQuery = 5000
+	if len(alerts) == 0 {
+		return 0, nil
+	}
+	var known []string
+	ids := store.ColumnOf("id", alerts, func(a *alert.Alert) string { return a.ID }).Values
+	if err := o.Store.Conn.QueryRow(ctx, `SELECT groupUniqArray(id) FROM alerts WHERE id IN ?`, ids).Scan(&known); err != nil {
+		return 0, fmt.Errorf("find earlier alerts: %w", err)
+	}
 	seen := map[string]bool{}
-	for some := range slices.Chunk(alerts, idsPerQuery) {
-		var known []string
-		ids := store.ColumnOf("id", some, func(a *alert.Alert) string { return a.ID }).Values
-		if err := o.Store.Conn.QueryRow(ctx, `SELECT groupUniqArray(id) FROM alerts WHERE id IN (?)`, ids).Scan(&known); err != nil {
-			return 0, fmt.Errorf("find earlier alerts: %w", err)
-		}
-		for _, id := range known {
-			seen[id] = true
-		}
+	for _, id := range known {
+		seen[id] = true
 	}
 	var fresh []alert.Alert
 	now := time.Now().UTC()
@@ -95,8 +93,8 @@ func (o Outbox) Untold(ctx context.Context, resting []string) ([]alert.Alert, er
 		err := json.Unmarshal(body, &a)
 		alerts = append(alerts, a)
 		return err
-	}, `SELECT step, grouped, body FROM alerts FINAL WHERE untold AND NOT (step = ? AND has(?, trigger)) ORDER BY raised, id`,
-		uint8(alert.Waiting), append(resting, ""))
+	}, `SELECT step, grouped, body FROM alerts FINAL WHERE untold AND NOT (step = ? AND trigger IN ?) ORDER BY raised, id`,
+		uint8(alert.Waiting), resting)
 	return alerts, err
 }
 
