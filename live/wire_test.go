@@ -61,6 +61,10 @@ func everyWire(provider http.Handler) http.Handler {
 		if method != "" {
 			api, found = gemini, true
 		}
+		if r.Method != http.MethodPost {
+			http.NotFound(w, r) // Some clients look around first.
+			return
+		}
 		if !found {
 			provider.ServeHTTP(w, r)
 			return

@@ -44,7 +44,9 @@ func (r *Reader) WrongClocks(ctx context.Context, since, now time.Time) (clocks 
 			}
 		}
 	}
-	slices.SortFunc(clocks, func(a, b WrongClock) int { return cmp.Or(cmp.Compare(b.Runs, a.Runs), cmp.Compare(a.Service, b.Service)) })
+	slices.SortFunc(clocks, func(a, b WrongClock) int {
+		return cmp.Or(cmp.Compare(b.Runs, a.Runs), cmp.Compare(a.Service, b.Service))
+	})
 	return clocks, nil
 }
 

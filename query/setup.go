@@ -56,8 +56,11 @@ type ServiceSetup struct {
 	Runs      int           `json:"runs"`
 	LastRun   time.Time     `json:"last_run"`
 	Signals   []SignalSetup `json:"signals"`
-	// CountedTwice counts the model answers that two runs report. Two instrumentations of one SDK
-	// do that when no root span holds them together.
+	// UsageDroppedRuns counts the runs in which a model span lost its usage to the SDK's limit on attributes.
+	UsageDroppedRuns int `json:"usage_dropped_runs"`
+	// Unread lists the scopes whose spans hold model work in a form that cannot be read.
+	Unread []string `json:"unread,omitempty"`
+	// CountedTwice counts the model answers that two runs report, as runs that release 1 audited can.
 	CountedTwice int `json:"answers_counted_twice"`
 }
 
@@ -128,6 +131,10 @@ func describeSetup(runs []sighting) ServiceSetup {
 				named[name], s.Libraries = true, append(s.Libraries, library)
 			}
 		}
+		if r.UsageDropped {
+			s.UsageDroppedRuns++
+		}
+		s.Unread = append(s.Unread, r.Unread...)
 		// Shorter ids repeat by chance: Ollama's have three digits.
 		const shortestUnique = 16
 		for _, id := range r.responseIDs {
@@ -138,6 +145,7 @@ func describeSetup(runs []sighting) ServiceSetup {
 		}
 	}
 	slices.Sort(s.Libraries)
+	s.Unread = slices.Compact(slices.Sorted(slices.Values(s.Unread)))
 	for _, signal := range run.Signals {
 		s.Signals = append(s.Signals, describeSignal(signal, runs))
 	}

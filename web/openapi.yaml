@@ -894,6 +894,7 @@ components:
         response_id: {type: string}
         response_model: {type: string}
         usage: {$ref: '#/components/schemas/Usage'}
+        fetched: {type: boolean, description: 'The attempt is known only from a later fetch of its stored response.'}
         usage_missing: {type: boolean, description: '`usage_missing` marks a model attempt with no `usage` that may have been billed.'}
         price: {$ref: '#/components/schemas/Price'}
         billing: {$ref: '#/components/schemas/Billing'}
@@ -1711,7 +1712,9 @@ components:
         runs: {type: integer}
         last_run: {type: string, format: date-time}
         signals: {type: array, items: {$ref: '#/components/schemas/SignalSetup'}}
-        answers_counted_twice: {type: integer, description: '`answers_counted_twice` counts the model answers that two runs report. Two instrumentations of one SDK do that when no root span holds them together.'}
+        answers_counted_twice: {type: integer, description: '`answers_counted_twice` counts the model answers that two runs report, as runs that release 1 audited can.'}
+        usage_dropped_runs: {type: integer, description: "The runs in which a model span lost its usage to the SDK's limit on attributes."}
+        unread: {type: array, items: {type: string}, description: 'The scopes whose spans hold model work in a form that cannot be read.'}
     Severity: {type: string, description: 'Known values: critical, warning.'}
     Sight: {type: string, description: 'Known values: visible, partly, missing, no_occasion.'}
     Signal:
@@ -1883,6 +1886,8 @@ components:
         seen: {type: array, items: {$ref: '#/components/schemas/Signal'}}
         missing: {type: array, items: {$ref: '#/components/schemas/Signal'}}
         blind: {type: array, items: {$ref: '#/components/schemas/BlindSpot'}, description: '`blind` is empty when no layer''s retries are known to be hidden.'}
+        usage_dropped: {type: boolean, description: 'A model span has no usage, and lost attributes to the limit of its SDK.'}
+        counted_in: {type: array, items: {type: string}, description: 'Runs that describe some of the same model requests, and count them in place of this one.'}
         unread: {type: array, items: {type: string}, description: "The scopes whose spans hold model work in a form that cannot be read. The run's figures leave it out."}
         sampled: {type: boolean, description: '`sampled` marks a trace kept by probability sampling: totals over runs are lower bounds.'}
     Waste:

@@ -37,7 +37,7 @@ func (s *server) showSetup(c echo.Context) error {
 func setupState(services []query.ServiceSetup) string {
 	hash := xxh3.New()
 	for _, service := range services {
-		shown := []any{service.Service, service.Libraries, service.CountedTwice > 0}
+		shown := []any{service.Service, service.Libraries, service.CountedTwice > 0, service.UsageDroppedRuns > 0, service.Unread}
 		for _, signal := range service.Signals {
 			shown = append(shown, signal.Sight)
 		}

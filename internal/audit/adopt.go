@@ -53,6 +53,7 @@ func (t *trace) adopt(strays []*node, matched map[*node]*node) {
 		owner := matched[request]
 		if answered := byResponse[request.Turn.ResponseID]; owner == nil && len(answered) == 1 {
 			owner = answered[0]
+			owner.aliased = owner.aliased || !sameModel(owner.Target.Name, request.Target.Name)
 		}
 		sibling := byBody[request.HTTP.Body]
 		if owner == nil {
@@ -88,7 +89,8 @@ func (n *node) fits(operation *node) bool {
 		return false
 	}
 	if operation.Role == dialect.Model {
-		return n.isModelRequest() && (!n.isTap() || sameModel(operation.Target.Name, n.Target.Name) || n.operation != nil)
+		return n.isModelRequest() && (!n.isTap() || sameModel(operation.Target.Name, n.Target.Name) || n.operation != nil ||
+			operation.aliased || operation.guessed)
 	}
 	// A tool whose own requests are its children does not lose others to the root.
 	hasOwn := slices.ContainsFunc(operation.requests, func(own *node) bool { return !own.isTap() })

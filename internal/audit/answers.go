@@ -104,7 +104,7 @@ func (n *node) isOtherRequest(inner *node) bool {
 		return false
 	case dialect.DifferentAnswers(outer.ResponseID, within.ResponseID):
 		return true
-	case outer.Usage == nil && outer.ResponseID == "" && !n.Error.Failed:
+	case outer.Usage == nil && outer.ResponseID == "" && !n.Error.Failed && n.record.Name != inner.record.Name:
 		return false // A wrapper of a stream can end before the request is sent.
 	case n.source() == inner.source() && outer.Usage != nil && within.Usage != nil && outer.Usage.Input < within.Usage.Input:
 		return true
@@ -117,6 +117,9 @@ func (n *node) isOtherRequest(inner *node) bool {
 func (t *trace) nameModels() {
 	isNameless := func(u *unit) bool { return u.Role == dialect.Model && u.Target.Name == "" }
 	for i, u := range t.units {
+		if u.leaf.guessed && u.final != nil && u.final.tap != nil {
+			u.Target = u.final.tap.Target
+		}
 		if isNameless(u) {
 			u.Target.Name = dialect.ModelInAddress(u.address())
 		}

@@ -21,7 +21,7 @@ func (t *trace) openAttempts(c *call) {
 		if last != nil {
 			previous = last.exchange
 		}
-		tries := findTries(u, previous, sdkCounts)
+		tries := withGatewayTries(findTries(u, previous, sdkCounts))
 		if last != nil {
 			last.then = t.whoRepeated(last, tries[0], sdkCounts)
 		}
@@ -34,6 +34,7 @@ func (t *trace) openAttempts(c *call) {
 		nameLayers(c.tries)
 		c.Code = c.tries[0].code()
 	}
+	nameGatewayLayers(c.tries)
 	t.writeWithFallbacks(c)
 }
 
@@ -97,6 +98,7 @@ func (t *trace) writeAttempts(c *call) {
 		}
 		if try.unit.Role == dialect.Model {
 			t.account(try)
+			try.nameServedModel()
 		}
 	}
 	first := c.units[0]
@@ -122,7 +124,7 @@ func (t *try) describe() run.Attempt {
 	attempt := run.Attempt{
 		Target: u.Target, Start: evidence.Time(t.start), End: evidence.Time(t.end), Untimed: t.untimed,
 		Silent: !t.isFinal || u.leaf.standIn || t.hiddenByClient(), KeyHash: u.HTTP.KeyHash, SpanIDs: t.spanIDs,
-		Tapped: u.tapped,
+		Tapped: u.tapped, Fetched: u.Turn.Fetch,
 	}
 	if t.isFinal {
 		attempt.Method, attempt.URL, attempt.Status, attempt.RetryAfter = u.HTTP.Method, u.HTTP.URL, u.HTTP.Status, u.HTTP.RetryAfter

@@ -120,6 +120,7 @@ func flatten(request *node, reportsStatus map[string]bool, exchanges []*exchange
 	last.RetryAfter = cmp.Or(last.RetryAfter, outer.RetryAfter)
 	if len(exchanges) == first+1 {
 		last.node, last.start, last.end = outer.node, outer.start, outer.end
+		last.Gateway = cmp.Or(last.Gateway, outer.Gateway)
 		last.Resends, last.SDKRetry = max(last.Resends, outer.Resends), max(last.SDKRetry, outer.SDKRetry)
 	}
 	if outer.failed() && !last.failed() {

@@ -10,10 +10,11 @@ import (
 
 // mendReports turns what some senders write into one node for each request, with that request's own usage.
 func (t *trace) mendReports() {
-	var streams, outer, local, sums bool
+	var streams, outer, local, sums, picks bool
 	for _, n := range t.nodes {
 		streams, outer = streams || n.Turn.EndsStream, outer || n.OnOuterSpan
 		local, sums = local || n.Turn.Local || n.Turn.Fetch, sums || n.Turn.RunningSum
+		picks = picks || n.PicksDeployment
 	}
 	if streams {
 		t.endStreams()
@@ -27,7 +28,7 @@ func (t *trace) mendReports() {
 	if sums {
 		t.undoRunningSums()
 	}
-	if t.takeAgentsUsage() || streams || outer || local {
+	if picks && t.addPickedTries() || t.takeAgentsUsage() || streams || outer || local {
 		t.arrange()
 	}
 }

@@ -22,6 +22,10 @@ type node struct {
 	standIn bool
 	// adopted marks a request that was given to its operation by time.
 	adopted bool
+	// guessed marks a model node that has the name of another, and untimed one whose end is only a bound.
+	guessed, untimed bool
+	// aliased marks a model node that names the model otherwise than the tap saw it asked for.
+	aliased bool
 	// accounted marks a span that is no operation, and whose usage is counted elsewhere or was not billed.
 	accounted bool
 

@@ -38,7 +38,8 @@ func (t *trace) mergeTwins() {
 				cost = outer.end - n.end - penalty
 			}
 			answered := n.Turn.Usage != nil && slices.ContainsFunc(taken[outer], func(twin *node) bool { return twin.Turn.Usage != nil })
-			return cost, !answered && isTwin(outer, n) && outer.parent != n && !outer.isBelow(n) && !overlapsAny(n, taken[outer])
+			return cost, !answered && isTwin(outer, n) && outer.parent != n && !outer.isBelow(n) && !overlapsAny(n, taken[outer]) &&
+				!repeatsSource(outer, n, taken)
 		})
 		if outer != nil {
 			n.parent = outer
@@ -48,6 +49,27 @@ func (t *trace) mergeTwins() {
 	if len(taken) > 0 {
 		t.arrange()
 	}
+}
+
+// repeatsSource reports whether putting n under outer would have one instrumentation describe a model request twice.
+func repeatsSource(outer, n *node, taken map[*node][]*node) bool {
+	for within, depth := n, 0; n.Role == dialect.Model && within != nil && depth < maxWrappers; depth++ {
+		for above, level := outer, 0; above != nil && level < maxWrappers; level++ {
+			if above.source() == within.source() {
+				return true
+			}
+			if twin := above.parent; above.wrapper == nil && slices.Contains(taken[twin], above) {
+				above = twin
+			} else {
+				above = above.wrapper
+			}
+		}
+		below := slices.Concat(within.inner, taken[within])
+		if within = nil; len(below) > 0 {
+			within = below[len(below)-1]
+		}
+	}
+	return false
 }
 
 func (t *trace) hasRivalSources() bool {

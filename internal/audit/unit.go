@@ -132,6 +132,7 @@ func (u *unit) takeRequest(wrapper *node, isOnly bool) {
 	}
 	u.Target.Name = cmp.Or(u.Target.Name, wrapper.Target.Name)
 	u.Target.Provider = cmp.Or(u.Target.Provider, wrapper.Target.Provider)
+	u.Turn.CallID, u.Turn.Fetch = cmp.Or(u.Turn.CallID, wrapper.Turn.CallID), u.Turn.Fetch || wrapper.Turn.Fetch
 	u.Agent = cmp.Or(u.Agent, wrapper.Agent)
 	if u.Inside.Layer == "" {
 		u.Inside = wrapper.Inside

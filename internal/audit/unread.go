@@ -32,6 +32,12 @@ func (t *trace) unreadScopes() (scopes []string) {
 	return scopes
 }
 
+// lostItsUsage reports whether an answered model span has no usage because it had too many attributes.
+func (u *unit) lostItsUsage() bool {
+	return u.Role == dialect.Model && u.failure == nil && u.Turn.Usage == nil && !u.final.served() &&
+		u.leaf.record.Attrs.Get(evidence.DroppedAttributes) != ""
+}
+
 // senderBlindSpots says what a sender's way of reporting hides.
 func (t *trace) senderBlindSpots(unread []string) (spots []run.BlindSpot) {
 	if len(unread) > 0 {

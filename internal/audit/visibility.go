@@ -83,6 +83,7 @@ func (t *trace) visibility(root *node, sampled bool) run.Visibility {
 		}
 		view.add(n)
 	}
+	gatewayHides := false
 	shown := signals{run.RootSpan: root != nil && root.Role == dialect.Other, run.EveryTrace: !sampled}
 	for _, c := range t.calls {
 		for _, u := range c.units {
@@ -97,10 +98,17 @@ func (t *trace) visibility(root *node, sampled bool) run.Visibility {
 				c.Blind = true
 				c.SuspectedRetries += u.suspectedRetries()
 			}
+			if u.hiddenByGateway() {
+				c.Blind, gatewayHides = true, true
+			}
 		}
 		c.noteSignals(shown)
 	}
 	found := run.Visibility{Sampled: sampled, Blind: append(t.hookBlindSpots(), blindSpots(shown)...)}
+	if gatewayHides {
+		found.Blind = append(found.Blind, gatewaySpot)
+	}
+	found.UsageDropped = slices.ContainsFunc(t.units, (*unit).lostItsUsage)
 	found.Unread = t.unreadScopes()
 	found.Blind = append(found.Blind, t.senderBlindSpots(found.Unread)...)
 	if _, ranTools := shown[run.ToolRequests]; !ranTools && t.lacksToolSpans(root) {

@@ -57,6 +57,9 @@ var Complaints = []string{
 // CacheWrite1hTokens is the part of the cache writes that is kept for an hour, for which gen_ai has no name.
 const CacheWrite1hTokens = "retrylens.usage.cache_write_1h.input_tokens" //nolint:gosec // A name, not a credential.
 
+// DroppedAttributes is how many attributes a span lost to the limit of its SDK, for which OTLP has a field.
+const DroppedAttributes = "retrylens.dropped_attributes"
+
 // Masked stands where a secret was.
 const Masked = "[masked]"
 

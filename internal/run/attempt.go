@@ -90,6 +90,8 @@ type Attempt struct {
 
 	ResponseID    string `json:"response_id,omitempty"`
 	ResponseModel string `json:"response_model,omitempty"`
+	// Fetched marks an attempt that is known only from a later fetch of its stored response.
+	Fetched bool `json:"fetched,omitempty"`
 	// Usage is nil when no evidence reports any.
 	Usage *Usage `json:"usage,omitempty"`
 	// UsageMissing marks a model attempt with no Usage that may have been billed.

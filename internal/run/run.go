@@ -72,7 +72,9 @@ type Run struct {
 
 // IsRun reports whether the trace holds a model or tool call, even one that cannot be read. Other traces are not counted
 // or listed, but may carry breaker events.
-func (r *Run) IsRun() bool { return len(r.Calls) > 0 || len(r.Skipped) > 0 || len(r.Visibility.Unread) > 0 }
+func (r *Run) IsRun() bool {
+	return len(r.Calls) > 0 || len(r.Skipped) > 0 || len(r.Visibility.Unread) > 0
+}
 
 // Scope says where the run belongs.
 func (r *Run) Scope() scope.Scope { return scope.Scope{Service: r.Service, User: r.User, Tags: r.Tags} }

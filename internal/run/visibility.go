@@ -33,6 +33,10 @@ type Visibility struct {
 	Blind []BlindSpot `json:"blind,omitempty"`
 	// Unread lists the scopes whose spans hold model work in a form that the audit cannot read. The run's figures leave it out.
 	Unread []string `json:"unread,omitempty"`
+	// UsageDropped says that a model span has no usage, and lost attributes to the limit of its SDK.
+	UsageDropped bool `json:"usage_dropped,omitempty"`
+	// CountedIn names runs that describe some of the same model requests, and count them in place of this one.
+	CountedIn []string `json:"counted_in,omitempty"`
 	// Sampled marks a trace kept by probability sampling: totals over runs are lower bounds.
 	Sampled bool `json:"sampled,omitempty"`
 }

@@ -18,7 +18,7 @@ var (
 		"idempotency-key", "x-idempotency-key", "amz-sdk-invocation-id", "amz-sdk-request", "user-agent")
 	responseHeaders = keep("http.response.header.", "retry-after", "retry-after-ms", "x-should-retry",
 		"x-request-id", "request-id", "x-generation-id", "x-amzn-requestid", "apim-request-id",
-		"x-litellm-call-id", "x-litellm-attempted-retries", "x-litellm-attempted-fallbacks")
+		"x-litellm-call-id", "x-litellm-attempted-retries", "x-litellm-attempted-fallbacks", "x-litellm-model-name")
 )
 
 func keep(prefix string, names ...string) []keptHeader {

@@ -30,6 +30,7 @@ var checks = []check{
 	{summariseWrites, wantWrites, followWrites},
 	{summariseJobs, nil, followJobs},
 	{summariseDuplicates, nil, findDuplicates},
+	{summariseAnswers, nil, countAnswersOnce},
 }
 
 // Note is what other runs add to one run's audit. A stored run is audited again when its note changes.
@@ -43,6 +44,8 @@ type Note struct {
 	// Finished says that a later run finished the job at which this one failed.
 	Finished   bool
 	Duplicates []rule.Duplicate
+	// Yielded holds, by the position of a call, the run that counts it instead.
+	Yielded map[int]string
 
 	// guarded says that a breaker showed near a finding that there is none.
 	guarded bool
@@ -88,6 +91,8 @@ func (n *Note) apply(r *run.Run) {
 	for _, duplicate := range n.Duplicates {
 		rule.AddDuplicate(r, duplicate)
 	}
+	// This moves calls, so it comes last.
+	r.Yield(n.Yielded)
 }
 
 // differs reports whether a run needs a new audit to go from one note to the other. A finding's

@@ -27,6 +27,7 @@ type Summary struct {
 	Unguarded *unguarded    `json:"unguarded"`
 	Breaker   *breakerEvent `json:"breaker"`
 	Send      *send         `json:"send"`
+	Answer    *answer       `json:"answer"`
 	Lookups   *lookups      `json:"lookups"`
 	Job       *job          `json:"job"`
 	Written   *written      `json:"written"`

@@ -9,6 +9,11 @@ import (
 
 // anthropicSDK is the spans that Anthropic's SDKs make by themselves: one for all of a call's tries, which it counts.
 var anthropicSDK = sender{
+	entries: []entry{{
+		name: "Anthropic's SDKs, by themselves", ran: true,
+		shows:  "Model calls, with the number of their retries.",
+		tokens: "Complete, with the one-hour cache. Compaction and the advisor are left out, so the cost is marked as at least.",
+	}},
 	scopes: []string{"com.anthropic.sdk"},
 	names: names{
 		finishReason:       {"anthropic.message.stop_reason"},

@@ -10,6 +10,18 @@ import (
 // bedrock is the instrumentations of the AWS SDKs and OpenLLMetry's for Bedrock. They copy Bedrock's
 // own input count, which leaves the cache out.
 var bedrock = sender{
+	entries: []entry{
+		{
+			name: "Bedrock through OpenTelemetry's botocore instrumentation", ran: true,
+			shows:  "Model calls, with the number of their retries.",
+			tokens: "Input leaves the cache out. InvokeModel does not count it.",
+		},
+		{
+			name: "Bedrock through OpenLLMetry", ran: true,
+			shows:  "Model calls. The model's name lacks its region, which has its own price.",
+			tokens: "Input leaves the cache out.",
+		},
+	},
 	scopes: []string{"instrumentation.botocore", "instrumentation-aws-sdk", "opentelemetry.instrumentation.bedrock", "@traceloop/instrumentation-bedrock"},
 	read: func(record *evidence.Record, facts *Facts) {
 		if facts.Role != Model {

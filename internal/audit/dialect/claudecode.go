@@ -13,6 +13,11 @@ const claudeCodePrefix = "claude_code."
 // claudeCode is the log records and spans of Claude Code and the Claude Agent SDK. Their
 // attributes have plain names, which mean something only there.
 var claudeCode = sender{
+	entries: []entry{{
+		name: "Claude Code, from its events or spans", ran: true,
+		shows:  "Model and tool calls. The events count the tries of a call only if it failed.",
+		tokens: "Input leaves the cache out.",
+	}},
 	sent: func(record *evidence.Record) bool { return claudeCodeKind(record) != "" },
 	logs: true,
 	names: names{

@@ -11,6 +11,11 @@ import (
 
 // codex is the log records of OpenAI's Codex. One says that a request got its status, and a later one how its stream ended.
 var codex = sender{
+	entries: []entry{{
+		name: "Codex, from its log records", ran: true,
+		shows:  "Each try of a model, and tool calls. A conversation is one run. Its spans alone are unread.",
+		tokens: "Complete.",
+	}},
 	sent: func(record *evidence.Record) bool { return record.Kind == evidence.Log && codexEvent(record) != "" },
 	logs: true,
 	prepare: func(record *evidence.Record) {

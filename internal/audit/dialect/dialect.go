@@ -57,6 +57,8 @@ type Facts struct {
 	Hook string
 	// OnOuterSpan marks a model call that was written on a span which stands for more than the call.
 	OnOuterSpan bool
+	// PicksDeployment marks the span with which a gateway begins a try, and SendsUpstream the one in which it waits for the answer.
+	PicksDeployment, SendsUpstream bool
 	// ReportsElsewhere marks a record of a sender whose calls are reported under another trace.
 	ReportsElsewhere bool
 	// Step identifies a graph node's execution across its retries.

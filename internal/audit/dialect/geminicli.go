@@ -11,6 +11,11 @@ import (
 // geminiCLI is the log records and spans of Google's Gemini CLI. It has one of each for every try.
 // Only the log record counts the cache and the thinking.
 var geminiCLI = sender{
+	entries: []entry{{
+		name:   "Gemini CLI, from its log records or spans",
+		shows:  "Each try of a model, and tool calls.",
+		tokens: "Output leaves the thinking out. Only the log records count that and the cache.",
+	}},
 	scopes: []string{"gemini-cli"},
 	sent:   func(record *evidence.Record) bool { return record.Kind == evidence.Log && geminiEvent(record) != "" },
 	logs:   true,

@@ -10,6 +10,11 @@ import (
 
 // genAI is OpenTelemetry's gen_ai convention, under its old and new names.
 var genAI = sender{
+	entries: []entry{{
+		name: "OpenTelemetry's gen_ai convention, old and new names", ran: true,
+		shows:  "Model and tool calls.",
+		tokens: "Complete where it has cache counts.",
+	}},
 	sent: always,
 	names: names{
 		Prompt:       {"gen_ai.input.messages", "gen_ai.content.prompt", "gen_ai.prompt."},

@@ -3,6 +3,11 @@ package dialect
 import "github.com/retrylens/retrylens/internal/evidence"
 
 var googleADK = sender{
+	entries: []entry{{
+		name: "Google ADK", ran: true,
+		shows:  "Model and tool calls.",
+		tokens: "Complete.",
+	}},
 	scopes: []string{"gcp.vertex.agent"},
 	marks:  []string{"gcp.vertex.agent.invocation_id", "gcp.vertex.agent.tool_call_args"},
 	names: names{

@@ -15,6 +15,11 @@ const langChainUsage = "retrylens.langchain.usage"
 
 // langChain is LangChain and LangGraph, under whichever tracer.
 var langChain = sender{
+	entries: []entry{{
+		name: "LangChain and LangGraph, under any tracer", ran: true,
+		shows:  "Model and tool calls, and the retries of nodes. Hits of its cache are not counted.",
+		tokens: "Complete, from its `usage_metadata`. On Vertex, output leaves the thinking out.",
+	}},
 	scopes:  []string{"langchain", "langsmith"},
 	marks:   []string{"langsmith.span.kind", "langfuse.observation.metadata.ls_integration", "langfuse.observation.metadata.langgraph_node"},
 	prepare: keepLangChainAnswer,

@@ -16,6 +16,11 @@ const (
 
 // langfuse is Langfuse's SDK, with its OpenAI wrapper and its handler for LangChain.
 var langfuse = sender{
+	entries: []entry{{
+		name: "Langfuse's SDK, with its OpenAI wrapper and LangChain handler", ran: true,
+		shows:  "Generations and tools.",
+		tokens: "The provider's object, or parts that do not overlap and are added up.",
+	}},
 	marks: []string{langfuseType},
 	names: names{
 		Input:        {"langfuse.observation.input"},

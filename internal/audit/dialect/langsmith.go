@@ -9,6 +9,11 @@ import (
 
 // langSmith is the OpenTelemetry export of LangSmith's SDK. It writes every run's input and output as gen_ai.prompt and gen_ai.completion.
 var langSmith = sender{
+	entries: []entry{{
+		name: "LangSmith's OpenTelemetry export", ran: true,
+		shows:  "Model and tool calls.",
+		tokens: "Complete, from LangChain's `usage_metadata`.",
+	}},
 	marks: []string{"langsmith.span.kind"},
 	names: names{Figures: {"langsmith.metadata.usage_metadata"}},
 	role: func(record *evidence.Record) (Role, bool) {

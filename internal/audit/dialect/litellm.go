@@ -7,7 +7,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/run"
 )
 
 const (
@@ -18,6 +17,11 @@ const (
 
 // liteLLM is LiteLLM's otel callback, in the library and the proxy, with its first and second kind of spans.
 var liteLLM = sender{
+	entries: []entry{{
+		name: "LiteLLM, as a library or a proxy", ran: true,
+		shows:  "Model calls, and [each try of the proxy](#gateways). By default it writes on the application's span; set `USE_OTEL_LITELLM_REQUEST_SPAN=true`.",
+		tokens: "Complete, from its usage object.",
+	}},
 	sent:  func(record *evidence.Record) bool { return isLiteLLMScope(record) || record.Name == liteLLMRaw },
 	marks: []string{"litellm.call_id", liteLLMUsage, "hidden_params"},
 	names: names{Figures: {liteLLMUsage, "hidden_params"}},
@@ -75,12 +79,14 @@ func liteLLMRole(record *evidence.Record) (Role, bool) {
 
 func readLiteLLM(record *evidence.Record, facts *Facts) {
 	if facts.Role != Model {
+		step := record.Attrs.First("call_type", "litellm.service.call_type")
+		facts.PicksDeployment = strings.HasPrefix(step, "async_get_available_deployment")
+		facts.SendsUpstream = strings.HasSuffix(step, "track_llm_api_timing")
 		return
 	}
 	attrs, turn, kind := record.Attrs, &facts.Turn, liteLLMCallType(record)
 	// Its spans are written after the call, so none is the parent of a request.
 	facts.Detached, facts.Inside = true, facts.providerSDK()
-	facts.TryOf = Retrier{run.FrameworkLayer, run.LiteLLM}
 	if record.Name == liteLLMRaw {
 		turn.ResponseID, turn.ResponseModel = rawField(record, "id", "responseId"), rawField(record, "model", "modelVersion")
 		facts.Target.Name = turn.ResponseModel

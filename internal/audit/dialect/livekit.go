@@ -4,6 +4,11 @@ import "github.com/retrylens/retrylens/internal/evidence"
 
 // liveKit is LiveKit Agents, whose realtime turns are mostly audio.
 var liveKit = sender{
+	entries: []entry{{
+		name:   "LiveKit Agents",
+		shows:  "Model turns and tool calls.",
+		tokens: "Complete, with audio.",
+	}},
 	marks: []string{"lk.function_tool.name"},
 	names: names{
 		Arguments: {"lk.pii.function_tool.arguments", "lk.function_tool.arguments"},

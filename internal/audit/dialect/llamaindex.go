@@ -8,6 +8,11 @@ import (
 
 // llamaIndex corrects OpenInference's spans of LlamaIndex, which has one for each method of a model's class.
 var llamaIndex = sender{
+	entries: []entry{{
+		name: "LlamaIndex through OpenInference", ran: true,
+		shows:  "Model and tool calls.",
+		tokens: "Complete.",
+	}},
 	scopes: []string{"llama_index"},
 	role: func(record *evidence.Record) (Role, bool) {
 		_, method, _ := strings.Cut(record.Name, ".")

@@ -12,6 +12,10 @@ const mcpToolCall = "tools/call"
 
 // mcp is OpenTelemetry's convention for the Model Context Protocol.
 var mcp = sender{
+	entries: []entry{{
+		name: "MCP", ran: true,
+		shows: "`tools/call`. The client's and the server's span count once.",
+	}},
 	marks: []string{"mcp.method.name"},
 	role: func(record *evidence.Record) (Role, bool) {
 		if record.Attrs.Get("mcp.method.name") == mcpToolCall {

@@ -12,6 +12,18 @@ import (
 const openInferenceKind = "openinference.span.kind"
 
 var openInference = sender{
+	entries: []entry{
+		{
+			name: "OpenInference", ran: true,
+			shows:  "Spans of the kinds `LLM`, `EMBEDDING` and `TOOL`.",
+			tokens: "Complete. Its double count of the cache for Gemini's Interactions API is undone.",
+		},
+		{
+			name:   "The Claude Agent SDK through OpenInference",
+			shows:  "Tool calls. All of an agent's model requests count as one, and the run is blind.",
+			tokens: "The sum on the agent's span.",
+		},
+	},
 	marks: []string{openInferenceKind},
 	names: names{
 		Prompt:     {"llm.prompts", "llm.prompts.", "llm.input_messages."},

@@ -8,6 +8,11 @@ import (
 )
 
 var openLLMetry = sender{
+	entries: []entry{{
+		name: "OpenLLMetry", ran: true,
+		shows:  "Model and tool calls.",
+		tokens: "For Anthropic in Node, input leaves the cache out. For Gemini, output leaves the thinking out.",
+	}},
 	scopes: []string{"@traceloop/", "opentelemetry.instrumentation.anthropic"},
 	marks:  []string{"traceloop.span.kind", "llm.request.type", "gen_ai.is_streaming"},
 	names: names{

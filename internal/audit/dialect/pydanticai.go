@@ -10,6 +10,11 @@ import (
 
 // pydanticAI is Pydantic AI's own spans, and the attributes that Logfire adds.
 var pydanticAI = sender{
+	entries: []entry{{
+		name: "Pydantic AI", ran: true,
+		shows:  "Model and tool calls.",
+		tokens: "Complete.",
+	}},
 	scopes: []string{"pydantic-ai"},
 	names: names{
 		Completion: {"final_result"},

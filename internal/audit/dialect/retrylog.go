@@ -66,6 +66,7 @@ var triesInError = []struct {
 }{
 	{Retrier{run.HTTPLayer, run.RetryableHTTP}, 0, "giving up after", regexp.MustCompile(`giving up after (\d+) attempt\(s\)`)},
 	{vercelSDK, 0, "Failed after", regexp.MustCompile(`Failed after (\d+) attempts(?:\. Last error| with non-retryable)`)},
+	{Retrier{run.GatewayLayer, run.LiteLLM}, 1, "LiteLLM Retried", regexp.MustCompile(`(?s)\b[45]\d\d .*litellm\..*LiteLLM Retried: (\d+) times`)},
 	{Retrier{run.SDKLayer, run.Botocore}, 1, "max retries:", regexp.MustCompile(`\(reached max retries: (\d+)\)`)},
 }
 

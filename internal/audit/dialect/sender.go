@@ -11,6 +11,9 @@ import (
 // A sender is a library, or a convention that several libraries write. Each has a file of its own.
 // Several can recognise one record: LangChain's spans are also OpenInference's.
 type sender struct {
+	// entries are its rows in the manual's table.
+	entries []entry
+
 	// A record is the sender's if its scope's name holds one of scopes, it has one of the
 	// attributes in marks, or sent accepts it.
 	scopes, marks []string
@@ -31,6 +34,13 @@ type sender struct {
 	read func(*evidence.Record, *Facts)
 	// count says what a model span's token counts include, and finds those that have no attribute of their own.
 	count func(*evidence.Record, *Facts, *counts)
+}
+
+// An entry tells a user what a sender shows, what its token counts include, and how that is known.
+type entry struct {
+	name, shows, tokens string
+	// ran is set where the real library was recorded. Of the others the source was read.
+	ran bool
 }
 
 // senders runs from the particular to the general: libraries, then conventions.

@@ -10,6 +10,11 @@ import (
 
 // spring is Spring AI and Spring's HTTP clients, whose spans Micrometer makes.
 var spring = sender{
+	entries: []entry{{
+		name:   "Spring AI",
+		shows:  "Model and tool calls, and the requests of Spring's HTTP clients.",
+		tokens: "Version 1 adds the turns before to each turn, which is undone. The cache is not counted.",
+	}},
 	scopes: []string{"org.springframework", "io.micrometer"},
 	marks:  []string{"spring.ai.kind"},
 	names: names{

@@ -10,6 +10,11 @@ import (
 
 // strands is the Strands Agents SDK. Older versions leave Bedrock's cache out of the input, which their total shows.
 var strands = sender{
+	entries: []entry{{
+		name: "Strands Agents", ran: true,
+		shows:  "Model and tool calls, with arguments from events and failures from `gen_ai.tool.status`.",
+		tokens: "Older versions leave Bedrock's cache out of the input.",
+	}},
 	scopes: []string{"strands"},
 	marks:  []string{"gen_ai.tool.status", "gen_ai.event.start_time"},
 	prepare: func(record *evidence.Record) {

@@ -13,6 +13,18 @@ var vercelSDK = Retrier{run.SDKLayer, run.VercelAI}
 
 // vercel is the Vercel AI SDK. Up to version 6 it has names of its own, and from 7 on it speaks gen_ai.
 var vercel = sender{
+	entries: []entry{
+		{
+			name: "Vercel AI 6 and 7", ran: true,
+			shows:  "Model and tool calls. Version 6 has a span for each try.",
+			tokens: "Complete.",
+		},
+		{
+			name: "Vercel AI 5", ran: true,
+			shows:  "Each try of a model, and tool calls.",
+			tokens: "The provider's own counts, completed from `providerMetadata`. For Bedrock, `generateText` does not count cache reads.",
+		},
+	},
 	marks: []string{"ai.operationId"},
 	sent:  func(record *evidence.Record) bool { return record.Origin.Scope == "gen_ai" },
 	names: names{

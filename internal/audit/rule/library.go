@@ -58,7 +58,9 @@ var librarySettings = map[run.Library]settings{
 	run.Botocore:    {off: map[string]string{"": `Config(retries={"total_max_attempts": 1})`}, timeout: map[string]string{"": "Config(read_timeout=...)"}},
 	run.AWSSDK:      {off: map[string]string{"": "maxAttempts: 1 on the client"}, timeout: map[string]string{"": "requestHandler: { requestTimeout }"}},
 	run.GoogleGenAI: {off: map[string]string{"": "HttpRetryOptions(attempts=1)", "nodejs": "retryOptions: { attempts: 1 }"}},
-	"litellm":       {off: map[string]string{"": "num_retries=0"}, timeout: map[string]string{"": "timeout=, in seconds"}},
+	run.Codex:       {off: map[string]string{"": "request_max_retries = 0 and stream_max_retries = 0 for the model provider"}},
+	run.SpringAI:    {off: map[string]string{"": "spring.ai.retry.max-attempts=1"}},
+	run.LiteLLM:     {off: map[string]string{"": "num_retries=0"}, timeout: map[string]string{"": "timeout=, in seconds"}},
 	"backoff":       {off: map[string]string{"": "max_tries=1, or no decorator"}, filter: "giveup=", backoff: "backoff.expo"},
 	"p-retry":       {off: map[string]string{"": "retries: 0, or no pRetry"}, filter: "shouldRetry", backoff: "factor: 2 and randomize: true"},
 	run.RetryableHTTP: {

@@ -55,7 +55,7 @@ var span = message{
 	"traceid": {1, idField, nil}, "spanid": {2, idField, nil}, "tracestate": {3, textField, nil},
 	"parentspanid": {4, idField, nil}, "name": {5, textField, nil}, "kind": {6, enumField, nil},
 	"starttimeunixnano": {7, timeField, nil}, "endtimeunixnano": {8, timeField, nil},
-	"attributes": {9, repeated, keyValue},
+	"attributes": {9, repeated, keyValue}, "droppedattributescount": {10, intField, nil},
 	"events": {11, repeated, message{
 		"timeunixnano": {1, timeField, nil}, "name": {2, textField, nil}, "attributes": {3, repeated, keyValue},
 	}},

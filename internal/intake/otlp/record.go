@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
 
 	"github.com/zeebo/xxh3"
 
@@ -16,7 +17,7 @@ import (
 func (d *decoder) readSpan(message []byte, r *evidence.Record) error {
 	r.Kind, d.attrs = evidence.Span, d.attrs[:0]
 	var trace, id, parent []byte
-	var start, end, harmless uint64
+	var start, end, dropped, harmless uint64
 	var links [][]byte
 	f := fields{rest: message}
 	for f.next() {
@@ -42,6 +43,8 @@ func (d *decoder) readSpan(message []byte, r *evidence.Record) error {
 			if d.attrs, isHarmless = d.appendSpanAttr(d.attrs, &f); isHarmless {
 				harmless |= 1 << (len(d.attrs) - 1)
 			}
+		case 10<<3 | varint:
+			dropped = f.number
 		case 11<<3 | sized:
 			f.check(d.readEvent(f.bytes, r))
 		case 13<<3 | sized:
@@ -67,6 +70,9 @@ func (d *decoder) readSpan(message []byte, r *evidence.Record) error {
 		return fmt.Errorf("span %.80q: %w", scrub.Text(r.Name), f.err)
 	}
 	d.keepLink(links, r.Trace)
+	if dropped > 0 {
+		d.attrs.Set(evidence.DroppedAttributes, strconv.FormatUint(dropped, 10))
+	}
 	// A clock that was set back during the span must not give a negative duration.
 	r.Start, r.End, r.Attrs = int64(start), int64(max(start, end)), d.keep(d.attrs)
 	if restoreIdentity(r); len(r.Attrs) != len(d.attrs) || r.Kind != evidence.Span {

@@ -46,7 +46,8 @@ class Sender(ABC):
 def instrument(module: str) -> None:
     found = vars(importlib.import_module(module))
     name = next(n for n in found if n.endswith("Instrumentor") and n != "BaseInstrumentor")
-    found[name]().instrument()
+    # Some refuse a newer SDK by its version alone.
+    found[name]().instrument(skip_dep_check=True)
 
 
 def upstream(name: str) -> str:

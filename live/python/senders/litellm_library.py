@@ -12,7 +12,6 @@ from senders import Job, Sender, chat
 SETTINGS = {
     "default": {},
     "own-span": {"USE_OTEL_LITELLM_REQUEST_SPAN": "true"},
-    "v2": {"LITELLM_OTEL_V2": "true"},
 }
 
 
