@@ -16,7 +16,8 @@ const REQUEST_HEADERS = [
 ];
 const RESPONSE_HEADERS = [
   "retry-after", "retry-after-ms", "x-should-retry", "x-request-id", "request-id", "x-generation-id", "x-amzn-requestid",
-  "x-amzn-errortype", "apim-request-id", "x-litellm-call-id", "x-litellm-attempted-retries", "x-litellm-attempted-fallbacks",
+  "x-amzn-errortype", "apim-request-id", "x-litellm-call-id", "x-litellm-model-name",
+  "x-litellm-attempted-retries", "x-litellm-attempted-fallbacks",
 ];
 /** Any other parameter may be a credential, whatever its name. */
 const HARMLESS_PARAMETER = /^(alt|api-version|beta)=/;
