@@ -95,7 +95,8 @@ function readPrompt(path, body) {
     // It is a stream, or compressed.
   }
   const model = typeof request?.model === "string" ? request.model : undefined;
-  if (!MODEL_PATH.test(path) && !model && !request?.prompt?.id) return undefined;
+  const isModel = MODEL_PATH.test(path) || (request ? model || request.prompt?.id : /\/v1\/(messages|responses|embeddings)$/.test(path) && !body);
+  if (!isModel) return undefined;
   /** @type {Prompt} */
   const prompt = { operation: /embed[^/]*\/?$/i.test(path) ? "embeddings" : "chat", model, results: [] };
   if (!request) return prompt;
