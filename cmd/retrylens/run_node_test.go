@@ -47,9 +47,9 @@ func TestNodeSeesNoDifference(t *testing.T) {
 	}
 }
 
-// lineOf finds the line of agents.mjs that ends with a comment.
-func lineOf(t *testing.T, comment string) int {
-	source, err := os.ReadFile("testdata/node/agents.mjs")
+// lineOf finds the line of a program that ends with a comment.
+func lineOf(t *testing.T, program, comment string) int {
+	source, err := os.ReadFile("testdata/node/" + program)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,7 +60,7 @@ func TestNodeKeepsAgentsApartAndNamesTheirLoops(t *testing.T) {
 	t.Parallel()
 	result := underRun(t, []string{"PROVIDER=" + startProvider(t)}, "--fail-on", "nested-retries", "node", "agents.mjs")
 	layer := func(tries int, comment, function string) run.Layer {
-		code := &run.Code{File: "agents.mjs", Line: lineOf(t, comment), Function: function}
+		code := &run.Code{File: "agents.mjs", Line: lineOf(t, "agents.mjs", comment), Function: function}
 		return run.Layer{Name: run.AppLayer, Code: code, TriesIn: tries, TriesOut: 3 * tries, Factor: 3}
 	}
 	want := [][]run.Layer{{layer(1, "outer", "stubbornly"), layer(3, "inner", "patiently")}, {layer(1, "tool", "getOrder")}, nil}
@@ -73,9 +73,22 @@ func TestNodeKeepsAgentsApartAndNamesTheirLoops(t *testing.T) {
 			t.Fatalf("a run that %s: %s", r.Outcome, diff)
 		}
 	}
-	fix := fmt.Sprintf("Switch off those of the application's loop at agents.mjs:%d in patiently.", lineOf(t, "inner"))
+	fix := fmt.Sprintf("Switch off those of the application's loop at agents.mjs:%d in patiently.", lineOf(t, "agents.mjs", "inner"))
 	if len(result.Runs) != 20 || result.state != "exit status 1" || !strings.Contains(strings.Join(strings.Fields(result.stderr), " "), fix) {
 		t.Errorf("%d runs and %s:\n%s", len(result.Runs), result.state, result.stderr)
+	}
+}
+
+func TestNodeNamesTheLinesOfAPassAndALoop(t *testing.T) {
+	t.Parallel()
+	result := underRun(t, []string{"PROVIDER=" + startProvider(t)}, "node", "wasteful.mjs")
+	for _, want := range []string{
+		fmt.Sprintf("the application's loop at wasteful.mjs:%d in job started the work over once", lineOf(t, "wasteful.mjs", "pass")),
+		fmt.Sprintf("set a budget on waste. The call is made at wasteful.mjs:%d in agent.", lineOf(t, "wasteful.mjs", "turn")),
+	} {
+		if !strings.Contains(strings.Join(strings.Fields(result.stderr), " "), want) {
+			t.Errorf("no %q in:\n%s", want, result.stderr)
+		}
 	}
 }
 

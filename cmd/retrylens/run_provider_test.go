@@ -81,6 +81,15 @@ func (p *scriptedProvider) answer(w http.ResponseWriter, r *http.Request) {
 		} else {
 			whole(w, "ends-"+user, text)
 		}
+	case "searcher":
+		switch n := p.count(model, 1); {
+		case n == 3:
+			http.Error(w, `{"error":{"message":"overloaded"}}`, http.StatusServiceUnavailable)
+		case n < 10:
+			whole(w, fmt.Sprint(n), fmt.Sprintf(`{"role":"assistant","tool_calls":[{"id":"call_%d","function":{"name":"search","arguments":"{}"}}]}`, n))
+		default:
+			whole(w, fmt.Sprint(n), text)
+		}
 	case "stream":
 		begin()
 		_, _ = io.WriteString(w, `data: {"choices":[{"finish_reason":"stop"}],`+scriptedUsage+"}\n\ndata: [DONE]\n\n")

@@ -2,8 +2,10 @@ package audit
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/retrylens/retrylens/internal/audit/dialect"
+	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -47,10 +49,15 @@ func (u *unit) caller(stack dialect.Stack) *run.Code {
 // code is where the user's own code made a try.
 func (t *try) code() *run.Code {
 	u := t.unit
-	if len(u.exchanges) > 0 && u.Role == dialect.Tool {
-		return u.caller(cmp.Or(t.exchange, u.exchanges[0]).stack())
+	stack := u.stack()
+	switch {
+	case u.Role != dialect.Tool:
+	case len(u.exchanges) > 0:
+		stack = cmp.Or(t.exchange, u.exchanges[0]).stack()
+	case stack == nil && u.turn != nil:
+		stack = u.turn.stack() // Only the model's traffic shows the tool, so the loop that ran it is the nearest.
 	}
-	return u.caller(u.stack())
+	return u.caller(stack)
 }
 
 // nameLayers overrules the trace's shape wherever stacks show who retried: the innermost invocation that two tries share.
@@ -136,14 +143,16 @@ func (u *unit) siteOf(stack dialect.Stack, at int) site {
 
 // whoStartedOver names the code that began a job anew with next, where the stacks show it.
 func whoStartedOver(first, next *unit, by dialect.Retrier) (dialect.Retrier, *run.Code) {
+	// Node's hooks know which invocations go on only from the try that failed.
+	last := first.thread.units[len(first.thread.units)-1]
+	before, after := slices.Concat(first.stack(), last.stack()), next.stack()
 	// Where each pass is a framework's invocation, its caller is on the stack of that.
-	before, after := first.stack(), next.stack()
-	if _, was, is := fork(first.leaf, next.leaf); was.Hook != "" && is.Hook != "" {
+	if _, was, is := fork(first.leaf, next.leaf); was.Hook == evidence.HookRun && is.Hook == evidence.HookRun {
 		before, after = dialect.ReadStack(was.record), dialect.ReadStack(is.record)
 	}
 	at := sharedFrame(first, next, before, after)
 	if at < 0 || by.Layer == run.QueueLayer {
-		return by, next.caller(after)
+		return by, nil
 	}
 	return after.Retrier(at), next.caller(after[:at+1])
 }

@@ -4,7 +4,7 @@
 const { safely } = require("./exporter.js");
 const { wrapFetch } = require("./fetch.js");
 const { hookAWS } = require("./http.js");
-const { toolCall, invocation, together } = require("./scope.js");
+const { toolCall, invocation, job, together } = require("./scope.js");
 const { standIn, wrapMethod } = require("./wrap.js");
 
 /**
@@ -114,6 +114,14 @@ const targets = [
   { file: /^openai\/resources\/responses\/responses\.m?js$/, patches: { Responses: streamHelper } },
   { file: /^@anthropic-ai\/sdk\/resources\/messages\/messages\.m?js$/, patches: { Messages: streamHelper } },
   { file: /^@modelcontextprotocol\/(sdk\/dist\/(esm|cjs)\/client\/index\.js|client\/dist\/index\.[cm]js)$/, patches: { Client: mcpClient } },
+  {
+    file: /^bullmq\/dist\/(cjs|esm)\/classes\/worker\.js$/,
+    patches: {
+      // BullMQ numbers the jobs of each queue from 1.
+      Worker: (Worker) => wrapMethod(Worker.prototype, "callProcessJob", (process, [given]) =>
+        job(() => ({ queue: "bullmq", name: given.name, id: `${given.queueName}/${given.id}`, delivery: given.attemptsStarted }), process)),
+    },
+  },
   { file: /^@smithy\/node-http-handler\/dist-cjs\/(index|node-http2-handler)\.js$/, patches: { NodeHttp2Handler: hookAWS } },
   {
     file: /^undici\/index\.js$/,

@@ -231,6 +231,27 @@ function invocation(describe, work) {
 }
 
 /**
+ * Reports one delivery of a queue's job. The id is the one that its deliveries share.
+ * @template T
+ * @param {() => {queue: string, name: string, id: string, delivery: number}} describe
+ * @param {() => T} work
+ */
+function job(describe, work) {
+  return enter(() => {
+    const { queue, name, id, delivery } = describe();
+    return openRun(name, {
+      "retrylens.run.source": "queue", "retrylens.task.id": id, "retrylens.delivery": delivery, "messaging.system": queue, "messaging.message.id": id,
+    }, ownPlace());
+  }, work);
+}
+
+/** Says where a run goes that is one by itself: in the user's trace if there is one, and else in a new one. */
+function ownPlace() {
+  const place = userSpan() ? locate() : { scope: scopes.getStore() };
+  return { ...place, run: place.run ?? new Run() };
+}
+
+/**
  * Keeps the callers of work, and its requests in one run, where its end cannot be seen or it is no run by itself.
  * @template T
  * @param {() => T} work
@@ -255,8 +276,7 @@ function explicitRun(name, { task, labels: given }, work) {
     /** @type {Attributes} */
     const labels = { "retrylens.task.id": task };
     for (const [key, value] of Object.entries(given ?? {})) labels[`retrylens.label.${key}`] = String(value);
-    const place = userSpan() ? locate() : { scope: scopes.getStore() };
-    const opened = openRun(String(name), { "retrylens.run.source": "explicit", ...labels }, { ...place, run: place.run ?? new Run() });
+    const opened = openRun(String(name), { "retrylens.run.source": "explicit", ...labels }, ownPlace());
     opened.scope.labels = labels;
     return opened;
   }, work);
@@ -264,4 +284,4 @@ function explicitRun(name, { task, labels: given }, work) {
   return process.env.AWS_LAMBDA_FUNCTION_NAME && result?.constructor === Promise ? /** @type {T} */ (result.finally(exporter.flush)) : result;
 }
 
-module.exports = { locate, framesIn, toolCall, invocation, together, explicitRun };
+module.exports = { locate, framesIn, toolCall, invocation, job, together, explicitRun };
