@@ -113,7 +113,9 @@ func troubledTrace(name, detail string) []evidence.Record {
 	for i := range records {
 		r := &records[i]
 		r.Start, r.End = r.Start+shift, r.End+shift
-		r.Origin = evidence.Origin{Service: name, Instance: name, Language: name, Scope: name, ScopeVersion: name, Resource: evidence.Attrs{{Key: name, Value: detail}}}
+		r.Origin = evidence.Origin{Service: name, Instance: name, Language: name, Scope: name, ScopeVersion: name, Resource: evidence.Attrs{
+			{Key: name, Value: detail}, {Key: "service.version", Value: name}, {Key: "retrylens.label.tenant", Value: name},
+		}}
 		for e := range r.Events {
 			r.Events[e].Time += shift
 		}
@@ -155,6 +157,7 @@ func fill(server *apptest.Server, api *visitor, name, detail string) *inbox {
 	id := gjson.Get(api.must(200, "GET", "/api/v1/cases", "").text, "cases.0.id").String()
 	api.must(200, "POST", "/api/v1/cases/"+id+"/decisions", toJSON(object{"state": "open", "note": name}))
 	api.must(200, "POST", "/api/v1/mutes", toJSON(object{"rule": "no-backoff", "service": name, "target": name, "reason": name}))
+	api.must(201, "POST", "/api/v1/fixes", toJSON(object{"rule": "unknown-write", "service": name, "target": name, "note": name}))
 	api.must(200, "PUT", "/api/v1/tools/"+url.PathEscape(name),
 		toJSON(object{"effect": "write", "read_back": name + "1", "compensation": name + "2", "reference": name, "rejections": []string{name + "3"}}))
 

@@ -65,6 +65,7 @@ func (s *server) route(e *echo.Echo) {
 	e.GET("/api/v1/fixes", s.apiFixes)
 	e.POST("/api/v1/fixes", s.markFixed)
 	e.DELETE("/api/v1/fixes/:id", s.unmarkFixed)
+	e.POST("/api/v1/erasures", s.apiErase)
 	e.GET("/api/v1/findings", s.apiFindings)
 	e.GET("/api/v1/mutes", s.apiMutes)
 	e.POST("/api/v1/mutes", s.apiMute)

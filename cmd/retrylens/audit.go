@@ -16,6 +16,7 @@ import (
 	"github.com/retrylens/retrylens/internal/config"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/intake/scrub"
 	"github.com/retrylens/retrylens/internal/report"
 	"github.com/retrylens/retrylens/internal/run"
 )
@@ -25,17 +26,39 @@ type auditCommand struct {
 	JSON      bool   `help:"Print the totals and every run as JSON."`
 	Config    string `placeholder:"FILE" help:"YAML file with prices, the tool table and budgets."`
 
-	MaxRetries *int     `group:"Gate" placeholder:"N" help:"Exit 1 if a run has more retries, the model's repeats and corrections included."`
-	FailOn     []string `group:"Gate" placeholder:"RULE" help:"Exit 1 if a run has a finding of one of these rules."`
+	MaxRetries   *int     `group:"Gate" placeholder:"N" help:"Exit 1 if a run has more retries, the model's repeats and corrections included."`
+	FailOn       []string `group:"Gate" placeholder:"RULE" help:"Exit 1 if a run has a finding of one of these rules."`
+	baselineFlag `embed:"" group:"Gate"`
+}
+
+type baselineFlag struct {
+	Baseline string `placeholder:"FILE" predictor:"file" help:"An earlier JSON report. Fail only on what is new or worse; alone, on any such finding."`
+}
+
+// readBaseline returns nil when the flag is not set.
+func (f baselineFlag) readBaseline() (*report.Baseline, error) {
+	if f.Baseline == "" {
+		return nil, nil
+	}
+	file, err := os.Open(f.Baseline)
+	if err != nil {
+		return nil, fmt.Errorf("--baseline: %w", err)
+	}
+	defer file.Close()
+	baseline, err := report.ReadBaseline(file)
+	if err != nil {
+		return nil, fmt.Errorf("--baseline %s: %w", f.Baseline, err)
+	}
+	return baseline, nil
 }
 
 func (c *auditCommand) Run(ctx context.Context) error {
-	offline, err := newOfflineAudit(c.Config, c.MaxRetries, c.FailOn)
+	offline, err := newOfflineAudit(c.Config, c.MaxRetries, c.FailOn, c.baselineFlag)
 	if err != nil {
 		return err
 	}
 	var all []evidence.Record
-	_, err = c.read(ctx, ingest.Files{}, func(records []evidence.Record) error {
+	_, err = c.read(ctx, ingest.Files{Keep: offline.keep}, func(records []evidence.Record) error {
 		all = append(all, records...)
 		return nil
 	})
@@ -60,20 +83,26 @@ func (c *auditCommand) Run(ctx context.Context) error {
 type offlineAudit struct {
 	settings audit.Settings
 	budgets  []budget.Budget
+	keep     scrub.Keep
 	// gate is nil when no condition was set.
 	gate *report.Gate
 }
 
-func newOfflineAudit(configFile string, maxRetries *int, failOn []string) (*offlineAudit, error) {
+func newOfflineAudit(configFile string, maxRetries *int, failOn []string, earlier baselineFlag) (*offlineAudit, error) {
 	declared, err := config.Load(configFile)
 	if err != nil {
 		return nil, badInput{err}
 	}
+	baseline, err := earlier.readBaseline()
+	if err != nil {
+		return nil, badInput{err}
+	}
 	offline := &offlineAudit{
+		keep:     declared.KeepAttributes,
 		settings: audit.Settings{Prices: price.New(declared.Prices), Tools: declared.Tools, Naming: declared.Naming},
 		budgets:  alert.Budgets(declared.Triggers),
 	}
-	if offline.gate, err = report.NewGate(maxRetries, failOn, offline.budgets); err != nil {
+	if offline.gate, err = report.NewGate(maxRetries, failOn, offline.budgets, baseline); err != nil {
 		return nil, badInput{err}
 	}
 	for _, t := range declared.Triggers {

@@ -55,6 +55,10 @@ func (*reauditCommand) Help() string {
 	return examples("retrylens reaudit", "retrylens reaudit --config retrylens.yaml")
 }
 
+func (*eraseCommand) Help() string {
+	return examples("retrylens erase --user cust-1042", "retrylens erase --user cust-1042 --yes")
+}
+
 func (*billCommand) Help() string {
 	return examples("retrylens bill show --json usage.csv", "retrylens bill import usage.csv cost.csv", "retrylens bill list")
 }

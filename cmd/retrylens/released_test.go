@@ -7,6 +7,7 @@ import (
 	"flag"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/zstd"
@@ -47,8 +49,12 @@ func TestTheDataOfEveryReleaseOpensWhole(t *testing.T) {
 		t.Run(filepath.Base(folder)+"/data folder", func(t *testing.T) {
 			i := install(t)
 			i.must(exec.Command("tar", "-xzf", filepath.Join(folder, "data.tar.gz"), "-C", i.dir).Run())
+			i.killWhileMigrating()
 			i.serve(keepLong...)
 			defer i.stop()
+			i.expectAnswers(folder)
+
+			i.eventually("old runs have their scope", func() bool { return i.unscopedRuns("") == 0 })
 			i.expectAnswers(folder)
 
 			// The old channel's address was kept too, though no page shows it.
@@ -73,6 +79,30 @@ func TestTheDataOfEveryReleaseOpensWhole(t *testing.T) {
 			i.expectAnswers(folder)
 		})
 	}
+}
+
+// killWhileMigrating starts serve, and kills it at its first change to the definition of the runs.
+func (i *installation) killWhileMigrating() {
+	definitions, _ := filepath.Glob(filepath.Join(i.dir, "data/data/store/*/*/runs.sql"))
+	released, err := os.ReadFile(definitions[0])
+	i.must(err)
+	server := i.command(append([]string{"serve"}, keepLong...)...)
+	i.must(server.Start())
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+		if now, _ := os.ReadFile(definitions[0]); !bytes.Equal(now, released) {
+			break
+		}
+	}
+	i.must(server.Process.Kill())
+	_ = server.Wait() // It was killed.
+}
+
+func (i *installation) unscopedRuns(dsn string) int {
+	s := i.database(dsn)
+	defer s.Close()
+	rows, err := s.UnscopedRuns(i.t.Context(), math.MaxUint32)
+	i.must(err)
+	return len(rows)
 }
 
 func (i *installation) expectAnswers(folder string) {

@@ -10,13 +10,14 @@ import (
 )
 
 type runCommand struct {
-	Server      string   `placeholder:"URL" help:"Send the records to this server's OTLP/HTTP port as they happen, and print no audit."`
-	IngestToken string   `placeholder:"TOKEN" help:"The server's ingest token."`
-	Service     string   `placeholder:"NAME" help:"The service's name. The default is OTEL_SERVICE_NAME, else the name of this folder."`
-	Tap         []string `placeholder:"NAME=URL" help:"For other languages: start a private tap in front of this URL, and set NAME_BASE_URL. Repeatable."`
-	Config      string   `placeholder:"FILE" help:"YAML file with prices, the tool table and budgets."`
-	Report      string   `placeholder:"FILE" help:"Write the JSON of audit --json to this file."`
-	FailOn      []string `placeholder:"RULE" help:"Exit 1 if the command succeeded and a run has a finding of one of these rules."`
+	Server       string   `placeholder:"URL" help:"Send the records to this server's OTLP/HTTP port as they happen, and print no audit."`
+	IngestToken  string   `placeholder:"TOKEN" help:"The server's ingest token."`
+	Service      string   `placeholder:"NAME" help:"The service's name. The default is OTEL_SERVICE_NAME, else the name of this folder."`
+	Tap          []string `placeholder:"NAME=URL" help:"For other languages: start a private tap in front of this URL, and set NAME_BASE_URL. Repeatable."`
+	Config       string   `placeholder:"FILE" help:"YAML file with prices, the tool table and budgets."`
+	Report       string   `placeholder:"FILE" help:"Write the JSON of audit --json to this file."`
+	FailOn       []string `placeholder:"RULE" help:"Exit 1 if the command succeeded and a run has a finding of one of these rules."`
+	baselineFlag `embed:""`
 
 	Command []string `arg:"" passthrough:"partial" predictor:"file" help:"The command and its arguments."`
 }
@@ -29,7 +30,7 @@ func (c *runCommand) Run() error {
 	if len(c.Command) == 0 {
 		return badInput{errors.New("name the command to run, as in: retrylens run -- python agent.py")}
 	}
-	offline, err := newOfflineAudit(c.Config, nil, c.FailOn)
+	offline, err := newOfflineAudit(c.Config, nil, c.FailOn, c.baselineFlag)
 	if err != nil {
 		return err
 	}

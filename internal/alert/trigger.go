@@ -231,6 +231,11 @@ func checkScope(s scope.Scope) error {
 	if key, problem := s.Check(); problem != "" {
 		return Invalidf(key, "%s", problem)
 	}
+	for key, value := range s.All() {
+		if err := oneLine(key, value); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

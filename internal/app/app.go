@@ -52,6 +52,7 @@ var serving = []feature{
 	(*App).leaveStandby,
 	(*App).startPages,
 	(*App).startAlerts,
+	(*App).scopeOldRuns,
 	(*App).shareDatabase,
 }
 

@@ -43,7 +43,7 @@ type OptionError struct{ error }
 
 // Run returns when the command has ended. An error means that it never started.
 func Run(options Options) (*Result, error) {
-	s := &session{options: options, open: openSpans{}, unsent: map[evidence.SpanID]int{}, blind: map[string]bool{}}
+	s := &session{options: options, open: openSpans{}, unsent: map[evidence.SpanID]int{}, blind: map[string]bool{}, commit: findCommit()}
 	var err error
 	if s.forwarder, err = newForwarder(options); err != nil {
 		return nil, OptionError{err}

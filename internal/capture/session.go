@@ -22,6 +22,7 @@ type session struct {
 	secretPath string
 	forwarder  *forwarder
 	tap        *privateTap
+	commit     func() string
 
 	mu         sync.Mutex
 	open       openSpans
@@ -35,6 +36,7 @@ type session struct {
 
 // accept takes a scrubbed record that will not change any more.
 func (s *session) accept(record evidence.Record) {
+	nameCommit(&record, s.commit())
 	s.forwarder.add(record)
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -20,6 +20,7 @@ var errNoRuns = errors.New("the files hold no model or tool call, so there is no
 type Gate struct {
 	maxRetries *budget.Budget
 	failOn     []string
+	baseline   *Baseline
 }
 
 // Breach is one condition that one run did not meet. The JSON names are those of audit --json.
@@ -31,11 +32,13 @@ type Breach struct {
 }
 
 // NewGate returns nil when there is no condition. A rule that could never fire is an error.
-func NewGate(maxRetries *int, failOn []string, budgets []budget.Budget) (*Gate, error) {
-	if maxRetries == nil && len(failOn) == 0 {
+// A baseline with no other condition checks every rule.
+func NewGate(maxRetries *int, failOn []string, budgets []budget.Budget, baseline *Baseline) (*Gate, error) {
+	unconditional := maxRetries == nil && len(failOn) == 0
+	if unconditional && baseline == nil {
 		return nil, nil
 	}
-	g := &Gate{}
+	g := &Gate{baseline: baseline}
 	if maxRetries != nil {
 		if *maxRetries < 0 {
 			return nil, errors.New("--max-retries must be 0 or more")
@@ -45,6 +48,9 @@ func NewGate(maxRetries *int, failOn []string, budgets []budget.Budget) (*Gate, 
 	var ids []string
 	for _, known := range rule.All {
 		ids = append(ids, known.ID)
+	}
+	if unconditional {
+		failOn = ids
 	}
 	for _, id := range failOn {
 		id = strings.ToLower(strings.TrimSpace(id))
@@ -69,13 +75,17 @@ func (g *Gate) Check(runs []*run.Run) ([]Breach, error) {
 	breaches := []Breach{}
 	if b := g.maxRetries; b != nil {
 		for _, over := range b.Breaches(runs, nil) {
-			breaches = append(breaches, Breach{over.Run.ID, "max-retries", b.Excess(over.Spent) + ". " + b.MainCause(over.Run).Text})
+			if !g.baseline.allowsRetries(over.Run, over.Spent.Retries) {
+				breaches = append(breaches, Breach{over.Run.ID, "max-retries", b.Excess(over.Spent) + ". " + b.MainCause(over.Run).Text})
+			}
 		}
 	}
+	loads := loadsOf(runs)
 	for _, r := range runs {
 		for _, found := range r.Findings {
-			if slices.Contains(g.failOn, found.Rule) {
-				breaches = append(breaches, Breach{r.ID, found.Rule, found.Message})
+			topic := found.Topic(r.Service)
+			if prefix, passes := g.baseline.judge(topic, loads[topic]); !passes && slices.Contains(g.failOn, found.Rule) {
+				breaches = append(breaches, Breach{r.ID, found.Rule, prefix + found.Message})
 			}
 		}
 	}

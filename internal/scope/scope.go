@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -151,15 +150,11 @@ func (s Scope) Check() (key, problem string) {
 		switch {
 		case labels > MostLabels:
 			return "labels", fmt.Sprintf("there can be at most %d", MostLabels)
-		case name == "" || !isLine(name) || utf8.RuneCountInString(name) > LongestLabelName:
-			return "labels", fmt.Sprintf("a name must be one line of 1 to %d characters", LongestLabelName)
-		case !isLine(value) || len(value) > longestValue:
-			return key, fmt.Sprintf("it must be one line of at most %d bytes", longestValue)
+		case name == "" || utf8.RuneCountInString(name) > LongestLabelName:
+			return "labels", fmt.Sprintf("a name must have 1 to %d characters", LongestLabelName)
+		case len(value) > longestValue:
+			return key, fmt.Sprintf("the value is longer than %d bytes", longestValue)
 		}
 	}
 	return "", ""
-}
-
-func isLine(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"strings"
 
 	"github.com/retrylens/retrylens/internal/scope"
@@ -68,3 +69,12 @@ func (read ScopeReader) In(s scope.Scope) (condition string, args []any) {
 
 // RunsIn returns the condition, with its arguments, that a row of runs lies in a scope.
 func RunsIn(s scope.Scope) (string, []any) { return ScopeReader(RunScope).In(s) }
+
+// UnscopedRuns returns some rows that are from before there were scopes and may still have their
+// evidence, the newest first. Writing them back takes them off this list.
+func (s *Store) UnscopedRuns(ctx context.Context, upToAnchor uint32) ([]Row, error) {
+	const most = 200
+	return s.Runs(ctx, `(anchor, id) IN (SELECT anchor, id FROM runs FINAL
+		WHERE NOT scoped AND set_aside = '' AND anchor <= toDateTime(?) AND arrived >= (SELECT min(arrived) FROM evidence)
+		ORDER BY anchor DESC LIMIT ?)`, upToAnchor, most)
+}

@@ -5,16 +5,17 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // common is OpenTelemetry's conventions that are not about models, and names that many applications choose.
 var common = sender{
 	names: names{
-		Text: {
+		Text: append(scope.Attributes(),
 			"event.name", "exception.message", "exception.type", "error.type", "error.message", "url.full", "url.path", "http.url", "http.target",
 			"http.route", "http.response.header.retry-after", "http.response.header.retry_after",
-			"service.name", "service.instance.id", "service.version", "host.name", "user.id", "enduser.id", "session.id",
-		},
+			"service.name", "service.instance.id", "host.name", "session.id",
+		),
 		// A command line can hold any credential under any flag, and a stack trace quotes source code.
 		Bulk:   {"process.command_args", "process.command_line", "exception.stacktrace", "http.request.body.content", "http.response.body.content"},
 		Prompt: {"prompt"},
