@@ -48,25 +48,29 @@ func (s *Store) PlanErasure(ctx context.Context, user string) (*Erasure, error) 
 	return e, nil
 }
 
-// A removal is a mutation, in which each ? stands for some ids.
-type removal struct{ table, change string }
+// A removal is a mutation. Each ? in it stands for some ids, but for a first that takes the patch.
+type removal struct{ table, change, patch string }
 
-var decisionRemoval = removal{"case_decisions", `UPDATE note = '' WHERE case_id IN (?)`}
+var decisionRemoval = removal{table: "case_decisions", change: `UPDATE note = '' WHERE case_id IN (?)`}
 
 // traceRemovals end with the rows by which PlanErasure finds the others, so that an erasure that was cut short can be repeated.
 var traceRemovals = []removal{
-	{"evidence", `DELETE WHERE lower(hex(trace)) IN (?)`},
-	{"pieces", `DELETE WHERE lower(hex(trace)) IN (?)`},
-	{"summaries", `DELETE WHERE lower(hex(run)) IN (?)`},
-	{"tap_requests", `DELETE WHERE lower(hex(home)) IN (?) OR lower(hex(run)) IN (?)`},
-	{"messages", `DELETE WHERE arrayExists(alert -> JSONExtractString(alert, 'run_id') IN (?), JSONExtractArrayRaw(body, 'notice', 'alerts'))`},
-	// An alert's row keeps its subject from alerting anew.
-	{"alerts", `UPDATE body = JSONMergePatch(body, '{"user":null,"labels":null,"task":null,"cause":null,"summary":"Its run was erased."}')
-		WHERE JSONExtractString(body, 'run_id') IN (?)`},
-	{"cases", `UPDATE reference = '', task = '', record = JSONMergePatch(record, '{"user":null,"tags":{"labels":null},"task":null,"run_name":"",` +
-		`"arguments":null,"arguments_hash":null,"reference":null,"agent_handoff":null,"done":null,"failed":null,"also_unknown":null}')
-		WHERE run_id IN (?)`},
-	{"runs", `DELETE WHERE id IN (?)`},
+	{table: "evidence", change: `DELETE WHERE lower(hex(trace)) IN (?)`},
+	{table: "pieces", change: `DELETE WHERE lower(hex(trace)) IN (?)`},
+	{table: "summaries", change: `DELETE WHERE lower(hex(run)) IN (?)`},
+	{table: "tap_requests", change: `DELETE WHERE lower(hex(home)) IN (?) OR lower(hex(run)) IN (?)`},
+	{table: "messages", change: `DELETE WHERE arrayExists(alert -> JSONExtractString(alert, 'run_id') IN (?), JSONExtractArrayRaw(body, 'notice', 'alerts'))`},
+	{
+		// An alert's row stays, as it keeps its subject from alerting anew.
+		table: "alerts", change: `UPDATE body = JSONMergePatch(body, ?) WHERE JSONExtractString(body, 'run_id') IN (?)`,
+		patch: `{"user":null,"labels":null,"task":null,"cause":null,"summary":"Its run was erased."}`,
+	},
+	{
+		table: "cases", change: `UPDATE reference = '', task = '', record = JSONMergePatch(record, ?) WHERE run_id IN (?)`,
+		patch: `{"user":null,"tags":{"labels":null},"task":null,"run_name":"","arguments":null,"arguments_hash":null,"reference":null,` +
+			`"agent_handoff":null,"done":null,"failed":null,"also_unknown":null}`,
+	},
+	{table: "runs", change: `DELETE WHERE id IN (?)`},
 }
 
 // Erase removes what was planned, and waits until ClickHouse has deleted the files that held it.
@@ -95,6 +99,9 @@ func (n *node) remove(ctx context.Context, db *sql.DB, r removal, ids []string) 
 	const idsPerMutation = 100_000
 	for some := range slices.Chunk(ids, idsPerMutation) {
 		args := slices.Repeat([]any{some}, strings.Count(r.change, "?"))
+		if r.patch != "" {
+			args[0] = r.patch
+		}
 		if _, err := db.ExecContext(ctx, "ALTER TABLE "+n.local(r.table)+" "+r.change, args...); err != nil {
 			return fmt.Errorf("erase from %s: %w", r.table, err)
 		}
