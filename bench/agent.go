@@ -9,6 +9,7 @@ import (
 
 const (
 	processes = 8
+	users     = 100_000
 	base62    = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 )
 
@@ -55,7 +56,7 @@ func (a *agent) run() {
 	if a.workload.oneRun {
 		turns = a.workload.spans / 4
 	}
-	attrs := []attr{{"gen_ai.operation.name", "invoke_agent"}, {"gen_ai.agent.name", "assistant"}, {"user.id", fmt.Sprint("user-", a.IntN(5000))}}
+	attrs := []attr{{"gen_ai.operation.name", "invoke_agent"}, {"gen_ai.agent.name", "assistant"}, {"user.id", fmt.Sprint("user-", a.IntN(users))}}
 	if a.IntN(5) == 0 {
 		attrs = append(attrs, attr{"gen_ai.conversation.id", fmt.Sprint("thread-", a.workload.seed, "-", a.ledger.Runs/20)})
 	}

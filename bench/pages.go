@@ -49,7 +49,8 @@ func (b *bench) pages(ctx context.Context) error {
 		err := s.timePages(ctx, "/", "/runs", "/runs/"+id, "/runs?q="+id, "/findings", "/breakers", "/cases", "/tools", "/bills", "/alerts", "/setup",
 			"/bills/compare", "/what-if",
 			"/?range=all", "/runs?range=all", "/runs?range=all&tool=get_order&has=retries&sort=cost", "/findings?range=all", "/tools?range=all",
-			"/breakers?range=all", "/setup?range=all")
+			"/breakers?range=all", "/setup?range=all",
+			"/costs?range=30d", "/costs?range=30d&by=user", "/costs?range=30d&by=model", "/releases")
 		if err != nil {
 			return err
 		}

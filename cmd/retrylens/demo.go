@@ -168,6 +168,8 @@ func play(ctx context.Context, agents *demo.Demo, a *app.App) {
 	fmt.Printf("  A model in a loop      %s/runs/%s\n", pages, first.Loop)
 	fmt.Printf("  A job refunded twice   %s/tasks/%s\n", pages, first.Redelivered)
 	fmt.Printf("  What to change         %s/findings\n", pages)
+	fmt.Printf("  Where the money goes   %s/costs?range=7d\n", pages)
+	fmt.Printf("  A release that helped  %s/releases/compare?service=%s&a=%s&b=%s\n", pages, demo.ReleasedService, demo.LoopingVersion, demo.FixedVersion)
 	fmt.Printf("  Writes to settle       %s/cases\n", pages)
 	fmt.Printf("  A bill that doubled    %s/bills/compare\n", pages)
 	fmt.Printf("  Billed but not logged  %s/bills\n", pages)

@@ -28,6 +28,7 @@ type commands struct {
 	Reaudit reauditCommand `cmd:"" help:"Audit all stored runs again, with today's prices, tools and rules."`
 	Prices  pricesCommand  `cmd:"" help:"Update the price list."`
 	Bill    billCommand    `cmd:"" help:"Read, import and pull providers' bills."`
+	Erase   eraseCommand   `cmd:"" help:"Remove one user's runs, evidence and the arguments of their cases."`
 	Backup  backupCommand  `cmd:"" help:"Write the whole database to one file, whether or not serve is running."`
 	Restore restoreCommand `cmd:"" help:"Load a backup into an empty database."`
 
@@ -72,13 +73,7 @@ func execute(args []string) error {
 	context.AfterFunc(ctx, stop)
 
 	var line commands
-	parser := kong.Must(&line,
-		kong.Name("retrylens"),
-		kong.Description("retrylens shows what an LLM agent really attempted, what it cost, and what to change."),
-		kong.DefaultEnvars("RETRYLENS"),
-		kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.Vars{"version": versionLine()},
-	)
+	parser := newParser(ctx, &line)
 	kongplete.Complete(parser, kongplete.WithPredictor("file", complete.PredictFiles("*")))
 	if len(args) == 0 {
 		args = []string{"--help"}
@@ -89,6 +84,16 @@ func execute(args []string) error {
 	}
 	slog.SetDefault(line.Logs.logger())
 	return command.Run()
+}
+
+func newParser(ctx context.Context, line *commands) *kong.Kong {
+	return kong.Must(line,
+		kong.Name("retrylens"),
+		kong.Description("retrylens shows what an LLM agent really attempted, what it cost, and what to change."),
+		kong.DefaultEnvars("RETRYLENS"),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Vars{"version": versionLine()},
+	)
 }
 
 // warn writes a line to standard error. It may quote users' text.

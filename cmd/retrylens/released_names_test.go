@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -47,7 +48,7 @@ func (s surface) breaks(released surface) (found []string) {
 
 func commandsAndRoutes() surface {
 	s := surface{}
-	s.addCommand(kong.Must(&commands{}, kong.DefaultEnvars("RETRYLENS"), kong.Vars{"version": ""}).Model.Node, "retrylens")
+	s.addCommand(newParser(context.Background(), &commands{}).Model.Node, "retrylens")
 	for _, route := range web.New(web.Config{}).(*echo.Echo).Routes() {
 		if route.Method != echo.RouteNotFound {
 			s.add(route.Method, route.Path)

@@ -124,7 +124,7 @@ func TestScopesFromIngestToErasure(t *testing.T) {
 		t.Errorf("the erasure: %s", done)
 	}
 	s.await("totals", "runs", "5")
-	s.await(decided, "[state,arguments,decision.note]", `["happened"]`)
+	s.await(decided, "[state,arguments,decision.note]", `["happened",""]`)
 	for _, table := range s.strings(`SELECT groupArray(name) FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree'`) {
 		if left := s.strings(fmt.Sprintf(`SELECT groupArray(row) FROM (SELECT toString(tuple(*)) AS row FROM %s) WHERE row LIKE '%%zebracorn%%'`, table)); len(left) > 0 {
 			t.Errorf("%s holds %.500s", table, left[0])

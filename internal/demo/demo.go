@@ -29,7 +29,7 @@ type scene struct {
 
 var (
 	troubledScenes = slices.Concat(nestingScenes, waitingScenes, modelScenes, wasteScenes, resultScenes, writeScenes, breakerScenes, guardScenes, tapScenes)
-	scenes         = slices.Concat(healthyScenes, incidentScenes, troubledScenes)
+	scenes         = slices.Concat(healthyScenes, incidentScenes, []scene{loopingScene}, troubledScenes)
 )
 
 const (
@@ -100,7 +100,7 @@ func (d *Demo) Open(ctx context.Context) Highlights {
 			})
 		}
 	}
-	begin(slices.Concat(healthyScenes, slices.Repeat(incidentScenes, incidentTakes)), d.record)
+	begin(slices.Concat(healthyScenes, slices.Repeat(incidentScenes, incidentTakes), []scene{loopingScene}), d.record)
 	begin(troubledScenes, func(ctx context.Context, s scene) { d.play(ctx, s) })
 	opening, opened := context.WithCancel(ctx)
 	defer opened()

@@ -37,8 +37,9 @@ func (d *Demo) Backfill(ctx context.Context, now time.Time) error {
 		if instead := incident[t.service()]; instead != nil && bill.DayOf(at) == yesterday {
 			t = pick(instead...)
 		}
+		t, deployment := d.asItRan(t, now.Sub(at))
 		shift := at.Sub(t.start())
-		spans = append(spans, t.copySpans(shift, d.newOrder())...)
+		spans = append(spans, t.copySpans(shift, d.newOrder(), deployment)...)
 		d.accounts.enter(t.setup, shift)
 	}
 	for some := range slices.Chunk(spans, spansPerExport) {

@@ -16,6 +16,7 @@ var ToolTable = run.ToolTable{issueRefund.Name: {Deduplicates: true}, printLabel
 // service is one deployed agent.
 type service struct {
 	name, prompt  string
+	team, version string
 	model         agent.Model
 	streams       bool
 	blind         bool
@@ -54,27 +55,27 @@ var (
 	customers = []string{"cust-1042", "cust-2210", "cust-3187", "cust-4471", "cust-5029", "cust-6634", "cust-7805"}
 
 	support = service{
-		name: "support-agent", prompt: "Where is my order ORDER?",
+		name: "support-agent", team: "customer-care", version: "4.2.1", prompt: "Where is my order ORDER?",
 		model: agent.Model{Provider: "openai", Name: "gpt-4.1"}, streams: true, contextTokens: 6000, users: customers,
 		tools: []agent.Tool{getOrder, getCustomer, trackParcel, sendEmail, createTicket},
 	}
 	billing = service{
-		name: "billing-agent", prompt: "Settle the account for order ORDER.",
+		name: "billing-agent", team: "finance", version: "2.0.3", prompt: "Settle the account for order ORDER.",
 		model: agent.Model{Provider: "anthropic", Name: "claude-sonnet-4-5"}, contextTokens: 14000, users: []string{"finance-emea", "finance-us"},
 		tools: []agent.Tool{listInvoices, getRate, issueRefund, postEntry, findEntry},
 	}
 	fulfilment = service{
-		name: "fulfilment-agent", prompt: "Get order ORDER ready to ship.",
+		name: "fulfilment-agent", team: "logistics", version: FixedVersion, prompt: "Get order ORDER ready to ship.",
 		model: agent.Model{Provider: "openai", Name: "gpt-4.1-mini"}, contextTokens: 3500, users: []string{"depot-north", "depot-south", "depot-west"},
 		tools: []agent.Tool{checkStock, reserveStock, releaseStock, bookCourier, quoteShipping, askSupplier},
 	}
 	research = service{
-		name: "research-agent", prompt: "How is the desk lamp doing this quarter?",
+		name: "research-agent", team: "product", version: "0.7.0", prompt: "How is the desk lamp doing this quarter?",
 		model: agent.Model{Provider: "openai", Name: "gpt-5"}, contextTokens: 48000, users: []string{"team-pricing", "team-product"},
 		tools: []agent.Tool{searchReviews, searchArchive, getPayroll, queryWarehouse, getPrices},
 	}
 	triage = service{
-		name: "inbox-triage", prompt: "Which team should get this e-mail about ORDER?",
+		name: "inbox-triage", team: "customer-care", version: "1.1.0", prompt: "Which team should get this e-mail about ORDER?",
 		model: agent.Model{Provider: "openai", Name: "gpt-4o-mini"}, blind: true, contextTokens: 1200, users: []string{"shared-inbox"},
 	}
 

@@ -54,7 +54,7 @@ func (s *stage) setUp(of service) *setup {
 		},
 		provider:      &scripted.Provider{Latency: time.Duration(150+rand.N(300)) * time.Millisecond},
 		backend:       &scripted.Backend{Data: shopData(order), Faults: map[string]scripted.Script{}, Latency: time.Duration(15+rand.N(60)) * time.Millisecond},
-		job:           agent.Job{Prompt: of.prompt, User: pick(of.users...)},
+		job:           agent.Job{Prompt: of.prompt, User: pick(of.users...), Tenant: pick(tenants...)},
 		order:         order,
 		contextTokens: of.contextTokens*3/4 + rand.N(of.contextTokens/2),
 	}

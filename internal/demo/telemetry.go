@@ -7,11 +7,9 @@ import (
 	"net/http"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlplog/otlploghttp"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	sdklog "go.opentelemetry.io/otel/sdk/log"
-	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 )
 
@@ -52,10 +50,7 @@ func newTelemetry(ctx context.Context, otlpURL, token string, wire http.RoundTri
 		events:   map[string]*sdklog.LoggerProvider{},
 	}
 	for _, s := range services {
-		origin := resource.NewSchemaless(
-			attribute.String("service.name", s.name),
-			attribute.String("service.instance.id", s.name+"-1"),
-			attribute.String("telemetry.sdk.language", "go"))
+		origin := s.deployment("production", s.version)
 		t.traces[s.name] = sdktrace.NewTracerProvider(sdktrace.WithResource(origin),
 			sdktrace.WithSampler(sdktrace.AlwaysSample()), sdktrace.WithSpanProcessor(recorder{t.spans}))
 		t.events[s.name] = sdklog.NewLoggerProvider(sdklog.WithResource(origin), sdklog.WithProcessor(t.logs))

@@ -56,7 +56,13 @@ type Job struct {
 	Message string
 	// Afterwards is the error of the application's own last step, once the agent has answered.
 	Afterwards error
+	Tenant     string
+	// Version, if set, overrules that of the service.
+	Version string
 }
+
+// TenantAttribute holds the label that tells the shop's tenants apart.
+const TenantAttribute = "retrylens.label.tenant"
 
 // toolbox stands between the loop and the tools. An error from it ends the run.
 type toolbox interface {
@@ -99,7 +105,10 @@ func (a *Agent) invoke(ctx context.Context, job Job) (trace.TraceID, error) {
 }
 
 func (j Job) labels(more ...attribute.KeyValue) []attribute.KeyValue {
-	more = append(more, attribute.String("user.id", j.User))
+	more = append(more, attribute.String("user.id", j.User), attribute.String(TenantAttribute, j.Tenant))
+	if j.Version != "" {
+		more = append(more, attribute.String("service.version", j.Version))
+	}
 	if j.Task != "" {
 		more = append(more, attribute.String("retrylens.task.id", j.Task))
 	}
