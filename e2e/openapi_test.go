@@ -203,6 +203,11 @@ func useEachOperation(api *visitor, in *inbox) {
 	}
 	call(204, "POST", "cases/decisions", object{"state": "happened", "cases": []object{{"id": call(200, "GET", "cases", nil).Get("cases.0.id").Str}}})
 	call(200, "DELETE", "mutes?rule=no-backoff&service=refund&target=refund", nil)
+	for _, query := range []string{"service=refund&a=refund&b=refund", "a_to=2026-11-01T00:00:00Z&b_from=2026-11-01T00:00:00Z"} {
+		call(200, "GET", "releases/compare?"+query, nil)
+	}
+	call(204, "DELETE", "fixes/"+call(200, "GET", "fixes", nil).Get("fixes.0.id").Str, nil)
+	call(200, "POST", "erasures", object{"user": "refund"})
 	call(200, "DELETE", "tools/refund", nil)
 	call(200, "GET", "tools/refund", nil)
 	call(200, "POST", "bills/meters", object{"meter": "Zephyr Inp glbl Tokens", "model": "zephyr", "kind": "input"})

@@ -3,10 +3,19 @@ openapi: 3.0.3
 info:
   title: retrylens
   version: '1'
-  description: What LLM agents really attempted, what it cost, and what to change. Money is a decimal string in US dollars, and a name that ends in _ns is nanoseconds. Answers may gain fields and values.
+  description: What LLM agents really attempted, what it cost, and what to change. Money is a decimal string in US dollars, and a name that ends in _ns is nanoseconds. Answers may gain fields and values. Where a route takes a scope, the parameter label.KEY picks a label too, and the value (none) picks runs that have none. An answer names the parameters that were not understood under ignored.
   license:
     name: Apache-2.0
 security: [{token: []}, {}]
+x-tags: &tags
+  environment: {type: string}
+  version: {type: string}
+  team: {type: string}
+  labels: {type: object, additionalProperties: {type: string}}
+x-scope: &scope
+  <<: *tags
+  service: {type: string}
+  user: {type: string}
 paths:
   /api/v1/totals:
     get:
@@ -17,10 +26,13 @@ paths:
         - $ref: '#/components/parameters/to'
         - $ref: '#/components/parameters/range'
         - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/model'
         - $ref: '#/components/parameters/tool'
         - $ref: '#/components/parameters/target'
-        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/task'
         - $ref: '#/components/parameters/class'
         - $ref: '#/components/parameters/rule'
@@ -40,10 +52,13 @@ paths:
         - $ref: '#/components/parameters/to'
         - $ref: '#/components/parameters/range'
         - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/model'
         - $ref: '#/components/parameters/tool'
         - $ref: '#/components/parameters/target'
-        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/task'
         - $ref: '#/components/parameters/class'
         - $ref: '#/components/parameters/rule'
@@ -70,10 +85,13 @@ paths:
         - $ref: '#/components/parameters/to'
         - $ref: '#/components/parameters/range'
         - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/model'
         - $ref: '#/components/parameters/tool'
         - $ref: '#/components/parameters/target'
-        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/task'
         - $ref: '#/components/parameters/class'
         - $ref: '#/components/parameters/rule'
@@ -118,10 +136,13 @@ paths:
         - $ref: '#/components/parameters/to'
         - $ref: '#/components/parameters/range'
         - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/model'
         - $ref: '#/components/parameters/tool'
         - $ref: '#/components/parameters/target'
-        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/task'
         - $ref: '#/components/parameters/class'
         - $ref: '#/components/parameters/rule'
@@ -160,6 +181,10 @@ paths:
         - $ref: '#/components/parameters/to'
         - $ref: '#/components/parameters/range'
         - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Breakers'}}}}
         default: {$ref: '#/components/responses/Failure'}
@@ -171,6 +196,11 @@ paths:
         - $ref: '#/components/parameters/from'
         - $ref: '#/components/parameters/to'
         - $ref: '#/components/parameters/range'
+        - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
       responses:
         '200':
           description: OK
@@ -182,6 +212,117 @@ paths:
                 properties:
                   services: {type: array, items: {allOf: [{$ref: '#/components/schemas/ServiceSetup'}, {type: object, required: [snippets], properties: {snippets: {type: array, items: {$ref: '#/components/schemas/Snippet'}}}}]}}
         default: {$ref: '#/components/responses/Failure'}
+  /api/v1/breakdown:
+    get:
+      operationId: getBreakdown
+      summary: The totals in groups, which add up to them
+      parameters:
+        - $ref: '#/components/parameters/from'
+        - $ref: '#/components/parameters/to'
+        - $ref: '#/components/parameters/range'
+        - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/model'
+        - $ref: '#/components/parameters/tool'
+        - $ref: '#/components/parameters/target'
+        - $ref: '#/components/parameters/task'
+        - $ref: '#/components/parameters/class'
+        - $ref: '#/components/parameters/rule'
+        - $ref: '#/components/parameters/outcome'
+        - $ref: '#/components/parameters/has'
+        - $ref: '#/components/parameters/limit'
+        - {name: by, in: query, description: 'service (the default), environment, version, team, user, model, tool or label.KEY.', schema: {type: string}}
+        - {name: sort, in: query, description: What picks the named groups., schema: {type: string, enum: [cost, waste]}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {type: object, required: [by, groups], properties: {by: {type: string}, groups: {type: array, items: {$ref: '#/components/schemas/Group'}}}}}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /api/v1/releases:
+    get:
+      operationId: listReleases
+      summary: Each service's versions, the last to be first seen first
+      parameters:
+        - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {type: object, required: [releases], properties: {releases: {type: array, items: {$ref: '#/components/schemas/Release'}}}}}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /api/v1/releases/compare:
+    get:
+      operationId: compareReleases
+      summary: Two versions of a service, or two periods, side by side
+      parameters:
+        - $ref: '#/components/parameters/from'
+        - $ref: '#/components/parameters/to'
+        - $ref: '#/components/parameters/range'
+        - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
+        - {name: a, in: query, description: The earlier version. It needs service., schema: {type: string}}
+        - {name: a_from, in: query, schema: {type: string, format: date-time}}
+        - {name: a_to, in: query, schema: {type: string, format: date-time}}
+        - {name: b, in: query, description: The later version. It needs service., schema: {type: string}}
+        - {name: b_from, in: query, schema: {type: string, format: date-time}}
+        - {name: b_to, in: query, schema: {type: string, format: date-time}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/ReleaseComparison'}}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /api/v1/fixes:
+    get:
+      operationId: listFixes
+      summary: The findings that are marked fixed, and what later runs make of that
+      parameters:
+        - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {type: object, required: [fixes], properties: {fixes: {type: array, items: {$ref: '#/components/schemas/Fix'}}}}}}}
+        default: {$ref: '#/components/responses/Failure'}
+    post:
+      operationId: markFixed
+      summary: Mark a rule's findings about a target as fixed, in a scope
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [rule]
+              properties:
+                <<: *scope
+                rule: {type: string}
+                target: {type: string}
+                note: {type: string}
+      responses:
+        '201': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Fix'}}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /api/v1/fixes/{id}:
+    delete:
+      operationId: unmarkFixed
+      summary: Remove a mark
+      parameters: [{$ref: '#/components/parameters/id'}]
+      responses:
+        '204': {description: Removed}
+        default: {$ref: '#/components/responses/Failure'}
+  /api/v1/erasures:
+    post:
+      operationId: eraseUser
+      summary: Say what is stored of a user, and with yes remove it
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [user], properties: {user: {type: string}, 'yes': {type: boolean}}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Erasure'}}}}
+        default: {$ref: '#/components/responses/Failure'}
   /api/v1/findings:
     get:
       operationId: listFindings
@@ -192,6 +333,10 @@ paths:
         - $ref: '#/components/parameters/range'
         - $ref: '#/components/parameters/rule'
         - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/target'
         - {name: severity, in: query, schema: {type: string}}
         - {name: sort, in: query, schema: {type: string, enum: [cost, time, attempts, runs]}}
@@ -218,7 +363,7 @@ paths:
         default: {$ref: '#/components/responses/Failure'}
     post:
       operationId: mute
-      summary: Mute a rule for a target, in one service or in all
+      summary: Mute a rule for a target, in a scope
       requestBody:
         required: true
         content:
@@ -228,7 +373,7 @@ paths:
               required: [rule, reason]
               properties:
                 rule: {type: string}
-                service: {type: string}
+                <<: *scope
                 target: {type: string}
                 reason: {type: string}
       responses:
@@ -240,6 +385,10 @@ paths:
       parameters:
         - {name: rule, in: query, required: true, schema: {type: string}}
         - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/target'
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Mutes'}}}}
@@ -254,6 +403,10 @@ paths:
         - $ref: '#/components/parameters/range'
         - {name: state, in: query, description: 'A state, closed or all. By default all but withdrawn.', schema: {type: string}}
         - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/tool'
         - {name: step, in: query, description: The safe step that was taken., schema: {type: string}}
         - {name: kind, in: query, schema: {type: string}}
@@ -337,6 +490,11 @@ paths:
         - $ref: '#/components/parameters/from'
         - $ref: '#/components/parameters/to'
         - $ref: '#/components/parameters/range'
+        - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
       responses:
         '200':
           description: OK
@@ -556,6 +714,10 @@ paths:
         - {name: limit, in: query, required: true, schema: {type: number}}
         - {name: per, in: query, description: 'run, task or a duration such as 1h.', schema: {type: string}}
         - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/target'
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/BudgetPreview'}}}}
@@ -664,6 +826,11 @@ paths:
         - $ref: '#/components/parameters/from'
         - $ref: '#/components/parameters/to'
         - $ref: '#/components/parameters/range'
+        - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/trigger'
         - $ref: '#/components/parameters/limit'
         - $ref: '#/components/parameters/cursor'
@@ -730,7 +897,7 @@ paths:
               properties:
                 for: {type: string, description: 'A duration, such as 4h.'}
                 trigger_id: {type: string}
-                service: {type: string}
+                <<: *scope
                 reason: {type: string}
       responses:
         '201': {description: Created, content: {application/json: {schema: {$ref: '#/components/schemas/Silence'}}}}
@@ -750,10 +917,13 @@ paths:
         - $ref: '#/components/parameters/to'
         - $ref: '#/components/parameters/range'
         - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/model'
         - $ref: '#/components/parameters/tool'
         - $ref: '#/components/parameters/target'
-        - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/task'
         - $ref: '#/components/parameters/class'
         - $ref: '#/components/parameters/rule'
@@ -808,6 +978,9 @@ components:
       description: A range that ends now. from and to win over it.
       schema: {type: string, enum: [15m, 1h, 24h, 7d, 30d, all]}
     service: {name: service, in: query, schema: {type: string}}
+    environment: {name: environment, in: query, schema: {type: string}}
+    version: {name: version, in: query, schema: {type: string}}
+    team: {name: team, in: query, schema: {type: string}}
     target: {name: target, in: query, description: The name of a model or a tool., schema: {type: string}}
     model: {name: model, in: query, schema: {type: string}}
     tool: {name: tool, in: query, schema: {type: string}}
@@ -853,7 +1026,7 @@ components:
         trigger_id: {type: string}
         name: {type: string}
         event: {$ref: '#/components/schemas/Event'}
-        service: {type: string}
+        <<: *scope
         target: {type: string}
         run_id: {type: string}
         task: {type: string}
@@ -1174,7 +1347,7 @@ components:
       required: [name, metric, limit]
       properties:
         name: {type: string}
-        service: {type: string}
+        <<: *scope
         target: {type: string}
         metric: {type: string, enum: [retries, retry_cost, multiplication, waste, cost]}
         limit: {oneOf: [{type: number}, {type: string}]}
@@ -1258,6 +1431,7 @@ components:
         service: {type: string}
         task: {type: string}
         user: {type: string}
+        tags: {type: object, properties: *tags}
         run_outcome: {$ref: '#/components/schemas/Outcome'}
         drill: {type: string}
         agent_handoff: {type: string, description: '`agent_handoff` is what the agent itself told a person when it stopped.'}
@@ -1393,9 +1567,129 @@ components:
         input_tokens: {type: integer}
         output_tokens: {type: integer, description: '`output_tokens` is the upper end; the lower is zero.'}
         basis: {type: string, description: '`basis` says where the figures come from and what the provider says it bills.'}
+    Erasure:
+      type: object
+      required: [user, runs, evidence_records, cases, erased, off_disk, note]
+      properties:
+        user: {type: string}
+        runs: {type: integer}
+        evidence_records: {type: integer}
+        cases: {type: integer}
+        erased: {type: boolean}
+        off_disk: {type: boolean, description: 'ClickHouse has deleted the files that held the data.'}
+        note: {type: string}
+    FindingChange:
+      type: object
+      required: [rule, target, a_runs, b_runs, a_rate, b_rate, sure]
+      properties:
+        rule: {type: string}
+        target: {type: string}
+        a_runs: {type: integer}
+        b_runs: {type: integer}
+        a_rate: {$ref: '#/components/schemas/Rate'}
+        b_rate: {$ref: '#/components/schemas/Rate'}
+        sure: {type: boolean, description: 'False where the side that lacks the finding has too few runs to have shown it.'}
+    Fix:
+      type: object
+      required: [id, rule, target, scope, at, known_in, rate_before, state, later_runs, runs_needed]
+      properties:
+        id: {type: string}
+        rule: {type: string}
+        target: {type: string}
+        scope: {type: object, properties: *scope}
+        at: {type: string, format: date-time}
+        known_in: {type: array, items: {type: string}, description: 'The versions that had shown the finding.'}
+        rate_before: {type: number}
+        state: {type: string, description: 'Known values: waiting, confirmed, regressed.'}
+        later_runs: {type: integer}
+        runs_needed: {type: integer}
+        note: {type: string}
+        by: {type: string}
+        regression: {type: object, required: [run_id, at], properties: {version: {type: string}, run_id: {type: string}, at: {type: string, format: date-time}}}
+    Group:
+      allOf:
+        - $ref: '#/components/schemas/Totals'
+        - $ref: '#/components/schemas/Gaps'
+        - type: object
+          required: [key, runs_using, succeeded_runs]
+          properties:
+            key: {type: string, description: 'Empty for what has no value.'}
+            runs_using: {type: integer, description: 'By model or tool, the runs that used it. `runs` counts those that used it first.'}
+            succeeded_runs: {type: integer}
+            rest: {type: boolean, description: 'Marks the group of all values past the limit.'}
+    Rate:
+      type: object
+      required: [value, low, high]
+      properties:
+        value: {type: number}
+        low: {type: number, description: '`low` and `high` are a 95% interval.'}
+        high: {type: number}
+    RateInDollars:
+      type: object
+      required: [value, low, high]
+      properties:
+        value: {$ref: '#/components/schemas/Decimal'}
+        low: {$ref: '#/components/schemas/Decimal'}
+        high: {$ref: '#/components/schemas/Decimal'}
+    Release:
+      type: object
+      required: [service, version, first_seen, last_seen, runs, retries, cost_usd, waste_usd, unpriced_runs]
+      properties:
+        service: {type: string}
+        version: {type: string}
+        first_seen: {type: string, format: date-time}
+        last_seen: {type: string, format: date-time}
+        runs: {type: integer}
+        retries: {type: integer}
+        cost_usd: {$ref: '#/components/schemas/Decimal'}
+        waste_usd: {$ref: '#/components/schemas/Decimal'}
+        unpriced_runs: {type: integer, description: 'Runs whose cost may be too low.'}
+        previous: {type: string}
+    ReleaseComparison:
+      type: object
+      required: [a, b, too_few_runs, verdicts, monthly_saving, findings]
+      properties:
+        a: {$ref: '#/components/schemas/ReleaseSide'}
+        b: {$ref: '#/components/schemas/ReleaseSide'}
+        too_few_runs: {type: boolean}
+        verdicts: {$ref: '#/components/schemas/Verdicts'}
+        monthly_saving: {type: object, nullable: true, required: [runs_per_month, waste_usd, cost_usd], properties: {runs_per_month: {type: integer}, waste_usd: {$ref: '#/components/schemas/RateInDollars'}, cost_usd: {$ref: '#/components/schemas/RateInDollars'}}}
+        findings: {$ref: '#/components/schemas/FindingChanges'}
+    FindingChanges:
+      type: object
+      required: [new, gone, persisting, undecided]
+      properties:
+        new: {type: array, items: {$ref: '#/components/schemas/FindingChange'}}
+        gone: {type: array, items: {$ref: '#/components/schemas/FindingChange'}}
+        persisting: {type: array, items: {$ref: '#/components/schemas/FindingChange'}}
+        undecided: {type: array, items: {$ref: '#/components/schemas/FindingChange'}}
+    ReleaseSide:
+      type: object
+      required: [runs, unpriced_runs, cost_per_run_usd, waste_per_run_usd, retries_per_run, failed_run_rate, first_attempt_failure_rate]
+      properties:
+        runs: {type: integer}
+        unpriced_runs: {type: integer}
+        cost_per_run_usd: {$ref: '#/components/schemas/RateInDollars'}
+        waste_per_run_usd: {$ref: '#/components/schemas/RateInDollars'}
+        retries_per_run: {$ref: '#/components/schemas/Rate'}
+        failed_run_rate: {$ref: '#/components/schemas/Rate'}
+        first_attempt_failure_rate: {$ref: '#/components/schemas/Rate'}
+        version: {type: string}
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+    Verdict: {type: string, description: 'Known values: lower, higher, no_clear_change, too_few_runs.'}
+    Verdicts:
+      type: object
+      required: [cost_per_run, waste_per_run, retries_per_run, failed_run_rate, first_attempt_failure_rate]
+      properties:
+        cost_per_run: {$ref: '#/components/schemas/Verdict'}
+        waste_per_run: {$ref: '#/components/schemas/Verdict'}
+        retries_per_run: {$ref: '#/components/schemas/Verdict'}
+        failed_run_rate: {$ref: '#/components/schemas/Verdict'}
+        first_attempt_failure_rate: {$ref: '#/components/schemas/Verdict'}
     Event:
       type: string
-      description: 'Known values: budget_exceeded, unknown_write, case_open, breaker_trip, bill_gap, service_silent, test.'
+      description: 'Known values: budget_exceeded, unknown_write, case_open, breaker_trip, bill_gap, service_silent, regression, test.'
     Figures:
       type: object
       required: [model_calls, model_attempts, tool_calls, tool_attempts, retries, input_tokens, output_tokens, cost_usd, retry_cost_usd, unpriced_attempts, usage_missing_attempts, unknown_writes, breaker_trips, unlogged_calls, inferred]
@@ -1534,7 +1828,7 @@ components:
       required: [rule, service, target, reason, at]
       properties:
         rule: {type: string}
-        service: {type: string}
+        <<: *scope
         target: {type: string, description: '`target` is the name of a model or tool, and empty for a finding about the whole run.'}
         reason: {type: string}
         by: {type: string, description: '`by` is empty where the server knows no names.'}
@@ -1630,11 +1924,11 @@ components:
           required: [id, service, name, start, end, outcome, multiplication, logged_attempts, time_lost_ns, calls, findings, visibility, evidence]
           properties:
             id: {type: string}
-            service: {type: string}
+            <<: *scope
+            tags_cut: {type: boolean, description: 'The run had more labels, or longer values, than are kept.'}
             instance: {type: string}
             name: {type: string}
             task: {type: string}
-            user: {type: string}
             start: {type: string, format: date-time}
             end: {type: string, format: date-time}
             outcome: {$ref: '#/components/schemas/Outcome'}
@@ -1686,10 +1980,9 @@ components:
           required: [id, service, name, start, end, outcome, multiplication, logged_attempts, time_lost_ns, findings, blind, sampled, cut]
           properties:
             id: {type: string}
-            service: {type: string}
+            <<: *scope
             name: {type: string}
             task: {type: string}
-            user: {type: string}
             start: {type: string, format: date-time}
             end: {type: string, format: date-time}
             outcome: {$ref: '#/components/schemas/Outcome'}
@@ -1735,7 +2028,7 @@ components:
       properties:
         id: {type: string}
         trigger_id: {type: string}
-        service: {type: string}
+        <<: *scope
         reason: {type: string}
         until: {type: string, format: date-time}
         by: {type: string}
@@ -1811,7 +2104,7 @@ components:
         id: {type: string}
         event: {$ref: '#/components/schemas/Event'}
         name: {type: string}
-        service: {type: string}
+        <<: *scope
         target: {type: string}
         metric: {$ref: '#/components/schemas/Metric'}
         limit: {$ref: '#/components/schemas/Decimal'}
@@ -1907,8 +2200,8 @@ components:
       required: [name, event]
       properties:
         name: {type: string}
-        event: {type: string, enum: [unknown_write, case_open, breaker_trip, bill_gap, service_silent]}
-        service: {type: string}
+        event: {type: string, enum: [unknown_write, case_open, breaker_trip, bill_gap, service_silent, regression]}
+        <<: *scope
         target: {type: string}
         limit: {oneOf: [{type: number}, {type: string}], description: 'Dollars, for bill_gap.'}
         after: {type: string, description: 'A duration, for case_open and service_silent.'}
