@@ -1,6 +1,7 @@
 package crossrun
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -35,7 +36,7 @@ type Review struct {
 
 // NewReview summarises runs that have had no note applied.
 func NewReview(runs []*run.Run) *Review {
-	r := &Review{runs: runs, isFresh: map[string]bool{}, stored: map[Key]map[*Summary]bool{}, standIns: map[string]*run.Run{}, asked: map[Want]bool{}}
+	r := &Review{runs: slices.Clone(runs), isFresh: map[string]bool{}, stored: map[Key]map[*Summary]bool{}, standIns: map[string]*run.Run{}, asked: map[Want]bool{}}
 	for _, audited := range runs {
 		r.isFresh[audited.ID], r.fresh = true, append(r.fresh, Summarise(audited)...)
 	}
@@ -138,9 +139,19 @@ func (r *Review) Apply() (outdated []string) {
 			outdated = append(outdated, id)
 		}
 	}
-	for _, audited := range r.runs {
-		r.applied[audited.ID].apply(audited)
-		r.fresh = append(r.fresh, complete(audited, summariseUnguarded(audited))...)
+	// A note can move a run's calls, so the review goes on with a copy of the run as it was.
+	asAudited := map[*run.Run]*run.Run{}
+	for i, audited := range r.runs {
+		if note := r.applied[audited.ID]; note != nil {
+			copied := *audited
+			copied.Calls, copied.Cases = slices.Clone(audited.Calls), slices.Clone(audited.Cases)
+			r.runs[i], asAudited[audited] = &copied, &copied
+			r.fresh = append(r.fresh, complete(audited, summariseUnguarded(audited, note.Findings))...)
+			note.apply(audited)
+		}
+	}
+	for _, summary := range r.fresh {
+		summary.of = cmp.Or(asAudited[summary.of], summary.of)
 	}
 	return outdated
 }

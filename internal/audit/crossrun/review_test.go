@@ -189,3 +189,25 @@ func TestTheWorkForATaskIsLinearInItsRuns(t *testing.T) {
 		}
 	}
 }
+
+func TestARecheckSeesARunAsItWasBeforeItYieldedACall(t *testing.T) {
+	const id = "chatcmpl-0123456789abcdefghij"
+	agent, sdk := audittest.Root(100), audittest.Root(100)
+	agent.Turn(10, 50).With("gen_ai.response.id", id)
+	sdk.Turn(11, 49).With("gen_ai.response.id", id)
+	for _, root := range []audittest.Span{agent, sdk} {
+		root.Tool("get_stock", "{}", 60, 70).Fails("HTTP 503")
+	}
+	runs := []*run.Run{agent.Audit(nil), sdk.Audit(nil)}
+	runs[1].ID = "other"
+	review := crossrun.NewReview(runs)
+	review.Apply()
+	if calls := len(runs[0].Calls) + len(runs[1].Calls); calls != 3 {
+		t.Fatalf("the runs have %d calls", calls)
+	}
+	meanwhile := newArchive()
+	meanwhile.take(t, []*run.Run{scripted("ff", 1)})
+	if outdated, err := review.Recheck(crossrun.Archive{Nearest: meanwhile.nearest}); err != nil || len(outdated) > 0 {
+		t.Errorf("%v are outdated (%v)", outdated, err)
+	}
+}

@@ -45,7 +45,7 @@ func summariseTroubles(r *run.Run) (summaries []Summary) {
 		}
 		summaries = append(summaries, Summary{Keys: keys, At: call.Start, Place: i + 1, Trouble: opening(call)})
 	}
-	return append(summaries, summariseUnguarded(r)...)
+	return append(summaries, summariseUnguarded(r, r.Findings)...)
 }
 
 // opening keeps a call's times and outcome, and how its first retry came about.
@@ -62,10 +62,10 @@ func opening(call *run.Call) *run.Call {
 	return brief
 }
 
-// summariseUnguarded finds nothing until a note is applied. It leads a late breaker or success to the findings that it undoes.
-func summariseUnguarded(r *run.Run) (summaries []Summary) {
-	for _, found := range r.Findings {
-		if name := found.Target.Name; found.Rule == rule.MissingBreakerID {
+// summariseUnguarded leads a late breaker or success to the findings that it undoes. A fresh run has them in its note.
+func summariseUnguarded(r *run.Run, findings []run.Finding) (summaries []Summary) {
+	for _, found := range findings {
+		if name := found.Target.Name; found.Rule == rule.MissingBreakerID && found.Call > 0 {
 			keys := []Key{unguardedRuns.key(r.Service, name), unguardedRuns.key(r.Service, "")}
 			summaries = append(summaries, Summary{Keys: slices.Compact(keys), At: r.Calls[found.Call-1].Start, Place: found.Call, Unguarded: &unguarded{name}})
 		}
