@@ -63,8 +63,9 @@ type Auditor struct {
 	resting    map[evidence.TraceID]rest
 	charged    map[uint64]bool
 	// errors counts the failures of runs that were tried alone, and blocked is why one could not be set aside.
-	errors  map[evidence.TraceID]int
-	blocked error
+	errors    map[evidence.TraceID]int
+	blocked   error
+	blockedAt time.Time
 	// endless holds the runs whose audit is still running, lest their next evidence start another.
 	endless map[evidence.TraceID]string
 }

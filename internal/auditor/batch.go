@@ -76,13 +76,12 @@ func (a *Auditor) auditAll(ctx context.Context, batch Batch, jobs []job, parcels
 	if done == len(jobs) {
 		return rows, nil
 	}
-	failure, isFault := errors.AsType[fault](err)
-	if !isFault || jobs[done].aside != "" {
+	if ctx.Err() != nil || jobs[done].aside != "" {
 		return nil, err
 	}
 	rest := slices.Clone(jobs[done:])
-	rest[0].aside = "its audit failed: " + failure.Error()
-	if _, stuck := errors.AsType[stuckError](failure.error); stuck {
+	rest[0].aside = "its audit failed: " + err.Error()
+	if _, stuck := errors.AsType[stuckError](err); stuck {
 		a.endless[rest[0].trace] = rest[0].aside
 	}
 	others, err := a.auditAll(ctx, batch, rest, parcels)

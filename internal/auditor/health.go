@@ -59,7 +59,8 @@ func (a *Auditor) Health(ctx context.Context) Health {
 
 // report records how a pass ended.
 func (a *Auditor) report(err error) {
-	if len(a.errors) == 0 {
+	// Another replica may have taken the run over.
+	if len(a.errors) == 0 || time.Since(a.blockedAt) > tolerableLag {
 		a.blocked = nil
 	}
 	a.health.mutex.Lock()

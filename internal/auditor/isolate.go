@@ -85,21 +85,23 @@ func (a *Auditor) tryBatch(ctx context.Context, jobs []job) error {
 		return a.split(ctx, jobs, 2, 0)
 	}
 	j := jobs[0]
-	_, certain := errors.AsType[fault](failure)
+	// A stage that took too long may only have waited for the database.
+	_, panicked := errors.AsType[panicError](failure)
 	switch a.errors[j.trace]++; {
 	case j.aside != "":
-		a.blocked = failure
+		a.blocked, a.blockedAt = failure, time.Now()
 		a.log.Error("a run cannot be set aside, and will be tried again", "run", j.trace, "error", failure)
 		return a.split(ctx, jobs, 1, longerPause*a.pause)
-	case certain || errors.Is(failure, store.ErrUnstorable) || a.errors[j.trace] >= errorsToSetAside:
+	case panicked || errors.Is(failure, store.ErrUnstorable) || a.errors[j.trace] >= errorsToSetAside:
 		j.aside = failure.Error()
 		return a.tryBatch(ctx, []job{j})
 	}
 	return a.split(ctx, jobs, 1, a.pause)
 }
 
-// A fault is a panic or an endless loop, which would come again.
-type fault struct{ error }
+type panicError struct{ value any }
+
+func (e panicError) Error() string { return fmt.Sprint(e.value) }
 
 // watch runs work until it returns, panics, or goes without calling progress for too long. Go cannot
 // end a goroutine, so work that is stuck is left running and must share nothing with what follows.
@@ -113,7 +115,7 @@ func (a *Auditor) watch(ctx context.Context, work func(ctx context.Context, prog
 		defer func() {
 			if crash := recover(); crash != nil {
 				a.log.Error("the auditor crashed", "reason", crash, "stack", string(debug.Stack()))
-				done <- fault{fmt.Errorf("%v", crash)}
+				done <- panicError{crash}
 			}
 		}()
 		done <- work(ctx, func() { stuck.Reset(patience) })
@@ -124,7 +126,7 @@ func (a *Auditor) watch(ctx context.Context, work func(ctx context.Context, prog
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-stuck.C:
-		return fault{stuckError(patience)}
+		return stuckError(patience)
 	}
 }
 

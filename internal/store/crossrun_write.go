@@ -172,8 +172,13 @@ func (s *Store) SummariseOldRuns(ctx context.Context) (runs int, err error) {
 	}
 	err = s.EachRow(ctx, func(rows driver.Rows) error {
 		var row Row
-		if err := rows.Scan(&row.Anchor, &row.Version, &row.Arrived, Detail{&row.Run}); err != nil {
+		var detail []byte
+		if err := rows.Scan(&row.Anchor, &row.Version, &row.Arrived, &detail); err != nil {
 			return err
+		}
+		// One damaged row must not keep every audit from starting.
+		if row.Run, _ = details.Decode(detail); row.Run == nil {
+			return nil
 		}
 		runs++
 		if err := filing.Replace(&row, Filed{}, crossrun.Summarise(row.Run)); err != nil || filing.bytes < flushBytes {
