@@ -10,24 +10,28 @@ import (
 // mergeAnswers makes one request of the model nodes that share a response id, or a library's id for
 // one try. Those that ran together are twins. A later one is a fetch, or an answer from a cache.
 func (t *trace) mergeAnswers() {
-	var groups [][]*node
-	at := map[string]int{}
+	t.mergeBy(func(turn *dialect.Turn) string { return turn.ResponseID })
+	t.mergeBy(func(turn *dialect.Turn) string { return turn.CallID })
+}
+
+func (t *trace) mergeBy(idOf func(*dialect.Turn) string) {
+	type key struct {
+		id            string
+		behindGateway bool
+	}
+	var firsts []key
+	groups := map[key][]*node{}
 	for _, n := range t.nodes {
-		id := cmp.Or(n.Turn.ResponseID, n.Turn.CallID)
-		if n.Role != dialect.Model || id == "" {
-			continue
+		if id := idOf(&n.Turn); n.Role == dialect.Model && id != "" {
+			k := key{id, n.isBehindGateway()}
+			if groups[k] = append(groups[k], n); len(groups[k]) == 2 {
+				firsts = append(firsts, k)
+			}
 		}
-		if n.isBehindGateway() {
-			id = "gateway " + id
-		}
-		if _, seen := at[id]; !seen {
-			at[id], groups = len(groups), append(groups, nil)
-		}
-		groups[at[id]] = append(groups[at[id]], n)
 	}
 	changed := false
-	for _, group := range groups {
-		changed = len(group) > 1 && mergeGroup(group) || changed
+	for _, k := range firsts {
+		changed = mergeGroup(groups[k]) || changed
 	}
 	if changed {
 		t.arrange()
@@ -38,10 +42,11 @@ func (t *trace) mergeAnswers() {
 func mergeGroup(group []*node) (changed bool) {
 	first, twins := group[0], group[:1:1]
 	for _, n := range group[1:] {
-		together := !follows(n.Start, first.end) || n.isBelow(first)
+		together := !follows(n.Start, first.end) || n.wrapper != nil && slices.Contains(twins, n.wrapper)
+		sameAnswer := n.Turn.ResponseID != "" && n.Turn.ResponseID == first.Turn.ResponseID
 		switch {
 		case n.Role != dialect.Model:
-		case !maySharePrompt(first, n) || !together && n.Turn.ResponseID == "":
+		case !maySharePrompt(first, n) || !together && !sameAnswer || len(twins) == maxWrappers:
 			changed = nest(twins) || changed
 			first, twins = n, []*node{n}
 		case together:
@@ -72,20 +77,44 @@ func maySharePrompt(a, b *node) bool {
 	return samePrompt && (!bothCount || x.Input == y.Input && x.Output == y.Output || b.isBelow(a)) && a.Error.Failed == b.Error.Failed
 }
 
-// nest puts each twin under the next longer one. A hook's is the request itself, and so the innermost.
+// nest puts each twin, with its wrappers, under the next longer one. A hook's is the request itself, and so the innermost.
 func nest(twins []*node) (changed bool) {
-	slices.SortStableFunc(twins, func(a, b *node) int {
-		return cmp.Or(cmp.Compare(a.Hook, b.Hook), cmp.Compare(b.end-b.Start, a.end-a.Start))
+	var tops []*node
+	for _, n := range twins {
+		tops = append(tops, n.outermost())
+	}
+	var apart []*node
+	for _, top := range tops {
+		if !slices.Contains(apart, top) && !slices.ContainsFunc(tops, top.isWrappedBy) {
+			apart = append(apart, top)
+		}
+	}
+	slices.SortStableFunc(apart, func(a, b *node) int {
+		return cmp.Or(cmp.Compare(a.innermost().Hook, b.innermost().Hook), cmp.Compare(b.end-b.Start, a.end-a.Start))
 	})
-	for i, n := range twins[1:] {
-		if outer, top := twins[i], n.outermost(); !n.isBelow(outer) && !outer.isBelow(n) {
-			if top == outer || outer.isBelow(top) || top.Turn.ResponseID != "" && top != n {
-				top = n
-			}
-			top.parent, changed = outer, true
+	for i := 1; i < len(apart); i++ {
+		if outer := apart[i-1].innermost(); !outer.isBelow(apart[i]) {
+			apart[i].parent, changed = outer, true
 		}
 	}
 	return changed
+}
+
+func (n *node) isWrappedBy(outer *node) bool {
+	for level := 0; n.wrapper != nil && level < maxWrappers; level++ {
+		if n = n.wrapper; n == outer {
+			return true
+		}
+	}
+	return false
+}
+
+// innermost returns the node of the last try that n wraps, or n.
+func (n *node) innermost() *node {
+	for level := 0; len(n.inner) > 0 && level < maxWrappers; level++ {
+		n = n.inner[len(n.inner)-1]
+	}
+	return n
 }
 
 // outermost returns the last wrapper that holds nothing but n.
@@ -100,7 +129,7 @@ func (n *node) outermost() *node {
 func (n *node) isOtherRequest(inner *node) bool {
 	outer, within := &n.Turn, &inner.Turn
 	switch {
-	case outer.ResponseID != "" && outer.ResponseID == within.ResponseID, n.OnOuterSpan:
+	case outer.ResponseID != "" && outer.ResponseID == within.ResponseID, n.OnOuterSpan, n.sharesCallID(inner):
 		return false
 	case dialect.DifferentAnswers(outer.ResponseID, within.ResponseID):
 		return true
@@ -111,6 +140,15 @@ func (n *node) isOtherRequest(inner *node) bool {
 	}
 	// Another service has another clock.
 	return n.record.Origin.Service == inner.record.Origin.Service && n.end > n.Start && inner.Start >= n.end-slack/2 && inner.end > n.end+slack
+}
+
+// sharesCallID looks past a span that has no id of its own, to the one around it.
+func (n *node) sharesCallID(inner *node) bool {
+	id := n.Turn.CallID
+	if id == "" && n.operation != nil {
+		id = n.operation.Turn.CallID
+	}
+	return id != "" && id == inner.Turn.CallID
 }
 
 // nameModels gives a failed request that names no model that of its address, else of the nearest request that was like it.

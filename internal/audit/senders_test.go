@@ -119,3 +119,30 @@ func TestTracesThatShareAnID(t *testing.T) {
 		}
 	}
 }
+
+func TestTwinSpansOfOneLiteLLMCallCountOnce(t *testing.T) {
+	for _, ids := range [][2]string{{"chatcmpl-1", "chatcmpl-1"}, {"chatcmpl-1", "chatcmpl-2"}, {"", ""}} {
+		root := audittest.Root(100)
+		for _, id := range ids {
+			span := root.Turn(10, 50).In("litellm").With("litellm.call_id", "c1", "gen_ai.response.id", id)
+			span.Child("raw_gen_ai_request", 10, 50, "llm.openai.id", id).In("litellm")
+		}
+		if audited := root.Audit(nil); audited.ModelAttempts != 1 || audited.InputTokens != 1000 {
+			t.Errorf("%q: %d attempts with %d input tokens", ids, audited.ModelAttempts, audited.InputTokens)
+		}
+	}
+}
+
+func TestABackgroundResponseHasTheUsageOfItsFetch(t *testing.T) {
+	root := audittest.Root(1000)
+	call := func(kind string, start int) audittest.Span {
+		return root.Model(start, start+50).In("litellm").With("llm.request.type", kind, "gen_ai.response.id", "resp_1")
+	}
+	call("aresponses", 10)
+	call("aget_responses", 200)
+	call("aget_responses", 400).Usage(1000, 100)
+	call("aget_responses", 600).Usage(1000, 100)
+	if audited := root.Audit(nil); audited.ModelAttempts != 1 || audited.InputTokens != 1000 || audited.UsageMissingAttempts != 0 {
+		t.Errorf("%s", encoded(audited.Totals))
+	}
+}

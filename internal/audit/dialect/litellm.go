@@ -99,7 +99,7 @@ func readLiteLLM(record *evidence.Record, facts *Facts) {
 	facts.OnOuterSpan = !isLiteLLMScope(record) || record.SpanKind == evidence.Server
 	turn.Embedding = strings.Contains(kind, "embedding")
 	turn.Fetch = strings.Contains(kind, "get_responses") || strings.HasSuffix(kind, "responses_management")
-	turn.Local = isTrue(attrs.Get("litellm.cache_hit")) || gjson.Get(attrs.Get("hidden_params"), "cache_hit").Bool()
+	turn.Local = isTrue(attrs.Get("litellm.cache_hit")) || isCacheHit(gjson.Parse(attrs.Get("hidden_params")))
 	if turn.CallID = attrs.Get("litellm.call_id"); turn.ResponseID == turn.CallID {
 		turn.ResponseID = "" // A failure has none.
 	}
@@ -110,4 +110,10 @@ func readLiteLLM(record *evidence.Record, facts *Facts) {
 	if _, served, _ := strings.Cut(attrs.Get("litellm.provider.model"), "/"); served != "" && !strings.HasSuffix(served, facts.Target.Name) {
 		facts.Target.Name, turn.ResponseModel = served, ""
 	}
+}
+
+// isCacheHit serves the versions that have no litellm.cache_hit.
+func isCacheHit(hidden gjson.Result) bool {
+	cost := hidden.Get("response_cost")
+	return hidden.Get("cache_hit").Bool() || hidden.Get("cache_key").Str != "" && cost.Type == gjson.Number && cost.Num == 0
 }

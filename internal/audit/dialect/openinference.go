@@ -70,7 +70,8 @@ var openInference = sender{
 	read: readOpenInference,
 	count: func(record *evidence.Record, _ *Facts, c *counts) {
 		scope := record.Origin.Scope
-		c.countsCache = strings.Contains(scope, "openinference") && evidence.HoldsAny(scope, countingCache)
+		c.countsCache = strings.Contains(scope, "openinference") && evidence.HoldsAny(scope, countingCache) &&
+			record.Name != "generation" // Under the Agents SDK, only the Responses API gets cache counts.
 		// For Gemini's Interactions API it adds the cached tokens to an input that has them already.
 		if strings.HasSuffix(scope, "google_genai") && strings.Contains(record.Name, "Interactions") && c.cacheRead > 0 && c.input >= 2*c.cacheRead {
 			c.input, c.total = c.input-c.cacheRead, absent
