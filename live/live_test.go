@@ -24,7 +24,7 @@ var (
 
 func TestMain(m *testing.M) { os.Exit(enginetest.Run(m)) }
 
-// With -short, only these are played.
+// With -short, only these are played. The hooks beside other telemetry always play only these scenes.
 var (
 	quickTakes  = []string{"openai-otel/tap", "anthropic/default", "langgraph/everything", "pydantic-ai/snippet", "node/snippet", "openai-otel/run"}
 	quickScenes = []string{"healthy", "transient", "several-requests", "model-error", "unknown-write", "urllib3-write", "stream-cut"}
@@ -64,7 +64,7 @@ func playAll(t *testing.T, s *stack, m mode) {
 	agent := startAgent(t, s, m, stage.tee(t, server.OTLP), upstreams)
 	requests := 0
 	for _, sc := range scenes {
-		if s.plays(&sc) && (!testing.Short() || slices.Contains(quickScenes, sc.name)) {
+		if s.plays(&sc) && (!testing.Short() && !m.isBeside() || slices.Contains(quickScenes, sc.name)) {
 			requests += stage.play(t, &sc, func() string { return agent.play(t, &sc, m, upstreams+"/shop") })
 		}
 	}

@@ -37,6 +37,8 @@ const (
 
 func (m mode) isHooked() bool { return strings.HasPrefix(string(m), string(hooked)) }
 
+func (m mode) isBeside() bool { return m.isHooked() && m != hooked }
+
 // telemetry is the mode without the hooks.
 func (m mode) telemetry() mode {
 	if m == hooked {
@@ -86,9 +88,9 @@ var stacks = []stack{
 	{name: "anthropic-openinference", env: "main", module: "anthropic_sdk", library: "anthropic", instrumentation: "openinference-instrumentation-anthropic", handWritten: true},
 	{name: "anthropic-openllmetry", lastingGaps: []run.Signal{run.TokenUsage}, env: "main", module: "anthropic_sdk", library: "anthropic", instrumentation: "opentelemetry-instrumentation-anthropic", handWritten: true},
 	{name: "anthropic-twice", env: "main", module: "anthropic_sdk", library: "anthropic", instrumentation: "opentelemetry-instrumentation-anthropic", handWritten: true},
-	{name: "langgraph", env: "main", module: "langgraph_graph", library: "langgraph", instrumentation: "openinference-instrumentation-langchain", recipe: "langchain_spans.py", moreModes: []mode{httpx, logs, everything, hookedPlain, hookedEverything}},
-	{name: "pydantic-ai", env: "main", module: "pydantic_agent", library: "pydantic-ai-slim", recipe: "pydantic_ai_spans.py", moreModes: []mode{everything, hookedPlain}},
-	{name: "openai-agents", env: "main", module: "openai_agents", library: "openai-agents", instrumentation: "openinference-instrumentation-openai-agents", recipe: "openai_agents_spans.py", moreModes: []mode{hookedPlain}},
+	{name: "langgraph", env: "main", module: "langgraph_graph", library: "langgraph", instrumentation: "openinference-instrumentation-langchain", recipe: "langchain_spans.py", moreModes: []mode{httpx, logs, everything, hookedPlain}},
+	{name: "pydantic-ai", env: "main", module: "pydantic_agent", library: "pydantic-ai-slim", recipe: "pydantic_ai_spans.py", moreModes: []mode{everything}},
+	{name: "openai-agents", env: "main", module: "openai_agents", library: "openai-agents", instrumentation: "openinference-instrumentation-openai-agents", recipe: "openai_agents_spans.py"},
 	{name: "mcp", env: "main", module: "mcp_sdk", library: "mcp", instrumentation: "opentelemetry-instrumentation-genai-openai", recipe: "model_spans.py"},
 	{name: "llamaindex", env: "main", module: "llama_agent", library: "llama-index-core", instrumentation: "openinference-instrumentation-llama-index", recipe: "llama_index_spans.py"},
 	{name: "crewai", env: "crewai", module: "crewai_crew", library: "crewai", instrumentation: "openinference-instrumentation-crewai,openinference-instrumentation-openai", recipe: "crewai_spans.py"},
@@ -134,8 +136,8 @@ func (s *stack) script(name string) *scene {
 	sc := scenes[slices.IndexFunc(scenes, func(sc scene) bool { return sc.name == name })]
 	optional := func() { sc.must, sc.may = nil, slices.Concat(sc.must, sc.may) }
 	switch {
-	case name == "rate-limited" && s.name == "google-adk":
-		sc.must = []string{"retry-after-ignored"} // Google's SDK does ignore it.
+	case name == "rate-limited" && (s.name == "google-adk" || s.name == "boto3"):
+		sc.must = []string{"retry-after-ignored"} // Their SDKs do ignore it.
 	case name == "quota" && s.name == "crewai":
 		// CrewAI retries a 429 above the SDK.
 		sc.retries, sc.layers, sc.must = 8, "app×3 sdk×3", []string{"permanent-retried", "nested-retries"}

@@ -110,6 +110,14 @@ def test_a_response_is_followed_by_its_id(provider: Server, seen: Seen) -> None:
     assert seen.traces() == [2]
 
 
+def test_a_stored_response_is_fetched_within_its_run(provider: Server, seen: Seen) -> None:
+    provider.script = [document({"id": "resp_2", "status": s}) for s in ("queued", "completed")]
+    client = openai.OpenAI()
+    client.responses.retrieve(client.responses.create(model="m", input="a", background=True).id)
+    client.chat.completions.create(**ASK)
+    assert seen.traces() == [2, 1]
+
+
 def test_embeddings_of_any_size_keep_their_usage(provider: Server, seen: Seen) -> None:
     data = [{"object": "embedding", "index": at, "embedding": [0.5] * 9000} for at in range(4)]
     provider.script = [document({"data": data, "model": "small", "usage": {"total_tokens": 8}})]

@@ -97,6 +97,24 @@ def test_an_agent_inside_a_tool_stays_in_the_run(seen: Seen) -> None:
     assert seen.traces() == [5]
 
 
+def test_a_request_in_the_background_takes_no_conversation_over(seen: Seen) -> None:
+    may_start = threading.Event()
+
+    def name_the_chat() -> None:
+        may_start.wait()
+        ask(opening(" Find a title."))
+
+    def tool() -> None:
+        may_start.set()
+        background.join()
+        fetch()
+
+    background = threading.Thread(target=name_the_chat)
+    background.start()
+    converse(tool=tool)
+    assert seen.traces() == [3, 1]
+
+
 def test_structured_output_through_a_tool_waits_for_no_reply(seen: Seen) -> None:
     for topic in "ab":
         ask(opening(topic), tools=TOOLS, tool_choice=TOOLS[0])

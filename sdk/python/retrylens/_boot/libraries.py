@@ -24,6 +24,7 @@ _HOOKS = {
     "langchain_core.tools.base": ("langchain", "tools"),
     "agents": ("openai_agents", "install"),
     "pydantic_ai.agent": ("pydantic_ai", "install"),
+    "llama_index.core.tools.function_tool": ("llama_index", "install"),
     "mcp.client.session": ("mcp", "install"),
     "celery.signals": ("celery", "install"),
     "opentelemetry.sdk.trace": ("opentelemetry", "install"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import itertools
 import sys
 import weakref
 from contextvars import ContextVar
@@ -17,17 +18,29 @@ if TYPE_CHECKING:
 
 # A task that starts its own successor must not keep all of its forebears.
 _MAX_DEPTH = 32
+_clock = itertools.count()
 
 # The innermost span that was entered. It may have ended since.
 entered: ContextVar[Span | None] = ContextVar("retrylens.span", default=None)
 
 
 class Strand:
-    __slots__ = ("_child", "_depth", "_last", "_parent", "_task", "ended", "origin")
+    __slots__ = (
+        "_born",
+        "_child",
+        "_depth",
+        "_last",
+        "_parent",
+        "_since",
+        "_task",
+        "ended",
+        "origin",
+    )
 
     def __init__(self, parent: Strand | None = None) -> None:
         self.origin: stack.Stack = parent.stack() if parent else ()
         self.ended = False
+        self._born = self._since = next(_clock)
         self._last: Span | None = parent.recall() if parent else None
         self._parent = parent if parent and parent._depth < _MAX_DEPTH else None
         self._depth: int = self._parent._depth + 1 if self._parent else 0
@@ -40,11 +53,15 @@ class Strand:
         return stack.read(self.origin, getattr(task.get_coro(), "cr_frame", None) if task else None)
 
     def remember(self, run: Span) -> None:
-        """Note the run that this strand works on. When it ends, its parent takes that over."""
-        self._last, self._child = run, None
+        """Note the run that this strand works on. When it ends, its parent takes that over.
+
+        It does not if it has since made a request or started another strand that did, for then
+        this one works in the background.
+        """
+        self._last, self._child, self._since = run, None, next(_clock)
         strand = self
-        while strand._parent:
-            strand._parent._child, strand = strand, strand._parent
+        while (parent := strand._parent) and strand._born >= parent._since:
+            parent._child, parent._since, strand = strand, strand._born, parent
 
     def recall(self) -> Span | None:
         child = self._child

@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from typing import Any
 
-from .._spans import request as requests
+from .._spans import outgoing
 from .._spans.request import Request
 from .chunks import Watch
 from .patch import After, Patches
@@ -69,7 +69,7 @@ def install(aiohttp: Any, patches: Patches) -> None:
 
     def connect(_connector: Any, req: Any, *_: Any, **_kwargs: Any) -> After | None:
         body = getattr(req.body, "_value", req.body)
-        span = requests.begin(req.method, str(req.url), req.headers.items(), body)
+        span = outgoing.begin(req.method, str(req.url), req.headers.items(), body)
         if span is None:
             return None
         under_way[req] = span

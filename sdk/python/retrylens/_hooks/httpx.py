@@ -10,7 +10,7 @@ from functools import partial
 from time import time_ns
 from typing import Any
 
-from .._spans import request as requests
+from .._spans import outgoing
 from .._spans.request import Request
 from .chunks import AsyncChunks, Chunks, Watch
 from .patch import After, Patches
@@ -18,7 +18,7 @@ from .patch import After, Patches
 
 def _begin(request: Any) -> Request | None:
     body = getattr(request, "_content", request.stream)
-    return requests.begin(request.method, str(request.url), request.headers.raw, body)
+    return outgoing.begin(request.method, str(request.url), request.headers.raw, body)
 
 
 def install(httpx: Any, patches: Patches) -> None:
@@ -63,12 +63,12 @@ def install(httpx: Any, patches: Patches) -> None:
             return partial(end, span, stream) if span else None
 
         def at_client(_client: Any, request: Any) -> After:
-            above, start = requests.sent_beneath.get(), time_ns()
+            above, start = outgoing.sent_beneath.get(), time_ns()
             beneath: list[bool] = []
-            requests.sent_beneath.set(beneath)
+            outgoing.sent_beneath.set(beneath)
 
             def after(response: Any, error: BaseException | None) -> None:
-                requests.sent_beneath.set(above)
+                outgoing.sent_beneath.set(above)
                 if beneath and above is not None:
                     above.append(True)
                 if not beneath and (span := _begin(request)):

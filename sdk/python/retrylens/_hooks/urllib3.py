@@ -6,7 +6,7 @@ from functools import partial
 from http.client import IncompleteRead
 from typing import Any
 
-from .._spans import request as requests
+from .._spans import outgoing
 from .._spans.request import Request
 from .chunks import Watch
 from .patch import After, Patches
@@ -65,7 +65,7 @@ def install(urllib3: Any, patches: Patches) -> None:
 
     def before(pool: Any, _conn: Any, method: str, url: str, *_: Any, **given: Any) -> After | None:
         headers = given.get("headers") or {}
-        span = requests.begin(
+        span = outgoing.begin(
             method.upper(), _address(pool, url), headers.items(), given.get("body")
         )
         return partial(end, span) if span else None

@@ -44,7 +44,7 @@ def extended(prompt: Prompt, here: Strand) -> Turn | None:
         if prompt.follows and prompt.follows == turn.answer_id:
             return turn
         # Ids alone must do where an agent trims its history, or puts the time in its prompt.
-        if replies[0] in ids if replies and ids else prompt.earlier == turn.hash:
+        if replies[0] in ids if replies and ids else prompt.earlier == (turn.hash or None):
             return turn
     keys = [prompt.follows, *(prompt.earlier + call_id for call_id in replies), *replies]
     found = next(filter(None, map(_answered.get, keys)), None)
