@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import sys
 from typing import Annotated, Any
 
 import pytest
@@ -182,6 +183,7 @@ def test_a_streamed_run_of_the_agents_sdk(seen: Seen) -> None:
     assert (run.name, run.error, seen.request().parent) == ("support", None, run.id)
 
 
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="its last release for 3.10 names none")
 def test_pydantic_ai_still_names_an_agent_after_its_variable(seen: Seen) -> None:
     async def main() -> str:
         helpdesk = pydantic_agent(get_order)

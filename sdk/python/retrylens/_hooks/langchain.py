@@ -41,6 +41,9 @@ def _start(manager: Any, *_: Any, **given: Any) -> After:
             attributes: Attributes = {"gen_ai.conversation.id": thread and str(thread)}
             name = str(given.get("name") or "chain")
             run = _roots[started.run_id] = Run(name, "framework", attributes)
+            # There, LangChain keeps no record of the runnable in asynchronous code.
+            if sys.version_info < (3, 11) and manager.is_async:
+                run.enter()
         _runs[started.run_id] = run
 
     return after

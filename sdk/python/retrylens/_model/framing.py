@@ -12,19 +12,15 @@ from .completion import fingerprints
 from .errors import error_text
 from .values import MAX_BODY, parse
 
-_TEXT_MARKS = (
-    b'"finish_reason":null',
-    b'"type":"text_delta"',
-    b'"type":"thinking_delta"',
-    b'_text.delta"',
-)
-_OTHER_MARKS = (b'_tokens"', b'"error"', b'"tool_calls":[')
 
-
-def _is_only_text(event: bytearray) -> bool:
+def _is_only_text(event: str) -> bool:
     """Knows most events without parsing them. Text cannot forge a mark: its quotes are escaped."""
-    holds = event.__contains__
-    return any(map(holds, _TEXT_MARKS)) and not any(map(holds, _OTHER_MARKS))
+    return (
+        '"finish_reason":null' in event
+        or '"type":"text_delta"' in event
+        or '"type":"thinking_delta"' in event
+        or '_text.delta"' in event
+    ) and not ('_tokens"' in event or '"error"' in event or '"tool_calls":[' in event)
 
 
 class Whole:
@@ -76,20 +72,22 @@ class Events(Whole):
 
     def feed(self, data: bytes) -> None:
         super().feed(data)
-        *events, rest = self.held.replace(b"\r\n", b"\n").split(b"\n\n")
-        self.held = rest
+        # Text is searched several times as fast as bytes, and Latin-1 keeps each byte as it is.
+        *events, rest = self.held.decode("latin-1").replace("\r\n", "\n").split("\n\n")
+        self.held = bytearray(rest, "latin-1")
+        has_id = self.answer.id
         for event in events:
-            self._read(event)
+            if not (has_id and _is_only_text(event)):
+                self._read(event)
+                has_id = self.answer.id
 
     def finish(self) -> None:
-        self._read(self.held)  # Some servers leave out the last blank line.
+        self._read(self.held.decode("latin-1"))  # Some servers leave out the last blank line.
 
-    def _read(self, event: bytearray) -> None:
-        if self.answer.id and _is_only_text(event):
-            return
-        data = [line[5:] for line in event.split(b"\n") if line.startswith(b"data:")]
+    def _read(self, event: str) -> None:
+        data = [line[5:] for line in event.split("\n") if line.startswith("data:")]
         if data:
-            self.answer.read(parse(b"\n".join(data)))
+            self.answer.read(parse("\n".join(data).encode("latin-1")))
 
 
 class Frames(Whole):

@@ -32,8 +32,10 @@ def split(body: dict[str, Any]) -> tuple[list[Any], list[Any]]:
 def kind(message: Any) -> int:
     if not isinstance(message, dict):
         return USER
-    role = text(message.get("role"))
-    if role in _ROLES:
+    role = message.get("role")
+    if role == "user" and type(message.get("content")) is str:
+        return USER
+    if type(role) is str and role in _ROLES:
         return _ROLES[role]
     if not role:  # An item of the Responses API.
         item = text(message.get("type"))

@@ -24,7 +24,7 @@ _KEPT = {
 
 
 def _text(value: Any) -> str:
-    return value.decode("latin-1") if isinstance(value, bytes) else str(value)
+    return value.decode("latin-1") if type(value) is bytes else str(value)
 
 
 def lowered(headers: Headers) -> dict[str, str]:

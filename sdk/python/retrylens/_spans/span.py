@@ -54,7 +54,8 @@ class Span:
             span = span.outer
 
     def enter(self) -> None:
-        self._before = strand.entered.get()
+        before = strand.entered.get()
+        self._before = before._before if before and before.end else before
         strand.entered.set(self)
 
     def leave(self) -> None:
