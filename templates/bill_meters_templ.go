@@ -19,7 +19,7 @@ import (
 
 var meterKinds = map[bill.Kind]string{
 	bill.InputTokens: "Input tokens", bill.OutputTokens: "Output tokens", bill.CacheRead: "Cache reads",
-	bill.CacheWrite: "Cache writes", bill.CacheWrite1h: "Cache writes, 1 hour", bill.NotTokens: "Not tokens",
+	bill.CacheWrite: "Cache writes", bill.CacheWrite1h: "Cache writes, 1 hour", bill.AnyTokens: "Tokens of all kinds", bill.NotTokens: "Not tokens",
 }
 
 func meterKindOptions() (options []option) {

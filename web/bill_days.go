@@ -78,6 +78,9 @@ func inUTCDates(r query.Range, zone *time.Location, onlyMidnights bool) query.Ra
 	if !moved.To.IsZero() {
 		days.To = bill.DayOf(moved.To.Add(-1)).To
 	}
+	if r.From.Before(r.To) && !days.From.Before(days.To) { // a few hours from midnight UTC, seen from the west
+		days.To = days.From.Add(bill.Day)
+	}
 	// People end a day at 23:59 as well as at the next midnight.
 	if onlyMidnights && (!days.From.Equal(moved.From) || days.To.Sub(moved.To) > time.Minute) {
 		return r

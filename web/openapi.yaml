@@ -1146,7 +1146,7 @@ components:
       properties:
         meter: {type: string}
         model: {type: string}
-        kind: {type: string, description: 'Known values: input, output, cache_read, cache_write, cache_write_1h, other. It is absent for an unknown meter, and to withdraw a mapping.'}
+        kind: {type: string, description: 'Known values: input, output, cache_read, cache_write, cache_write_1h, tokens, other. It is absent for an unknown meter, and to withdraw a mapping.'}
     BillMeter:
       allOf:
         - $ref: '#/components/schemas/BillMapping'

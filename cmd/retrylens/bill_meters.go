@@ -29,7 +29,7 @@ func (c *billMetersCommand) Run(ctx context.Context) error {
 type billMapCommand struct {
 	Meter       string `arg:"" help:"As bill meters prints it."`
 	Model       string `placeholder:"NAME" help:"The model, as your telemetry spells it."`
-	Kind        string `placeholder:"KIND" help:"input, output, cache_read, cache_write, cache_write_1h, or other for a charge that is not for tokens."`
+	Kind        string `placeholder:"KIND" help:"input, output, cache_read, cache_write, cache_write_1h, tokens for all of those, or other for a charge that is not for tokens."`
 	Withdraw    bool   `help:"Withdraw the meter's mapping."`
 	app.Storage `embed:""`
 }

@@ -22,12 +22,14 @@ const (
 	CacheRead    Kind = "cache_read"
 	CacheWrite   Kind = "cache_write"
 	CacheWrite1h Kind = "cache_write_1h"
+	// AnyTokens is a model's tokens of all kinds, of which only the dollars can be compared.
+	AnyTokens Kind = "tokens"
 	// NotTokens is any other charge, such as provisioned throughput.
 	NotTokens Kind = "other"
 )
 
 // Kinds lists them.
-var Kinds = []Kind{InputTokens, OutputTokens, CacheRead, CacheWrite, CacheWrite1h, NotTokens}
+var Kinds = []Kind{InputTokens, OutputTokens, CacheRead, CacheWrite, CacheWrite1h, AnyTokens, NotTokens}
 
 // Meter is how a cloud's bill names a charge.
 type Meter struct {
@@ -59,7 +61,7 @@ func (m *Mapping) Tidy() error {
 	case m.Kind == "" && m.Model == "", m.Kind == NotTokens:
 		m.Model = ""
 	case !slices.Contains(Kinds, m.Kind):
-		return errors.New("the kind must be input, output, cache_read, cache_write, cache_write_1h or other")
+		return errors.New("the kind must be input, output, cache_read, cache_write, cache_write_1h, tokens or other")
 	case m.Model == "":
 		return errors.New("a meter of tokens needs its model, spelled as in your telemetry")
 	}
@@ -72,7 +74,7 @@ func (l *Line) Map(model string, kind Kind) {
 	l.Meter.Kind, l.Model, l.Item, l.Usage = kind, model, "", nil
 	if kind == "" || kind == NotTokens {
 		l.Model, l.Item = "", l.Meter.Name
-	} else if l.Meter.Tokens != nil {
+	} else if l.Meter.Tokens != nil && kind != AnyTokens {
 		l.Usage = kind.Usage(*l.Meter.Tokens)
 		l.Usage.Tier = l.Meter.Tier
 	}

@@ -29,7 +29,8 @@ func BenchmarkReadCalls(b *testing.B) {
 
 var cloudMB = flag.Int("cloud-mb", 100, "the size of BenchmarkReadCloud's bill")
 
-// usageReport is an hourly CUR 2.0 of a month. Every modelsEvery-th row is of one of 20 meters, in one of 50 accounts.
+// usageReport is an hourly CUR 2.0 of a month. Every modelsEvery-th row is of one of 20 meters, in one
+// of 190 accounts, which comes close to mostCharges.
 type usageReport struct {
 	left, row, modelsEvery int
 	pending                []byte
@@ -48,7 +49,7 @@ func (u *usageReport) Read(p []byte) (int, error) {
 		}
 		hour := time.Date(2026, 3, 1, u.row/1009%744, 0, 0, 0, time.UTC)
 		u.pending = fmt.Appendf(u.pending, `%052d,%s,%s,%012d,%s,%s,%d.25,1K tokens,0.%010d,"{""product_name"":""%[5]s"",""region"":""us-east-1""}","{""team"":""shop""}"%[9]s`+"\n",
-			u.row, hour.Format(time.RFC3339), hour.Add(time.Hour).Format(time.RFC3339), u.row/21%50, code, usage, u.row%9000, u.row, moreCells)
+			u.row, hour.Format(time.RFC3339), hour.Add(time.Hour).Format(time.RFC3339), u.row/20%190, code, usage, u.row%9000, u.row, moreCells)
 		u.left -= len(u.pending) - before
 	}
 	if len(u.pending) == 0 {

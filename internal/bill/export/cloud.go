@@ -18,7 +18,7 @@ import (
 
 const (
 	// mostCharges bounds the memory that a cloud's bill takes, whatever its size.
-	mostCharges = 150_000
+	mostCharges = 120_000
 	// mostRemembered bounds the names and dates whose reading is kept for the next row.
 	mostRemembered = 50_000
 )
@@ -35,7 +35,8 @@ type cloudBill struct {
 	// signs holds the currency that the header, or a line above it, gives each column of costs.
 	signs map[string]string
 
-	charges  map[chargeKey]*charge
+	keys     map[chargeKey]*chargeKey
+	charges  map[datedKey]*charge
 	inOrder  []*charge
 	readings map[meter.Names]*reading
 	dates    map[[2]string]*when
@@ -50,10 +51,9 @@ type reading struct {
 	isModel, isTotal bool
 }
 
-// chargeKey is what rows must share to be added up. The rows of other services share all but
-// their day, provider and currency.
+// chargeKey is what the rows of a day must share to be added up. The rows of other services share
+// all but their provider and currency.
 type chargeKey struct {
-	when *when
 	meter.Reading
 	bill.Scope
 	isModel bool
@@ -65,8 +65,14 @@ type chargeKey struct {
 	gross, discount bool
 }
 
+// datedKey shares its chargeKey with the other days, which halves the memory.
+type datedKey struct {
+	when *when
+	*chargeKey
+}
+
 type charge struct {
-	chargeKey
+	datedKey
 	place          string
 	rows           int64
 	cost           money
@@ -76,7 +82,7 @@ type charge struct {
 
 func newCloudBill(columns *columnMap, table *sheet.Table) *cloudBill {
 	c := &cloudBill{
-		columnMap: *columns, table: table, signs: map[string]string{}, charges: map[chargeKey]*charge{},
+		columnMap: *columns, table: table, signs: map[string]string{}, keys: map[chargeKey]*chargeKey{}, charges: map[datedKey]*charge{},
 		readings: map[meter.Names]*reading{}, dates: map[[2]string]*when{}, days: map[span]*when{}, sellers: map[string]string{},
 		units: map[[3]string]unit{}, products: map[string]meter.Names{},
 	}
@@ -99,7 +105,7 @@ func newCloudBill(columns *columnMap, table *sheet.Table) *cloudBill {
 
 // forget frees what only the next row needs.
 func (c *cloudBill) forget() {
-	c.charges, c.readings, c.dates, c.days, c.sellers, c.units = nil, nil, nil, nil, nil, nil
+	c.keys, c.charges, c.readings, c.dates, c.days, c.sellers, c.units = nil, nil, nil, nil, nil, nil, nil
 }
 
 func (c *cloudBill) add(row *sheet.Row) error {
@@ -153,7 +159,7 @@ const tax, credits = "tax", "credits and discounts"
 var isCredit = regexp.MustCompile(`credit|refund|discount|promotion|free_tier|negation`)
 
 func (c *cloudBill) addCharge(row *sheet.Row, when *when, r *reading, cost string) error {
-	key := chargeKey{when: when, isModel: r.isModel}
+	key := chargeKey{isModel: r.isModel}
 	cost = c.priceIn(row, cost, &key)
 	if r.isModel {
 		key.Reading = r.Reading
@@ -172,7 +178,7 @@ func (c *cloudBill) addCharge(row *sheet.Row, when *when, r *reading, cost strin
 		}
 	}
 	key.Provider = c.providerOf(row, r)
-	sum, err := c.chargeOf(row, key)
+	sum, err := c.chargeOf(row, when, key)
 	if err != nil {
 		return err
 	}
@@ -182,7 +188,7 @@ func (c *cloudBill) addCharge(row *sheet.Row, when *when, r *reading, cost strin
 		sum.lacksAQuantity = sum.lacksAQuantity || row.Text(key.unit.column) == ""
 		sum.quantity.Add(row, key.unit.column)
 	}
-	return c.addCredits(row, key)
+	return c.addCredits(row, when, key)
 }
 
 // priceIn returns the column that has the row's cost, the one in dollars if it can, and notes the currency.
@@ -204,26 +210,31 @@ func (c *cloudBill) priceIn(row *sheet.Row, cost string, key *chargeKey) string 
 	return cost
 }
 
-func (c *cloudBill) chargeOf(row *sheet.Row, key chargeKey) (*charge, error) {
-	if sum := c.charges[key]; sum != nil {
+func (c *cloudBill) chargeOf(row *sheet.Row, when *when, key chargeKey) (*charge, error) {
+	dated := datedKey{when, c.keys[key]}
+	if sum := c.charges[dated]; sum != nil {
 		return sum, nil
 	}
 	if len(c.charges) == mostCharges {
 		return nil, errTooManyCharges
 	}
-	for _, cell := range []*string{&key.Key, &key.Project, &key.Workspace, &key.currency, &key.perDollar} {
-		*cell = strings.Clone(*cell)
+	if dated.chargeKey == nil {
+		kept := key
+		for _, cell := range []*string{&kept.Key, &kept.Project, &kept.Workspace, &kept.currency, &kept.perDollar} {
+			*cell = strings.Clone(*cell)
+		}
+		c.keys[kept], dated.chargeKey = &kept, &kept
 	}
-	sum := &charge{chargeKey: key, place: row.Place, cost: money{currency: key.currency}}
+	sum := &charge{datedKey: dated, place: row.Place, cost: money{currency: dated.currency}}
 	if key.perDollar != "" {
 		sum.cost.perDollar = row.Keep(row.First(c.perDollar...))
 	}
-	c.charges[key], c.inOrder = sum, append(c.inOrder, sum)
+	c.charges[dated], c.inOrder = sum, append(c.inOrder, sum)
 	return sum, nil
 }
 
 // addCredits adds Google's credits, which a row holds beside its cost: as a figure, or as a list in JSON.
-func (c *cloudBill) addCredits(row *sheet.Row, key chargeKey) error {
+func (c *cloudBill) addCredits(row *sheet.Row, when *when, key chargeKey) error {
 	column := row.First(c.credits...)
 	raw := strings.TrimSpace(row.Raw(column))
 	if raw == "" || raw == "[]" {
@@ -232,7 +243,7 @@ func (c *cloudBill) addCredits(row *sheet.Row, key chargeKey) error {
 	if key.isModel {
 		key.Reading, key.item, key.unit = meter.Reading{Provider: key.Provider}, credits, unit{}
 	}
-	sum, err := c.chargeOf(row, key)
+	sum, err := c.chargeOf(row, when, key)
 	switch {
 	case err != nil:
 	case raw[0] != '[' && raw[0] != '{':

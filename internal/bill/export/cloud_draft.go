@@ -18,6 +18,7 @@ func (c *cloudBill) draft() (*draft, error) {
 	if d.Cloud = true; len(c.inOrder) == 0 {
 		return nil, noRows(c.title)
 	}
+	d.Lines, d.places = make([]bill.Line, 0, len(c.inOrder)), make([]string, 0, len(c.inOrder))
 	rates, err := parseRates(c.table.Options.Rate)
 	if err := cmp.Or(err, c.settleDates(d)); err != nil {
 		return nil, err

@@ -92,7 +92,7 @@ func readWords(words words, names Names) Reading {
 	r.Media = slices.ContainsFunc(words, func(w word) bool { return w.role == medium && w.text != "text" && w.text != "txt" })
 	switch r.Kind = words.kind(); {
 	case names.Meter == "":
-		r.Kind = bill.InputTokens // all of the service, which has no quantity
+		r.Kind = bill.AnyTokens
 	case words.has(other):
 		r.Kind, r.Model = bill.NotTokens, ""
 	case words.has(tuned), r.Model == "" && !shared.MatchString(names.Meter):

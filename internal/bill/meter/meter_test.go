@@ -45,7 +45,7 @@ func TestNames(t *testing.T) {
 		claude + "USE1-MP:USE1_CacheWrite1hInputTokenCount-Units":           "claude-sonnet-4-5 cache_write_1h",
 		claude + "USE1-MP:USE1_cache_write_tokens_1h_standard-Units":        "claude-sonnet-4-5 cache_write_1h",
 		claude + "USE1-MP:USE1_OutputTokenCount_LCtx-Units":                 "claude-sonnet-4-5 output long",
-		"Claude 3 Haiku ( Bedrock Edition)||":                               "claude-3-haiku input",
+		"Claude 3 Haiku ( Bedrock Edition)||":                               "claude-3-haiku tokens",
 		"||USE1-MP:USE1_OutputTokenCount-Units":                             "output",
 		"||USE1-SomeNewModel9-input-tokens":                                 "",
 		"AmazonBedrockAgentCore||USE1-Runtime:Consumption-based:vCPU":       "left out",
