@@ -20,6 +20,11 @@ import (
 // tripPatience is how long after a run arrived its neighbours may still show that it saw a trip.
 const tripPatience = 10 * time.Minute
 
+// passPatience is how long after a run arrived another may still start its job over, which turns its cost into waste.
+const passPatience = 12 * time.Hour
+
+func isRedoneElsewhere(p run.Pass) bool { return p.Redone && p.NextRun != "" }
+
 // spends reports whether a run can count against any budget.
 func spends(r *run.Run) bool { return r.CostUSD.IsPositive() || len(budget.Charges(r)) > 0 }
 
@@ -65,7 +70,8 @@ func (n *Notifier) Observe(ctx context.Context, cause store.Cause, rows []store.
 		if row.Imported || r.Drill != "" || r.Provisional {
 			continue
 		}
-		if cause == store.Live && (len(r.Cases) > 0 || spends(r)) {
+		redelivered := cause == store.Reaudit && n.now().Sub(row.Found) < passPatience && slices.ContainsFunc(r.Passes, isRedoneElsewhere)
+		if redelivered || cause == store.Live && (len(r.Cases) > 0 || spends(r)) {
 			live = append(live, row)
 		}
 		if r.BreakerTrips > 0 && (cause == store.Live || cause == store.Reaudit && n.now().Sub(row.Found) < tripPatience) {
