@@ -426,3 +426,13 @@ func BenchmarkRepeats(b *testing.B) {
 		}
 	}
 }
+
+func TestOnlyAnAnswerThatDidNotEndIsALowerBound(t *testing.T) {
+	for reason, want := range map[string]bool{"": true, "stop": false} {
+		root := audittest.Root(1000)
+		root.Turn(0, 10).Fails("client disconnected").With("gen_ai.response.finish_reasons", reason)
+		if got := root.Audit(nil).Calls[0].Last().Usage.LowerBound; got != want {
+			t.Errorf("with the finish reason %q, lower bound is %v", reason, got)
+		}
+	}
+}

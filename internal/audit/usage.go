@@ -57,7 +57,9 @@ func (t *try) brokeOff() bool {
 		return false
 	}
 	left := t.failure.Cause == failure.Cancelled || t.failure.Cause == failure.Timeout || t.failure.Cause == failure.Reset
-	return t.failure.Cause == failure.StreamCut || left && !t.unit.Turn.Finished
+	// Gateways have their own words for a client that left, such as "disconnected".
+	began := t.failure.Status < 400 && t.unit.Turn.Usage != nil && t.unit.Turn.Usage.Output > 0
+	return t.failure.Cause == failure.StreamCut || (left || began) && !t.unit.Turn.Finished
 }
 
 func (t *trace) accountTapped(try *try) {
