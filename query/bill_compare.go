@@ -10,6 +10,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // Comparison says why one period's runs cost more or less than another's.
@@ -79,7 +80,7 @@ func (r *Reader) Compare(ctx context.Context, before, after Range, service strin
 
 func (r *Reader) comparedPeriod(ctx context.Context, within Range, service string) (p ComparedPeriod, err error) {
 	p.Spend, err = r.spendIn(ctx, within, service)
-	if err != nil || service != "" || !p.Contains(p.WholeDays()) {
+	if err != nil || service != "" || scope.Apply(ctx) != (scope.Scope{}) || !p.Contains(p.WholeDays()) {
 		return p, err
 	}
 	bills, err := r.reconcile(ctx, BillFilter{Range: within})
@@ -159,6 +160,7 @@ func (r *Reader) runsShowing(ctx context.Context, within Range, cause bill.Cause
 	runs := []CostlyRun{}
 	for _, place := range places {
 		w := billableRuns(within, "")
+		w.inPickedScope(ctx)
 		w.add("service = ? AND has(model_tries.name, ?) AND "+order+" > 0", place.Service, place.Model)
 		found, err := collect(ctx, r, `SELECT `+costlyRunColumns+` FROM runs FINAL`+w.String()+`ORDER BY `+order+` DESC, id LIMIT ?`,
 			append(w.args, billExamples/len(places)), (*CostlyRun).fields)

@@ -33,11 +33,7 @@ func (s *server) loadComparison(c echo.Context) (*query.Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	var service string
-	if err := readFilters(c, map[string]*string{"service": &service}); err != nil {
-		return nil, err
-	}
-	return s.Reader.Compare(c.Request().Context(), before, after, service)
+	return s.Reader.Compare(c.Request().Context(), before, after, "")
 }
 
 func earlierPeriod(c echo.Context, after query.Range) (query.Range, error) {

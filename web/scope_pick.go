@@ -22,7 +22,7 @@ func withScope(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		v.Scope = picked
 		// A provider's bill covers every environment and team, so the telemetry beside it must too.
-		if !strings.Contains(c.Path(), "/bills") {
+		if !strings.Contains(c.Path(), "/bills") || strings.Contains(c.Path(), "/bills/compare") {
 			c.SetRequest(c.Request().WithContext(scope.Within(c.Request().Context(), picked)))
 		}
 		return next(c)
