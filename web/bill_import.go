@@ -78,7 +78,7 @@ var formAdvice = map[error]string{
 
 // readBill reads a bill from a form's field "file" or from the whole body, and stores nothing.
 func (s *server) readBill(c echo.Context) (*query.BillPreview, []bill.Line, error) {
-	request, u := c.Request(), upload{fields: c.Request().URL.Query()}
+	request, u := c.Request(), upload{fields: c.QueryParams()}
 	var refusal, err error
 	if !strings.HasPrefix(request.Header.Get(echo.HeaderContentType), echo.MIMEMultipartForm) {
 		refusal = u.parts.Add(request.Body)

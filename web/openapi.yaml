@@ -602,6 +602,10 @@ paths:
         - {name: before_from, in: query, schema: {type: string, format: date-time}}
         - {name: before_to, in: query, schema: {type: string, format: date-time}}
         - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Comparison'}}}}
         default: {$ref: '#/components/responses/Failure'}
