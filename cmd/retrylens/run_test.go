@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -100,7 +101,7 @@ func TestRunEndsAsItsCommandDoes(t *testing.T) {
 		"echo extra >&3", `trap "" HUP INT; exec "$@" sh -c 'kill -HUP $$; kill -INT $$; echo survived'`,
 	} {
 		start := func(wrapper ...string) ended {
-			words := append(wrapper, "sh", "-c", script)
+			words := slices.Concat(wrapper, []string{"sh", "-c", script})
 			if strings.HasPrefix(script, "trap") {
 				words = append([]string{"sh", "-c", script, "sh"}, wrapper...)
 			}

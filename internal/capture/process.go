@@ -31,7 +31,7 @@ type StartError struct {
 
 // newCommand hands over the standard streams themselves, so that a terminal stays one.
 func newCommand(line []string, env environment) *exec.Cmd {
-	command := exec.Command(line[0], line[1:]...) //nolint:gosec,noctx // It is the user's own, and ends when it ends.
+	command := exec.Command(line[0], line[1:]...) //nolint:noctx // It ends when it ends.
 	if errors.Is(command.Err, exec.ErrDot) {
 		command.Err = nil // Their PATH says so, and their shell would run it.
 	}

@@ -100,7 +100,7 @@ func (e Exit) Repeat() {
 	if e.Signal != 0 {
 		// Go's runtime ignores some signals and prints its stacks at others, so a shell takes its place.
 		script := fmt.Sprintf("ulimit -c 0; kill -%d $$; exit %d", e.Signal, e.Code)
-		_ = syscall.Exec("/bin/sh", []string{"sh", "-c", script}, nil) //nolint:gosec // It holds two numbers.
+		_ = syscall.Exec("/bin/sh", []string{"sh", "-c", script}, nil)
 	}
 	os.Exit(e.Code)
 }
