@@ -41,7 +41,7 @@ func caveats(t *query.Totals) []caveat {
 		list = append(list, caveat{format.Plural(t.CutRuns, "cut run"), "had more evidence than one audit reads.", "cut"})
 	}
 	if t.SetAsideRuns > 0 {
-		list = append(list, caveat{format.Plural(t.SetAsideRuns, "run") + " set aside", "crashed the audit and counted in no total.", "set_aside"})
+		list = append(list, caveat{format.Plural(t.SetAsideRuns, "run") + " set aside", "could not be audited and counted in no total.", "set_aside"})
 	}
 	if t.CostAtMostAttempts > 0 {
 		list = append(list, cacheUnseen(&t.Totals))

@@ -74,7 +74,12 @@ paths:
               schema:
                 allOf:
                   - $ref: '#/components/schemas/Gaps'
-                  - {type: object, required: [blind_services], properties: {blind_services: {type: array, items: {type: string}}}}
+                  - type: object
+                    required: [blind_services]
+                    properties:
+                      blind_services: {type: array, items: {type: string}}
+                      audit_behind_seconds: {type: number, description: 'How long the oldest live evidence has waited for its audit. Absent up to a minute.'}
+                      audit_failure: {type: string, description: 'Why the audit is failing. Absent while it works.'}
         default: {$ref: '#/components/responses/Failure'}
   /api/v1/runs:
     get:
@@ -1759,7 +1764,7 @@ components:
         blind_runs: {type: integer}
         sampled_runs: {type: integer}
         cut_runs: {type: integer}
-        set_aside_runs: {type: integer, description: '`set_aside_runs` crashed the audit and are in no total.'}
+        set_aside_runs: {type: integer, description: '`set_aside_runs` could not be audited, and are in no total.'}
     Grade: {type: string, description: 'Known values: observed, inferred.'}
     InferredFigures:
       type: object
@@ -1953,7 +1958,7 @@ components:
             evidence: {type: integer, description: '`evidence` counts the distinct records, and their revisions, that the audit read.'}
             cut: {type: boolean, description: '`cut` marks a run with more evidence than one audit reads. Its figures are lower bounds.'}
             provisional: {type: boolean, description: '`provisional` marks a run that only the tap has seen, and that may yet prove to be part of another.'}
-            set_aside: {type: string, description: '`set_aside` says why the audit of this trace crashed. The run then holds only what identifies it.'}
+            set_aside: {type: string, description: '`set_aside` says why this trace could not be audited. The run then holds only what identifies it.'}
     RunCase:
       type: object
       required: [id, kind, tool, call, at, cause, step, at_least, at_most, span_ids]
@@ -1998,7 +2003,7 @@ components:
             blind: {type: boolean}
             sampled: {type: boolean}
             cut: {type: boolean}
-            set_aside: {type: string, description: '`set_aside` says why the audit of this trace crashed. It then has no figures.'}
+            set_aside: {type: string, description: '`set_aside` says why this trace could not be audited. It then has no figures.'}
     ServiceSetup:
       type: object
       required: [service, libraries, runs, last_run, signals, answers_counted_twice]
