@@ -203,12 +203,8 @@ func TestDamagedTracesStillAddUp(t *testing.T) {
 				audited.WasteUSD().Add(audited.Inferred.RepeatedCostUSD).GreaterThan(audited.CostUSD) {
 				t.Fatalf("the totals contradict each other: %s", encoded(audited.Totals))
 			}
-			var waste decimal.Decimal
+			checkWaste(t, audited)
 			for _, call := range audited.Calls {
-				waste = waste.Add(call.WasteUSD())
-				if call.Redone && (call.Pass == 0 || !audited.Passes[call.Pass-1].Redone) {
-					t.Fatalf("a call is redone and its pass is not: %s", encoded(audited.Passes))
-				}
 				tries := 1
 				for _, layer := range call.Layers {
 					if layer.TriesIn != tries || layer.TriesOut <= tries {
@@ -220,11 +216,21 @@ func TestDamagedTracesStillAddUp(t *testing.T) {
 					t.Fatalf("%+v do not multiply to %d", call.Layers, len(call.Attempts))
 				}
 			}
-			if !waste.Equal(audited.WasteUSD()) {
-				t.Fatalf("the calls waste %s and the run %s", waste, audited.WasteUSD())
-			}
 		}
 	})
+}
+
+func checkWaste(t *rapid.T, audited *run.Run) {
+	var waste decimal.Decimal
+	for _, call := range audited.Calls {
+		waste = waste.Add(call.WasteUSD())
+		if call.Redone && (call.Pass == 0 || !audited.Passes[call.Pass-1].Redone) {
+			t.Fatalf("a call is redone and its pass is not: %s", encoded(audited.Passes))
+		}
+	}
+	if !waste.Equal(audited.WasteUSD()) {
+		t.Fatalf("the calls waste %s and the run %s", waste, audited.WasteUSD())
+	}
 }
 
 func BenchmarkRun(b *testing.B) {
