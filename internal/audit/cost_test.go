@@ -86,15 +86,15 @@ func TestUsageAndCost(t *testing.T) {
 			hungUp(root.Tap(200, 5031, 5050))
 			root.Tap(200, 5061, 5089).Usage(1000, 100).With("gen_ai.response.id", "r3")
 		}, twoUnlogged},
-		{"a pending tap record is not yet unlogged", func(root span) {
+		{"an answer that never arrived is unlogged while its record is pending", func(root span) {
 			model := root.Turn(0, 100)
 			hungUp(model.Tap(200, 2, 20)).With(evidence.TapState, evidence.TapPending)
 			model.Tap(200, 61, 89).Usage(1000, 100)
-		}, "in=2000 out=200 cost=0.0056 retry=0.0028 unpriced=0 missing=0 unlogged=0 inferred=0:0-0"},
-		{"the tap alone shows retries and cost, and nothing unlogged", func(root span) {
+		}, "in=2000 out=200 cost=0.0056 retry=0.0028 unpriced=0 missing=0 unlogged=1 inferred=0:0-0"},
+		{"the tap alone shows retries, cost and the answer that never arrived", func(root span) {
 			hungUp(root.Tap(200, 2, 20))
 			root.Tap(200, 61, 89).Usage(1000, 100)
-		}, "in=2000 out=200 cost=0.0056 retry=0.0028 unpriced=0 missing=0 unlogged=0 inferred=0:0-0"},
+		}, "in=2000 out=200 cost=0.0056 retry=0.0028 unpriced=0 missing=0 unlogged=1 inferred=0:0-0"},
 		{"a record that moved to another run counts there", func(root span) {
 			root.Turn(0, 10)
 			old := root.Tap(200, 20, 30).Usage(5, 5)
