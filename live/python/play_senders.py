@@ -1,4 +1,4 @@
-"""`play_senders.py MODULE VARIANT` plays scenes with one sender, a JSON line in and out for each."""
+"""`play_senders.py MODULE VARIANT` plays scenes with one sender, a JSON line in and out each."""
 
 import contextlib
 import importlib

@@ -55,6 +55,6 @@ delete env.GOOGLE_API_KEY;
 
 readline.createInterface({ input: process.stdin }).on("line", (line) => {
   const command = path.join(__dirname, "node_modules/.bin", name);
-  const { status, stdout, stderr } = spawnSync(command, options, { env, input: JSON.parse(line).prompt, timeout: 300_000 });
+  const { status, stdout, stderr } = spawnSync(command, options, { env, input: JSON.parse(line).prompt, timeout: 120_000 });
   console.log(JSON.stringify({ error: status === 0 ? "" : `${status}: ${stdout}${stderr}` }));
 });

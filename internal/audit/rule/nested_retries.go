@@ -27,7 +27,7 @@ func checkNestedRetries(audited *run.Run, index int) *run.Finding {
 	}
 	repeats := make([]bool, len(call.Layers))
 	for i := 1; i < len(call.Attempts); i++ {
-		repeats[call.LayerOf(i)] = repeats[call.LayerOf(i)] || !isFallback(call, i) && !isReask(call, i)
+		repeats[call.LayerOf(i)] = repeats[call.LayerOf(i)] || !triesNewTarget(call, i) && !isReask(call, i)
 	}
 	var retrying []int
 	for layer, repeated := range repeats {
@@ -42,7 +42,7 @@ func checkNestedRetries(audited *run.Run, index int) *run.Finding {
 	keep := retrying[max(0, slices.IndexFunc(retrying, func(layer int) bool { return call.Layers[layer].Name != run.ModelLayer }))]
 	found := &run.Finding{}
 	for i := 1; i < len(call.Attempts); i++ {
-		if call.LayerOf(i) != keep && !isFallback(call, i) && !isReask(call, i) {
+		if call.LayerOf(i) != keep && !triesNewTarget(call, i) && !isReask(call, i) {
 			wasteRetry(found, call, i)
 		}
 	}
@@ -60,6 +60,11 @@ func checkNestedRetries(audited *run.Run, index int) *run.Finding {
 		call.Target.Name, len(call.Attempts), call.Factors(), strings.Join(names, ", then "))
 	found.Fix = "Keep the retries of " + who(call.Layers[keep]) + ". " + strings.Join(fixes, " ")
 	return found
+}
+
+// triesNewTarget leaves out a return to the first model, as when an SDK repeats a gateway's whole chain of fallbacks.
+func triesNewTarget(call *run.Call, i int) bool {
+	return isFallback(call, i) && call.Attempts[i].Target != call.Target
 }
 
 func switchOff(call *run.Call, layer run.Layer, language string) string {

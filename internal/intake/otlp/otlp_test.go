@@ -167,3 +167,10 @@ func TestAnExportThatIsUsedAgainGivesWhatANewOneDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestASpanSaysThatItLostAttributes(t *testing.T) {
+	export := decodeSpans(t, fmt.Sprintf(goodSpan, `,"droppedAttributesCount":14`))
+	if len(export.Records) != 1 || export.Records[0].Attrs.Get(evidence.DroppedAttributes) != "14" {
+		t.Errorf("%+v", export.Records)
+	}
+}
