@@ -74,7 +74,7 @@ func (r *Reader) reconcile(ctx context.Context, f BillFilter) (*Bills, error) {
 	}
 	in.Filter = f.Filter
 	bills := &Bills{Period: sides.period, Imports: imports, sides: sides, sellers: sellers{}}
-	if in.TelemetryBegan, err = r.firstRunFor(ctx, sides.period.From, billableByBlock(f.Service)); err != nil {
+	if in.TelemetryBegan, err = r.firstRunFor(ctx, sides.firstBilled(), billableByBlock(f.Service)); err != nil {
 		return nil, err
 	}
 	if in.Logged, err = r.logged(ctx, sides, bills.sellers); err != nil {

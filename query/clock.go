@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/retrylens/retrylens/internal/bill"
 )
 
 // ClockLead is how far an agent's clock may be ahead before its runs count as dated in the future.
@@ -69,6 +71,16 @@ func (r *Reader) credibleExtent(ctx context.Context, during Range, runs *where) 
 		return starts, found, err
 	}
 	return r.extent(ctx, during, runs)
+}
+
+// firstBilled is the start of the period, or of the first bill if that is later.
+func (s *billSides) firstBilled() time.Time {
+	if len(s.imports) > 0 {
+		if first := slices.MinFunc(s.imports, func(a, b bill.Import) int { return a.From.Compare(b.From) }); first.From.After(s.period.From) {
+			return first.From
+		}
+	}
+	return s.period.From
 }
 
 // firstRunFor returns when the telemetry began that a period can be held against. Runs that a long

@@ -3,7 +3,6 @@ package web
 import "github.com/labstack/echo/v4"
 
 func (s *server) routeBills(e *echo.Echo) {
-	s.routePrices(e)
 	e.GET("/bills", s.showBills)
 	e.GET("/bills.csv", s.exportBills)
 	e.GET("/bills/calls.csv", s.exportBilledCalls)

@@ -79,7 +79,7 @@ func (s *server) removePrice(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	ctx, o := c.Request().Context(), price.Override{Provider: fields.Get("provider"), Model: fields.Get("model")}
+	ctx, o := c.Request().Context(), price.Override{Provider: strings.TrimSpace(fields.Get("provider")), Model: strings.TrimSpace(fields.Get("model"))}
 	if !price.IsPattern(o.Model) {
 		return failf(http.StatusBadRequest, "model: give the name of the model whose price is to go.")
 	}

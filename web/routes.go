@@ -79,6 +79,7 @@ func (s *server) route(e *echo.Echo) {
 	e.PUT("/api/v1/tools/:name", s.apiDeclareTool)
 	e.DELETE("/api/v1/tools/:name", s.apiDeclareTool)
 
+	s.routePrices(e)
 	s.routeBills(e)
 	s.routeAlerts(e)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/audit/crossrun"
-	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/audit/rule"
 	"github.com/retrylens/retrylens/internal/budget"
 	"github.com/retrylens/retrylens/internal/config"
@@ -99,7 +98,7 @@ func newOfflineAudit(configFile string, maxRetries *int, failOn []string, earlie
 	}
 	offline := &offlineAudit{
 		keep:     declared.KeepAttributes,
-		settings: audit.Settings{Prices: price.New(declared.Prices), Tools: declared.Tools, Naming: declared.Naming},
+		settings: audit.Settings{Prices: declared.PriceBook().Catalogue(), Tools: declared.Tools, Naming: declared.Naming},
 		budgets:  alert.Budgets(declared.Triggers),
 	}
 	if offline.gate, err = report.NewGate(maxRetries, failOn, offline.budgets, baseline); err != nil {

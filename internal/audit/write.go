@@ -66,7 +66,7 @@ func (t *trace) findCases(runID string) []run.Case {
 // isWrite reports whether a request is the write of a tool with the given effect.
 func isWrite(x *dialect.HTTP, effect run.Effect) bool {
 	if effect == run.Write {
-		return x.Unsafe() && !x.IsModelAPI() && !x.IsLogin()
+		return x.Unsafe() && !x.IsProviderAPI() && !x.IsLogin()
 	}
 	return x.Writes()
 }
