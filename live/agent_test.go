@@ -61,6 +61,8 @@ func startAgent(t *testing.T, s *stack, m mode, otlp, models string) *agent {
 	switch s.env {
 	case "node":
 		words = []string{"node", absolute(t, "node/play.js")}
+	case "hooked":
+		words = []string{"node", absolute(t, "hooked/play.mjs"), s.module}
 	case "claude", "vercel":
 		words = []string{"node", absolute(t, s.env+"/play.js")}
 	case "plots":

@@ -159,7 +159,7 @@ func (c checker) layers() string {
 	if c.mode == snippet && c.scene.layers == "app×3" {
 		return "unknown×3" // Nothing but its log line names a loop within a tool.
 	}
-	if c.stack.name == "langgraph" {
+	if strings.HasSuffix(c.stack.name, "langgraph") {
 		return strings.ReplaceAll(c.scene.layers, "step", "framework")
 	}
 	if c.mode.isHooked() {

@@ -55,7 +55,7 @@ func TestTheManualShowsTheSnippets(t *testing.T) {
 
 // pinned writes a package with its version.
 func (s *stack) pinned(t *testing.T, name string) string {
-	file := cmp.Or(map[string]string{"node": "node/package.json", "claude": "claude/package.json", "go": "../go.mod"}[s.env], "python/envs/"+s.env+".txt")
+	file := cmp.Or(map[string]string{"node": "node/package.json", "hooked": "hooked/package.json", "claude": "claude/package.json", "go": "../go.mod"}[s.env], "python/envs/"+s.env+".txt")
 	match := regexp.MustCompile(`(?m)^[\s"]*` + regexp.QuoteMeta(name) + `(?:==|": "| v)([\w.]+)`).FindStringSubmatch(readFile(t, file))
 	if match == nil {
 		t.Fatalf("%s does not pin %s", file, name)

@@ -56,7 +56,7 @@ func (m mode) exact() bool { return m == snippet || m == logs || m.tapped() || m
 // A stack is an agent library with one instrumentation.
 type stack struct {
 	name string
-	// env is a file in python/envs, "node", "claude" or "go".
+	// env is a file in python/envs, "node", "hooked" (more of Node), "claude" or "go".
 	env    string
 	module string
 	// library and instrumentation are packages.
@@ -98,7 +98,14 @@ var stacks = []stack{
 	{name: "boto3", env: "main", module: "boto3_converse", library: "boto3", handWritten: true, hookedOnly: true},
 	{name: "litellm", env: "litellm", module: "litellm_library", library: "litellm", handWritten: true, hookedOnly: true},
 	{name: "langfuse", env: "senders", module: "langfuse_openai", library: "langfuse", handWritten: true, besideOnly: true, moreModes: []mode{hookedPlain}},
-	{name: "node", lastingGaps: []run.Signal{run.CacheCounts}, env: "node", library: "openai", instrumentation: "@opentelemetry/instrumentation-openai", handWritten: true, only: slices.Concat(someScenes, []string{"healthy-stream", "stream-cut"})},
+	{name: "node", lastingGaps: []run.Signal{run.CacheCounts}, env: "node", library: "openai", instrumentation: "@opentelemetry/instrumentation-openai", handWritten: true, only: slices.Concat(someScenes, []string{"healthy-stream", "stream-cut"}), moreModes: []mode{hookedPlain}},
+	{name: "node-openai", env: "hooked", module: "openai", library: "openai", handWritten: true, hookedOnly: true},
+	{name: "node-anthropic", env: "hooked", module: "anthropic", library: "@anthropic-ai/sdk", handWritten: true, hookedOnly: true},
+	{name: "node-bedrock", env: "hooked", module: "bedrock", library: "@aws-sdk/client-bedrock-runtime", handWritten: true, hookedOnly: true},
+	{name: "node-vercel", env: "hooked", module: "vercel", library: "ai", hookedOnly: true},
+	{name: "node-agents", env: "hooked", module: "agents", library: "@openai/agents", hookedOnly: true},
+	{name: "node-langgraph", env: "hooked", module: "langgraph", library: "@langchain/langgraph", hookedOnly: true},
+	{name: "node-mcp", env: "hooked", module: "mcp", library: "@modelcontextprotocol/sdk", hookedOnly: true},
 	{name: "claude-code", env: "claude", library: "@anthropic-ai/claude-code", only: []string{"healthy-stream", "transient", "rate-limited", "quota", "missing-file"}, lastingGaps: []run.Signal{run.ToolRequests, run.RetryAfter}},
 	{name: "go", env: "go", library: "github.com/openai/openai-go/v3", only: someScenes},
 }
@@ -123,6 +130,8 @@ func (s *stack) plays(sc *scene) bool {
 	switch sc.name {
 	case "resume":
 		return s.name == "langgraph"
+	case "model-timeout":
+		return s.name != "node-vercel" // Its timeout is for all tries together.
 	case "missing-file":
 		return false
 	case "hedged-model":
@@ -135,7 +144,13 @@ func (s *stack) plays(sc *scene) bool {
 func (s *stack) script(name string) *scene {
 	sc := scenes[slices.IndexFunc(scenes, func(sc scene) bool { return sc.name == name })]
 	optional := func() { sc.must, sc.may = nil, slices.Concat(sc.must, sc.may) }
+	if s.name == "node-langgraph" && sc.provider != nil {
+		// LangChain.js switches the SDK's retries off and makes its own.
+		sc.layers = strings.ReplaceAll(sc.layers, "sdk", "framework")
+	}
 	switch {
+	case name == "quota" && s.name == "node-langgraph":
+		sc.retries, sc.layers, sc.must = 0, "", nil // It knows a spent quota when it sees one.
 	case name == "rate-limited" && (s.name == "google-adk" || s.name == "boto3"):
 		sc.must = []string{"retry-after-ignored"} // Their SDKs do ignore it.
 	case name == "quota" && s.name == "crewai":

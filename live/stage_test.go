@@ -30,7 +30,12 @@ type stage struct {
 var providers = []string{"openai", "anthropic", "gemini", "bedrock"}
 
 func serve(t *testing.T, handler http.Handler) string {
-	server := httptest.NewServer(handler)
+	server := httptest.NewUnstartedServer(handler)
+	// The AWS SDK for JavaScript speaks only HTTP/2 to Bedrock.
+	server.Config.Protocols = new(http.Protocols)
+	server.Config.Protocols.SetHTTP1(true)
+	server.Config.Protocols.SetUnencryptedHTTP2(true)
+	server.Start()
 	t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
