@@ -26,6 +26,9 @@ const (
 	longestName   = 200
 )
 
+// uploadOptions can stand in the address or in the form.
+var uploadOptions = []string{"account", "dates", "decimal", "rate"}
+
 // upload is what a request holds of a bill. Its files are read as they arrive, and never kept.
 type upload struct {
 	fields url.Values
@@ -61,7 +64,7 @@ func (u *upload) readForm(request *http.Request) (refusal, err error) {
 				_, _ = io.Copy(io.Discard, request.Body)
 				return refusal, nil
 			}
-		case slices.Contains([]string{"account", "dates", "decimal", "rate"}, part.FormName()) && !u.fields.Has(part.FormName()):
+		case slices.Contains(uploadOptions, part.FormName()) && !u.fields.Has(part.FormName()):
 			value, _ := io.ReadAll(io.LimitReader(part, longestName+1)) // an error shows at the next part
 			u.fields.Set(part.FormName(), string(value))
 		}
@@ -79,6 +82,11 @@ var formAdvice = map[error]string{
 // readBill reads a bill from a form's field "file" or from the whole body, and stores nothing.
 func (s *server) readBill(c echo.Context) (*query.BillPreview, []bill.Line, error) {
 	request, u := c.Request(), upload{fields: c.QueryParams()}
+	for _, name := range append([]string{"name"}, uploadOptions...) {
+		if value := c.QueryParam(name); value != "" {
+			u.fields.Set(name, value)
+		}
+	}
 	var refusal, err error
 	if !strings.HasPrefix(request.Header.Get(echo.HeaderContentType), echo.MIMEMultipartForm) {
 		refusal = u.parts.Add(request.Body)
