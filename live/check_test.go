@@ -162,6 +162,9 @@ func (c checker) layers() string {
 	if strings.HasSuffix(c.stack.name, "langgraph") {
 		return strings.ReplaceAll(c.scene.layers, "step", "framework")
 	}
+	if c.mode.isHooked() && c.stack.name == "crewai" && c.scene.name == "quota" {
+		return "framework×3 sdk×3" // Only the stack shows that the loop is CrewAI's.
+	}
 	if c.mode.isHooked() {
 		return strings.ReplaceAll(c.scene.layers, "step", "app")
 	}
