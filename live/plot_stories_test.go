@@ -43,7 +43,7 @@ func loops() []plot {
 
 func reasks(f *framework) []plot {
 	refused := func(name, how string, good scripted.Reply, bad ...scripted.Reply) plot {
-		replies := append(bad, good)
+		replies := append(slices.Clone(bad), good)
 		for i := range replies {
 			replies[i].Usage = usageAt(0)
 		}
