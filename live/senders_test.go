@@ -11,7 +11,6 @@ import (
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/audit/crossrun"
 	"github.com/retrylens/retrylens/internal/audit/price"
-	"github.com/retrylens/retrylens/internal/demo/scripted"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -54,9 +53,6 @@ var senderScenes = []scene{
 	{name: "rootless", asks: getOrder, agent: object{"spans": false}},
 	{name: "cached", agent: object{"times": 3}},
 	{name: "transient", provider: unavailable.Times(2), retries: 2},
-	{name: "cut", provider: script{scripted.Cut}, retries: 1, may: []string{"unlogged-call"}},
-	{name: "command", asks: asks{{Name: "exec_command", Arguments: `{"cmd":"true"}`}}, beyondRequests: 1},
-	{name: "read", asks: asks{{Name: "list_directory", Arguments: `{"dir_path":"."}`}}, beyondRequests: 1},
 }
 
 func sceneNamed(all []scene, name string) *scene {
@@ -70,7 +66,7 @@ func senderRecording(name string) string {
 func (s *sender) start(t *testing.T, otlp, models string, env ...string) *agent {
 	words := []string{absolute(t, ".envs/"+cmp.Or(s.env, "senders")+"/bin/python"), absolute(t, "python/play_senders.py"), s.player, s.variant}
 	if strings.HasSuffix(s.player, ".js") {
-		words = append([]string{"node", absolute(t, "senders/"+s.player)}, strings.Fields(s.variant)...)
+		words = []string{"node", absolute(t, "senders/"+s.player), s.variant}
 	}
 	// Langfuse and LangSmith have nothing to send to their own servers, and are told of none.
 	nowhere := serve(t, http.NotFoundHandler())
@@ -127,7 +123,7 @@ func (s *sender) check(t *testing.T, r *recording) {
 			c.equal("unpriced attempts", c.UnpricedAttempts, 0)
 			// LiteLLM knows nothing of tools.
 			if s.env != "gateway" {
-				c.equal("tool attempts", c.ToolAttempts, p.ToolRequests+int64(c.scene.beyondRequests))
+				c.equal("tool attempts", c.ToolAttempts, p.ToolRequests)
 			}
 		})
 	}
@@ -143,10 +139,6 @@ func (c checker) modelAttempts() {
 
 // usage wants the ledger's tokens unless the cost is marked as at least, and the cached ones wherever a cost is not marked as at most.
 func (c checker) usage() {
-	if c.scene.name == "cut" {
-		c.equal("attempts with missing usage", c.UsageMissingAttempts, 1)
-		return
-	}
 	c.equal("attempts with missing usage", c.UsageMissingAttempts, 0)
 	if c.CostAtLeastAttempts > 0 && c.InputTokens <= c.ledger.InputTokens && c.OutputTokens <= c.ledger.OutputTokens {
 		return

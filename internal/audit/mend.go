@@ -79,7 +79,9 @@ func (t *trace) splitOuterSpans() {
 			continue
 		}
 		call := &node{Facts: outer.Facts, record: outer.record, end: outer.end, parent: outer}
-		call.HTTP = dialect.HTTP{SDKRetry: -1}
+		if call.HTTP = (dialect.HTTP{SDKRetry: -1}); call.Turn.Usage != nil {
+			call.Error = dialect.Error{} // What failed came after the answer.
+		}
 		if within := last[outer]; within != nil && !dialect.DifferentAnswers(call.Turn.ResponseID, within.Turn.ResponseID) {
 			call.Start, call.end, call.parent, within.parent = within.Start, within.end, within.parent, call
 		} else {
