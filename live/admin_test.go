@@ -34,7 +34,9 @@ func adminServer(t *testing.T) (string, func() []string) {
 			}
 		}
 		request := fmt.Sprint(r.Method, " ", r.URL.Path, "?", q.Encode())
-		for _, name := range []string{"Authorization", "X-Api-Key", "Anthropic-Version", "Anthropic-Beta"} {
+		// Anthropic's SDK sends the key as a bearer token, and counts X-Api-Key as valid too.
+		request += " key=" + r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+		for _, name := range []string{"Anthropic-Version", "Anthropic-Beta"} {
 			request += fmt.Sprintf(" %s=%s", name, r.Header.Get(name))
 		}
 		mu.Lock()

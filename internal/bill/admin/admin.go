@@ -53,9 +53,10 @@ type report struct {
 
 // The terms of Anthropic's analytics endpoints.
 const (
-	analyticsBeta  = "analytics-usage-cost-2026-08-24"
-	analyticsSpan  = 31 * bill.Day
-	analyticsReach = 456 * bill.Day
+	analyticsBeta    = "analytics-usage-cost-2026-08-24"
+	analyticsVersion = "2026-10-21"
+	analyticsSpan    = 31 * bill.Day
+	analyticsReach   = 456 * bill.Day
 )
 
 var analyticsBegan = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -173,6 +174,7 @@ func (a *API) fetchPages(ctx context.Context, r *report, period bill.Period, pag
 	if a.authorize(header); r.legacy != nil {
 		params.Set("time_bucket_width", "1d")
 		header.Set("Anthropic-Beta", analyticsBeta)
+		header.Set("Anthropic-Version", analyticsVersion)
 	} else {
 		params.Set("bucket_width", "1d")
 	}
