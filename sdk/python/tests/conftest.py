@@ -65,7 +65,8 @@ def seen() -> Iterator[Seen]:
 @pytest.fixture
 def provider(monkeypatch: pytest.MonkeyPatch) -> Iterator[Server]:
     server = Server(answers.agent)
-    monkeypatch.setenv("OPENAI_BASE_URL", server.url + "/v1")
+    for name in ("OPENAI_BASE_URL", "OPENAI_API_BASE"):  # LlamaIndex reads the second.
+        monkeypatch.setenv(name, server.url + "/v1")
     yield server
     server.stop()
 

@@ -213,3 +213,24 @@ def test_mcps_calls(seen: Seen) -> None:
     assert (found["gen_ai.tool.call.result"], found.error) == ("shipped", None)
     assert (refused["mcp.method.name"], refused.error) == ("tools/call", "tool_error")
     assert seen.request().parent == found.id
+
+
+def test_llamaindexs_tools_stay_in_the_conversation(provider: Server, seen: Seen) -> None:
+    workflow = pytest.importorskip("llama_index.core.agent.workflow")
+    from llama_index.llms.openai import OpenAI
+
+    async def main() -> None:
+        for tool in (get_order, refund):
+            model = OpenAI("gpt-4.1", api_base=provider.url + "/v1")
+            agent = workflow.FunctionAgent(llm=model, tools=[tool], streaming=False)
+            await agent.run(QUESTION)
+
+    asyncio.run(main())
+    found, failed = seen.spans("tool")
+    assert (found["gen_ai.tool.call.arguments"], found["gen_ai.tool.call.result"]) == (
+        '{"order": "A-1"}',
+        "shipped",
+    )
+    assert (found.error, failed.error) == (None, "ConnectionError")
+    assert seen.traces() == [3, 2]
+    assert [found.trace, failed.trace] == [run.trace for run in seen.spans("run")]
