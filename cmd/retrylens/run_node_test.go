@@ -27,7 +27,8 @@ func TestNodeSeesNoDifference(t *testing.T) {
 	}
 	got := map[string]string{}
 	for _, r := range hooked.Runs {
-		if len(r.Visibility.Blind) > 0 {
+		// The provider answers under another model's name, as a gateway would.
+		if slices.ContainsFunc(r.Visibility.Blind, func(spot run.BlindSpot) bool { return spot.Layer != run.GatewayLayer }) {
 			t.Errorf("blind: %v", r.Visibility.Blind)
 		}
 		for _, call := range r.Calls {

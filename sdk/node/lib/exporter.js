@@ -12,6 +12,8 @@ const QUEUE_BYTES = 8 << 20;
 const GATHER_MS = 100;
 const RETRY_MS = 500;
 const TIMEOUT_MS = 2000;
+/** On a busy machine a process can take seconds to start. It keeps to TIMEOUT_MS from there on. */
+const LAST_BATCH_MS = 20_000;
 
 const { env } = process;
 const relay = env.RETRYLENS_RELAY;
@@ -157,10 +159,10 @@ function sendLastBatch() {
   // In Electron or a single executable, execPath would start the program again.
   if ((queue.length === 0 && !hasNews) || !/^node/.test(path.basename(process.execPath))) return;
   require("node:child_process").spawnSync(process.execPath, [path.join(__dirname, "post.js")], {
-    input: `${JSON.stringify({ address, headers })}\n${encodeBatch(queue)}`,
+    input: `${JSON.stringify({ address, headers, timeout: TIMEOUT_MS })}\n${encodeBatch(queue)}`,
     env: { ...env, NODE_OPTIONS: "", NODE_V8_COVERAGE: "" },
     stdio: ["pipe", "ignore", "ignore"],
-    timeout: TIMEOUT_MS,
+    timeout: LAST_BATCH_MS,
     killSignal: "SIGKILL",
     windowsHide: true,
   });

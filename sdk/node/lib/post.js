@@ -3,6 +3,8 @@
 
 const input = require("node:fs").readFileSync(0);
 const split = input.indexOf("\n");
-const { address, headers } = JSON.parse(input.toString("utf8", 0, split));
+const { address, headers, timeout } = JSON.parse(input.toString("utf8", 0, split));
 const client = address.startsWith("https:") ? require("node:https") : require("node:http");
 client.request(address, { method: "POST", headers, agent: false }, () => process.exit()).end(input.subarray(split + 1));
+// An exit would wait for a name lookup that hangs.
+setTimeout(() => process.kill(process.pid, "SIGKILL"), timeout);
