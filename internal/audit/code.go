@@ -106,6 +106,8 @@ func (t *try) readStacks(next *try) bool {
 		}
 	} else if t.failure == nil && u.leaf.record.Origin.Language == "nodejs" {
 		at = -1 // Node's hooks follow invocations only after a failure.
+	} else if at >= 0 && next.exchange != nil && next.exchange.SDKRetry == 0 && after.Retrier(at).Layer == run.SDKLayer {
+		at = -1 // The SDK counts from 0 again, so the code that retried is missing from the stack.
 	}
 	switch {
 	case step.by.Layer == run.ModelLayer && u.turn != nil:
