@@ -23,7 +23,8 @@ func renderStatus(c echo.Context, status int, page templ.Component) error {
 		setCookie(c, flashCookie, "", -1)
 	}
 	view(c).Ignored = ignoredBy(c)
-	if !wantsFragment(c) && view(c).User.Role != "" {
+	// A page that says that ClickHouse does not answer must not wait for it once more.
+	if !wantsFragment(c) && view(c).User.Role != "" && status != http.StatusServiceUnavailable {
 		health := auditHealth(c)
 		view(c).AuditBehind, view(c).AuditFailure = health.Behind, health.Failure
 	}
