@@ -7,8 +7,8 @@ import (
 
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/audit/price"
-	"github.com/retrylens/retrylens/internal/intake/otlp"
-	"github.com/retrylens/retrylens/internal/intake/parcel"
+	"github.com/retrylens/retrylens/internal/otlp"
+	"github.com/retrylens/retrylens/internal/parcel"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store/compact"
 )

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/audit"
-	"github.com/retrylens/retrylens/internal/intake/otlp"
+	"github.com/retrylens/retrylens/internal/otlp"
 )
 
 func TestTheAuditOfAWorkloadMatchesItsLedger(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/retrylens/retrylens/internal/intake/otlp"
+	"github.com/retrylens/retrylens/internal/otlp"
 )
 
 // encoding is one of OTLP's two content types.

@@ -15,8 +15,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/intake/otlp"
 	"github.com/retrylens/retrylens/internal/intake/scrub"
+	"github.com/retrylens/retrylens/internal/otlp"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/retrylens/retrylens/internal/audit"
-	"github.com/retrylens/retrylens/internal/intake/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/otlp/otlptest"
 )
 
 func FuzzReadFile(f *testing.F) {

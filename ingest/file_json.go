@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/retrylens/retrylens/internal/intake/otlp"
+	"github.com/retrylens/retrylens/internal/otlp"
 )
 
 // readJSON reads exports one after another, in any layout, alone or in arrays.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/retrylens/retrylens/ingest"
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/intake/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/otlp/otlptest"
 )
 
 func gzipped(plain []byte) []byte {

@@ -12,9 +12,9 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/retrylens/retrylens/internal/access"
-	"github.com/retrylens/retrylens/internal/intake/otlp"
-	"github.com/retrylens/retrylens/internal/intake/parcel"
 	"github.com/retrylens/retrylens/internal/intake/scrub"
+	"github.com/retrylens/retrylens/internal/otlp"
+	"github.com/retrylens/retrylens/internal/parcel"
 )
 
 const (

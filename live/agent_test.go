@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-const snippets = "../internal/capture/snippet"
+const snippets = "../internal/snippet"
 
 // quiet turns off all that the libraries would send beyond this machine.
 var quiet = []string{

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	remedy "github.com/retrylens/retrylens/internal/capture/snippet"
 	"github.com/retrylens/retrylens/internal/run"
+	remedy "github.com/retrylens/retrylens/internal/snippet"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated parts of the manual")

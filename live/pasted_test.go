@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/app/apptest"
-	remedy "github.com/retrylens/retrylens/internal/capture/snippet"
 	"github.com/retrylens/retrylens/internal/demo/scripted"
+	remedy "github.com/retrylens/retrylens/internal/snippet"
 )
 
 var installLine = regexp.MustCompile(`(?m)^(?:#|//) ((?:pip|npm) install .*)$`)

@@ -52,7 +52,9 @@ func TestSetupTurnsGreenAsEvidenceArrives(t *testing.T) {
 	holds := func(page, file string) bool {
 		return strings.Contains(page, strings.TrimSpace(readFile(t, snippets+"/"+file)))
 	}
-	pollOf := func(page string) string { return regexp.MustCompile(`id="services".*?hx-get="(.*?)"`).FindStringSubmatch(page)[1] }
+	pollOf := func(page string) string {
+		return regexp.MustCompile(`id="services".*?hx-get="(.*?)"`).FindStringSubmatch(page)[1]
+	}
 
 	get("/setup?language=cobol", false, http.StatusBadRequest)
 	page := get("/setup?language=go", false, http.StatusOK)

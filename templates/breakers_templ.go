@@ -13,9 +13,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/audit/crossrun/breaker"
-	"github.com/retrylens/retrylens/internal/audit/rule"
+	"github.com/retrylens/retrylens/internal/breaker"
 	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/rule"
 	"github.com/retrylens/retrylens/query"
 )
 

@@ -13,9 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	remedy "github.com/retrylens/retrylens/internal/capture/snippet"
 	"github.com/retrylens/retrylens/internal/format"
 	"github.com/retrylens/retrylens/internal/run"
+	remedy "github.com/retrylens/retrylens/internal/snippet"
 	"github.com/retrylens/retrylens/query"
 )
 

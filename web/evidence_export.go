@@ -6,7 +6,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/intake/otlp"
+	"github.com/retrylens/retrylens/internal/otlp"
 )
 
 // exportEvidence sends the evidence of the runs that the list's filters pick, as a file for `retrylens audit`.

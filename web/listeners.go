@@ -6,7 +6,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/retrylens/retrylens/internal/capture/snippet"
+	"github.com/retrylens/retrylens/internal/snippet"
 	"github.com/retrylens/retrylens/templates"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/zeebo/xxh3"
 
-	"github.com/retrylens/retrylens/internal/capture/snippet"
+	"github.com/retrylens/retrylens/internal/snippet"
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"
 )

@@ -24,7 +24,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/audit/price"
-	"github.com/retrylens/retrylens/internal/intake/otlp"
+	"github.com/retrylens/retrylens/internal/otlp"
 	"github.com/retrylens/retrylens/internal/report"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/intake/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/otlp/otlptest"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/app"
 	"github.com/retrylens/retrylens/internal/app/apptest"
-	"github.com/retrylens/retrylens/internal/intake/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/otlp/otlptest"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )

@@ -15,9 +15,9 @@ const module = "github.com/retrylens/retrylens/"
 // layers run from the inside out. A package imports from its own layer and those before it.
 // One that is not listed is in the layer of the folder above it.
 var layers = [][]string{
-	{"evidence", "scope", "run", "format", "access", "intake/parcel", "store/compact", "store/engine"},
-	{"intake", "audit/dialect", "audit/wire", "audit/failure", "audit/price", "capture/snippet", "sdk"},
-	{"audit", "budget", "cases", "release", "whatif"},
+	{"evidence", "scope", "run", "format", "access", "parcel", "store/compact", "store/engine"},
+	{"intake", "otlp", "audit/dialect", "audit/wire", "audit/failure", "audit/price", "snippet", "sdk"},
+	{"audit", "rule", "breaker", "budget", "cases", "release", "whatif"},
 	{"alert", "bill", "config", "report", "tap"},
 	{"store"},
 	{"query", "ingest", "capture", "auditor", "alert/outbox", "tap/join"},

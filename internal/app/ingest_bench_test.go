@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/retrylens/retrylens/internal/app/apptest"
-	"github.com/retrylens/retrylens/internal/intake/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/otlp/otlptest"
 )
 
 // BenchmarkIngest times exports of 525 spans over 16 connections until all are audited.

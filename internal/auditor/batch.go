@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/audit"
-	"github.com/retrylens/retrylens/internal/intake/parcel"
 	"github.com/retrylens/retrylens/internal/intake/scrub"
+	"github.com/retrylens/retrylens/internal/parcel"
 	"github.com/retrylens/retrylens/internal/store"
 )
 

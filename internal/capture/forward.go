@@ -16,7 +16,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/format"
-	"github.com/retrylens/retrylens/internal/intake/otlp"
+	"github.com/retrylens/retrylens/internal/otlp"
 	"github.com/retrylens/retrylens/internal/tap"
 )
 

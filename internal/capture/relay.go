@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/intake/otlp"
+	"github.com/retrylens/retrylens/internal/otlp"
 )
 
 // maxBatch leaves room above the 8 MiB that a hook's queue holds.

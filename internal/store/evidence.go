@@ -8,7 +8,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/intake/parcel"
+	"github.com/retrylens/retrylens/internal/parcel"
 )
 
 // PieceKey names a piece.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/intake/parcel"
+	"github.com/retrylens/retrylens/internal/parcel"
 )
 
 // Commit stores parcels and then a touch for their traces, which it returns. Once it has succeeded,

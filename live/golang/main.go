@@ -17,7 +17,7 @@ import (
 	"github.com/openai/openai-go/v3/option"
 	"github.com/tidwall/gjson"
 
-	tracing "github.com/retrylens/retrylens/internal/capture/snippet/golang"
+	tracing "github.com/retrylens/retrylens/internal/snippet/golang"
 )
 
 const model = "gpt-4.1"

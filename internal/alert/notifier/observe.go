@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/alert"
-	"github.com/retrylens/retrylens/internal/audit/rule"
 	"github.com/retrylens/retrylens/internal/budget"
 	"github.com/retrylens/retrylens/internal/cases"
 	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/rule"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
 	"github.com/retrylens/retrylens/query"

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/app"
-	"github.com/retrylens/retrylens/internal/audit/rule"
 	"github.com/retrylens/retrylens/internal/budget"
+	"github.com/retrylens/retrylens/internal/rule"
 	"github.com/retrylens/retrylens/query"
 )
 

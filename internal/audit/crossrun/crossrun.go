@@ -9,7 +9,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/retrylens/retrylens/internal/audit/rule"
+	"github.com/retrylens/retrylens/internal/rule"
 	"github.com/retrylens/retrylens/internal/run"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/audit/rule"
+	"github.com/retrylens/retrylens/internal/rule"
 	"github.com/retrylens/retrylens/internal/run"
 )
 

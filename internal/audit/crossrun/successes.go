@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/audit/rule"
+	"github.com/retrylens/retrylens/internal/rule"
 )
 
 // Gap asks for the first success at a target from a time until the next gap of the same kind.

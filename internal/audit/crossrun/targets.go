@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/audit/crossrun/breaker"
-	"github.com/retrylens/retrylens/internal/audit/rule"
+	"github.com/retrylens/retrylens/internal/breaker"
+	"github.com/retrylens/retrylens/internal/rule"
 	"github.com/retrylens/retrylens/internal/run"
 )
 

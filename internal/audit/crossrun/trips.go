@@ -3,7 +3,7 @@ package crossrun
 import (
 	"time"
 
-	"github.com/retrylens/retrylens/internal/audit/crossrun/breaker"
+	"github.com/retrylens/retrylens/internal/breaker"
 	"github.com/retrylens/retrylens/internal/run"
 )
 

@@ -1,7 +1,7 @@
 -- +goose NO TRANSACTION
 -- +goose Up
 
--- One row a parcel: some records of one trace, as internal/intake/parcel packs them.
+-- One row a parcel: some records of one trace, as internal/parcel packs them.
 --
 -- Evidence is ordered by commit, not by its own clock, so a batch is one contiguous range
 -- however old or skewed its spans are, and retention drops whole parts. Parts hardly overlap, so

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/retrylens/retrylens/internal/audit/crossrun/breaker"
+	"github.com/retrylens/retrylens/internal/breaker"
 	"github.com/retrylens/retrylens/internal/run"
 )
 

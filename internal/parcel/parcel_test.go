@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/intake/parcel"
+	"github.com/retrylens/retrylens/internal/parcel"
 )
 
 // anyRecord draws from few values, so that records repeat each other in every way that is packed.

@@ -1,7 +1,7 @@
 // Command manual writes the manual's rule page from the rules, to the file that it is given.
 package main
 
-//go:generate go run . ../../../../docs/rules.md
+//go:generate go run . ../../../docs/rules.md
 
 import (
 	"bytes"
@@ -9,10 +9,10 @@ import (
 	"os"
 	"text/template"
 
-	"github.com/retrylens/retrylens/internal/audit/rule"
+	"github.com/retrylens/retrylens/internal/rule"
 )
 
-var page = template.Must(template.New("").Parse(`<!-- Generated from internal/audit/rule by go generate. Edit the rules, not this page. -->
+var page = template.Must(template.New("").Parse(`<!-- Generated from internal/rule by go generate. Edit the rules, not this page. -->
 
 # Rules
 

@@ -15,8 +15,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/intake/otlp"
-	"github.com/retrylens/retrylens/internal/intake/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/otlp"
+	"github.com/retrylens/retrylens/internal/otlp/otlptest"
 )
 
 const goodSpan = `{"traceId":"5B8EFFF798038103D269B633813FC60C","spanId":"eee19b7ec3c1b174","name":"good","startTimeUnixNano":"5"%s}`
@@ -35,7 +35,7 @@ func decodeSpans(t *testing.T, spans ...string) otlp.Export {
 var visible = cmpopts.IgnoreUnexported(otlp.Export{})
 
 func TestJSONAndProtobufGiveTheSameRecords(t *testing.T) {
-	files, _ := filepath.Glob("../../../testdata/recorded/*/*.jsonl")
+	files, _ := filepath.Glob("../../testdata/recorded/*/*.jsonl")
 	if len(files) == 0 {
 		t.Fatal("no recordings")
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/retrylens/retrylens/ingest"
 	"github.com/retrylens/retrylens/internal/evidence"
-	"github.com/retrylens/retrylens/internal/intake/otlp"
+	"github.com/retrylens/retrylens/internal/otlp"
 )
 
 func TestEncodedRecordingsDecodeToTheSameRecords(t *testing.T) {
@@ -24,7 +24,7 @@ func TestEncodedRecordingsDecodeToTheSameRecords(t *testing.T) {
 		}
 		return all
 	}
-	paths, _ := filepath.Glob("../../../testdata/recorded/*/*.jsonl")
+	paths, _ := filepath.Glob("../../testdata/recorded/*/*.jsonl")
 	if len(paths) == 0 {
 		t.Fatal("no recordings")
 	}
