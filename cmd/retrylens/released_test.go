@@ -168,6 +168,7 @@ func TestWriteReleased(t *testing.T) {
 	folder, err := filepath.Abs(filepath.Join(releasedData, *newRelease))
 	i.must(errors.Join(err, os.MkdirAll(releasedData, 0o750), os.Mkdir(folder, 0o750)))
 	i.writeNames(folder)
+	i.writeGoNames(folder)
 	i.serve(keepLong...)
 	paths := i.storeSomeOfEverything()
 	answers, err := json.Marshal(i.snapshot(paths...))

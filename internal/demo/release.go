@@ -15,8 +15,9 @@ import (
 
 // Until three days ago the fulfilment agent ran a version that checked the stock over and over.
 const (
-	LoopingVersion, FixedVersion = "1.8.0", "1.9.0"
-	releasedAgo                  = 3 * bill.Day
+	LoopingVersion = "1.8.0"
+	FixedVersion   = "1.9.0"
+	releasedAgo    = 3 * bill.Day
 	// One in so many of that version's runs loops, and one in so many past runs is in staging.
 	loopsOneIn, stagingOneIn = 3, 8
 )
