@@ -52,8 +52,11 @@ linters:
       # Its use of unsafe is explained in write.go.
       - path: internal/store/compact/
         text: G103
+      # Attribute names such as input_tokens are no credentials.
+      - path: internal/audit/dialect/
+        text: G101
       # Tests talk to their own servers, with made-up credentials.
-      - path: _test\.go
+      - path: _test\.go|admintest/
         linters: [gosec, noctx]
 
 formatters:

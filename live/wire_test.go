@@ -282,7 +282,7 @@ func frame(event object) (message []byte) {
 		}
 		body := encode(payload)
 		for _, length := range []int{16 + len(headers) + len(body), len(headers)} {
-			message = binary.BigEndian.AppendUint32(message, uint32(length)) //nolint:gosec // A few hundred bytes.
+			message = binary.BigEndian.AppendUint32(message, uint32(length))
 		}
 		message = append(binary.BigEndian.AppendUint32(message, crc32.ChecksumIEEE(message)), append(headers, body...)...)
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/retrylens/retrylens/internal/budget"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
@@ -127,6 +129,8 @@ type WindowShare struct {
 	// Runs counts those that spent some, and WorstRun is the one that spent most.
 	Runs     uint64
 	WorstRun string
+	// Deprecated: use USD, which is the retry cost unless the budget limits cost or waste.
+	RetryCost decimal.Decimal
 }
 
 // WindowShares returns what was spent in the window that ends now, by the attempts' own clocks.
@@ -144,10 +148,10 @@ func (r *Reader) WindowShares(ctx context.Context, b *budget.Budget, now time.Ti
 		weight = "(spend.4, spend.3)"
 	}
 	return collect(ctx, r, `SELECT service, target, tap_only, provisional, countIf(spend.3 > 0 OR spend.4 > 0), argMax(id, `+weight+`),
-			sum(spend.1), sum(spend.2), sum(spend.3), sum(spend.4)
+			sum(spend.1), sum(spend.2), sum(spend.3), sum(spend.4), sum(spend.4)
 		FROM (SELECT service, target, tap_only, provisional, id, (`+spendSums+`) AS spend FROM `+rows+window.String()+`GROUP BY ALL)
 		GROUP BY ALL ORDER BY service, target, provisional, tap_only`, append(args, window.args...),
 		func(s *WindowShare) []any {
-			return append([]any{&s.Service, &s.Target, &s.TapOnly, &s.Provisional, &s.Runs, &s.WorstRun}, spendFields(&s.Spend)...)
+			return slices.Concat([]any{&s.Service, &s.Target, &s.TapOnly, &s.Provisional, &s.Runs, &s.WorstRun}, spendFields(&s.Spend), []any{&s.RetryCost})
 		})
 }

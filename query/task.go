@@ -32,16 +32,16 @@ type Passes struct {
 
 // TaskPasses returns the passes of those of a task's jobs that had several.
 func (r *Reader) TaskPasses(ctx context.Context, task string) (Passes, error) {
-	const withPasses = ` FROM runs FINAL WHERE task = ? AND has_passes `
+	const ofTask = ` FROM runs FINAL WHERE task = ? AND has_passes `
 	passes := Passes{List: []Pass{}}
 	var all uint64
-	if err := r.conn.QueryRow(ctx, `SELECT count()`+withPasses, task).Scan(&all); err != nil || all == 0 {
+	if err := r.conn.QueryRow(ctx, `SELECT count()`+ofTask, task).Scan(&all); err != nil || all == 0 {
 		return passes, err
 	}
 	runs, err := collect(ctx, r, `SELECT detail FROM runs FINAL WHERE (anchor, id) IN (
 			SELECT anchor, id FROM (
 				SELECT anchor, id, sum(size) OVER (ORDER BY start, id ROWS UNBOUNDED PRECEDING) - size AS before
-				FROM (SELECT anchor, id, start, model_attempts + tool_attempts AS size`+withPasses+`ORDER BY start, id LIMIT ?))
+				FROM (SELECT anchor, id, start, model_attempts + tool_attempts AS size`+ofTask+`ORDER BY start, id LIMIT ?))
 			WHERE before < ?)`, []any{task, mostPassRuns, mostPassAttempts},
 		func(r **run.Run) []any { return []any{store.Detail{Into: r}} })
 	if err != nil {

@@ -41,7 +41,7 @@ func runCells(r *query.RunEntry) []string {
 	for i, value := range values {
 		cells[i] = fmt.Sprint(value)
 	}
-	return append(cells, tagCells(r.Tags)...)
+	return slices.Concat(cells, tagCells(r.Tags))
 }
 
 func (s *server) exportRuns(c echo.Context) error {

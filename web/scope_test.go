@@ -97,9 +97,23 @@ func TestEveryReadKeepsToTheScope(t *testing.T) {
 	})
 }
 
-func TestGroupsAddUpToTheTotals(t *testing.T) {
+// columnSum adds up a column of a download.
+func (s site) columnSum(path, column string) string {
+	s.t.Helper()
+	rows, err := csv.NewReader(strings.NewReader(s.get(path, 200))).ReadAll()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	sum := decimal.Zero
+	for _, row := range rows[1:] {
+		sum = sum.Add(decimal.RequireFromString(row[slices.Index(rows[0], column)]))
+	}
+	return sum.String()
+}
+
+// mixedRuns use several models and tools each, and some of them loop.
+func mixedRuns() (runs []*run.Run) {
 	random := rand.New(rand.NewPCG(18, 1))
-	var runs []*run.Run
 	for i := range 120 {
 		start := time.Now().Add(-time.Duration(1+random.IntN(5000)) * time.Minute).UTC()
 		model, tool := storetest.Model, storetest.Tool
@@ -118,7 +132,11 @@ func TestGroupsAddUpToTheTotals(t *testing.T) {
 		}
 		runs = append(runs, placed(r, fmt.Sprintf("service=s%d&user=u%d&label.tenant=%s", random.IntN(3), random.IntN(40), []string{"", "a", "b"}[i%3])))
 	}
-	s := siteWith(t, runs...)
+	return runs
+}
+
+func TestGroupsAddUpToTheTotals(t *testing.T) {
+	s := siteWith(t, mixedRuns()...)
 	totals := gjson.Parse(s.get("/api/v1/totals", 200))
 	for _, by := range []string{"service", "environment", "user", "label.tenant", "model", "tool"} {
 		groups := gjson.Get(s.get("/api/v1/breakdown?limit=4&by="+by, 200), "groups").Array()
@@ -139,13 +157,8 @@ func TestGroupsAddUpToTheTotals(t *testing.T) {
 				s.get("/api/v1/totals?"+by+"="+key, 200, `"runs":`+g.Get("runs_using").Raw+",")
 			}
 		}
-		rows, err := csv.NewReader(strings.NewReader(s.get("/costs.csv?range=all&by="+by, 200))).ReadAll()
-		sum := decimal.Zero
-		for _, row := range rows[1:] {
-			sum = sum.Add(decimal.RequireFromString(row[slices.Index(rows[0], "cost_usd")]))
-		}
-		if err != nil || sum.String() != totals.Get("cost_usd").Str {
-			t.Errorf("by %s, the CSV adds up to %s (%v)", by, sum, err)
+		if sum := s.columnSum("/costs.csv?range=all&by="+by, "cost_usd"); sum != totals.Get("cost_usd").Str {
+			t.Errorf("by %s, the CSV adds up to %s", by, sum)
 		}
 		s.get("/costs?range=all&by="+by, 200, "Total", "$"+decimal.RequireFromString(totals.Get("cost_usd").Str).StringFixed(2))
 	}

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"encoding/csv"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,16 +45,8 @@ func TestWasteIsShownWhereverRetryCostIs(t *testing.T) {
 		if !slices.Equal(ids, []string{looping.ID, failed.ID, reasked.ID}) {
 			t.Errorf("by waste: %v", ids)
 		}
-		rows, err := csv.NewReader(strings.NewReader(s.get("/runs.csv?sort=waste", 200))).ReadAll()
-		if err != nil {
-			t.Fatal(err)
-		}
 		for name, want := range map[string]string{"loop_cost_usd": "0.39", "waste_usd": "0.42", "inferred_repeated_cost_usd": "0.007"} {
-			var sum decimal.Decimal
-			for _, row := range rows[1:] {
-				sum = sum.Add(decimal.RequireFromString(row[slices.Index(rows[0], name)]))
-			}
-			if sum.String() != want {
+			if sum := s.columnSum("/runs.csv?sort=waste", name); sum != want {
 				t.Errorf("%s adds up to %s, want %s", name, sum, want)
 			}
 		}
@@ -88,7 +79,7 @@ func TestWasteIsShownWhereverRetryCostIs(t *testing.T) {
 		s.get("/api/v1/tasks/ticket-7", 200, `"run_id":"`+failed.ID, `"layer":"queue"`, `"more_passes":false`)
 	})
 
-	t.Run("a re-ask shows its cause", func(t *testing.T) {
+	t.Run("a re-ask shows its cause", func(*testing.T) {
 		s.get("/runs/"+reasked.ID, 200, "An answer did not parse, and LangChain asked again.", "Invalid json output")
 		s.get("/runs/"+reasked.ID+"/calls/1/attempts/1", 200, "Paid for, and refused.")
 		s.get("/runs/"+voted.ID, 200, "same prompt", "not counted as waste")

@@ -98,15 +98,16 @@ func (t *try) readStacks(next *try) bool {
 		return false
 	}
 	at := sharedFrame(t.unit, u, before, after)
-	if t.exchange != nil && next.exchange != nil && t.exchange.SDKRetry >= 0 && next.exchange.SDKRetry > t.exchange.SDKRetry {
+	switch {
+	case t.exchange != nil && next.exchange != nil && t.exchange.SDKRetry >= 0 && next.exchange.SDKRetry > t.exchange.SDKRetry:
 		// The SDK's own count is sure, whatever became of the frames.
 		if at = after.Innermost(run.SDKLayer); at < 0 {
 			step.by, step.depth, step.code = u.sdk(), depth+len(after), u.caller(after)
 			return true
 		}
-	} else if t.failure == nil && u.leaf.record.Origin.Language == "nodejs" {
+	case t.failure == nil && u.leaf.record.Origin.Language == "nodejs":
 		at = -1 // Node's hooks follow invocations only after a failure.
-	} else if at >= 0 && next.exchange != nil && next.exchange.SDKRetry == 0 && after.Retrier(at).Layer == run.SDKLayer {
+	case at >= 0 && next.exchange != nil && next.exchange.SDKRetry == 0 && after.Retrier(at).Layer == run.SDKLayer:
 		at = -1 // The SDK counts from 0 again, so the code that retried is missing from the stack.
 	}
 	switch {

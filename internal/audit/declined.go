@@ -18,8 +18,7 @@ func isDeclined(step run.Inference) bool { return step.Kind == run.Declined }
 // which the provider asked another. Each model's try is an attempt, with its own usage.
 func (t *trace) writeWithFallbacks(c *call) {
 	var declined map[*try][]*try
-	for i := len(c.tries) - 1; i >= 0; i-- {
-		answered := c.tries[i]
+	for i, answered := range slices.Backward(c.tries) {
 		if before := answered.declinedBefore(); len(before) > 0 {
 			if declined == nil {
 				declined = map[*try][]*try{}

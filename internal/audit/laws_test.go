@@ -30,8 +30,10 @@ type telling struct {
 	hasIDs, countsCache bool
 }
 
-func (tell telling) span(parent audittest.Span, id string, start, end, input, output, cached int) audittest.Span {
-	span := parent.Model(start-tell.margin, end+tell.margin).Usage(input, output).In(tell.scope)
+const outputOfEach = 100
+
+func (tell telling) span(parent audittest.Span, id string, start, end, input, cached int) audittest.Span {
+	span := parent.Model(start-tell.margin, end+tell.margin).Usage(input, outputOfEach).In(tell.scope)
 	if tell.hasIDs {
 		span.With("gen_ai.response.id", id)
 	}
@@ -61,26 +63,26 @@ func drawWorld(t *rapid.T) (w world) {
 		}
 		end := start + rapid.IntRange(100, 400).Draw(t, "duration")
 		// Equal counts are what tempts an audit to merge.
-		input, output, cached := 2000+rapid.IntRange(0, 1).Draw(t, "input"), 100, 1024*rapid.IntRange(0, 1).Draw(t, "cached")
-		w.requests, w.input, w.output, w.cached = w.requests+1, w.input+int64(input), w.output+int64(output), w.cached+int64(cached)
+		input, cached := 2000+rapid.IntRange(0, 1).Draw(t, "input"), 1024*rapid.IntRange(0, 1).Draw(t, "cached")
+		w.requests, w.input, w.output, w.cached = w.requests+1, w.input+int64(input), w.output+outputOfEach, w.cached+int64(cached)
 		id, under := fmt.Sprintf("chatcmpl-%020d", i), parent
 		elsewhere := audittest.Root(100_000)
 		elsewhere.Trace = evidence.TraceID{byte(i + 1)}
 		switch rapid.SampledFrom(ways).Draw(t, "way") {
 		case "wrapped":
-			under = second.span(parent, id, start, end, input, output, cached)
+			under = second.span(parent, id, start, end, input, cached)
 		case "beside":
-			second.span(root, id, start, end, input, output, cached)
+			second.span(root, id, start, end, input, cached)
 		case "twin":
-			first.span(parent, id, start, end, input, output, cached)
+			first.span(parent, id, start, end, input, cached)
 		case "other trace":
-			second.span(elsewhere, id, start, end, input, output, cached)
+			second.span(elsewhere, id, start, end, input, cached)
 		case "fetched":
-			first.span(root, id, start+50_000, end+50_000, input, output, cached)
+			first.span(root, id, start+50_000, end+50_000, input, cached)
 		case "fetched in another trace":
-			first.span(elsewhere, id, start+50_000, end+50_000, input, output, cached)
+			first.span(elsewhere, id, start+50_000, end+50_000, input, cached)
 		}
-		if span := first.span(under, id, start, end, input, output, cached); chained {
+		if span := first.span(under, id, start, end, input, cached); chained {
 			parent = span
 		}
 		w.records = append(w.records, elsewhere.Records()...)

@@ -10,12 +10,11 @@ import (
 
 // joined makes a tap record what the joiner writes: with no parent and, for an attempt's last
 // request, with that attempt's end.
-func joined(tap span, attempt ...span) span {
+func joined(tap span, attempt ...span) {
 	tap.Parent = evidence.SpanID{}
 	for _, a := range attempt {
 		tap.With(evidence.TapAttemptEnd, strconv.FormatInt(a.End, 10))
 	}
-	return tap
 }
 
 func TestTheTapsClockChangesNoFigure(t *testing.T) {

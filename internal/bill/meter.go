@@ -115,17 +115,16 @@ var (
 // allows: "Nova2.0Lite" is "us.amazon.nova-2-lite-v1:0", and "Gemini 3.0 Pro" is "gemini-3-pro-preview".
 func likeness(model string) string {
 	name := strings.NewReplacer("deepseek.", "deepseek-", "embeddings", "embed", "embedding", "embed").Replace(Family(model))
-	var words []string
-	var digits string
+	var words, digits []string
 	for _, part := range nameParts.FindAllString(incidental.ReplaceAllString(name, ""), -1) {
 		if part[0] <= '9' {
-			digits += part
+			digits = append(digits, part)
 		} else if !slices.Contains(fillers, part) {
 			words = append(words, part)
 		}
 	}
 	slices.Sort(words)
-	return strings.Join(slices.Compact(words), " ") + " " + digits
+	return strings.Join(slices.Compact(words), " ") + " " + strings.Join(digits, "")
 }
 
 type providerModel struct{ provider, model string }

@@ -146,7 +146,7 @@ func (b *Budget) Breaches(runs []*run.Run, others []Share) (breaches []Breach) {
 		for ; len(others) > 0 && !others[0].Start.After(r.Start); others = others[1:] {
 			totals[others[0].Task] = totals[others[0].Task].Plus(others[0].Spend)
 		}
-		if !b.Covers(r.Scope()) {
+		if !b.Scope.Covers(r.Scope()) {
 			continue
 		}
 		breach := Breach{Run: r}

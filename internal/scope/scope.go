@@ -14,7 +14,7 @@ import (
 const (
 	// LabelPrefix makes a label's name a key.
 	LabelPrefix = "label."
-	// None, as a value, picks the runs that have none.
+	// None is the value that picks the runs that have none.
 	None = "(none)"
 )
 

@@ -91,7 +91,7 @@ func (n *Notifier) silentServices(ctx context.Context, t *alert.Trigger, firing 
 	isSilent := func(since time.Time) bool { return now.Sub(since) > patience }
 	for _, a := range firing {
 		heard := slices.ContainsFunc(signs, func(s query.LastSign) bool { return s.Service == a.Service && !isSilent(s.At) })
-		if !heard && t.Covers(a.Scope) {
+		if !heard && t.Scope.Covers(a.Scope) {
 			a.ID, a.Silenced = n.lasting(t, a.Service).ID, false
 			alerts = append(alerts, a)
 		}

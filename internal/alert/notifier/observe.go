@@ -106,7 +106,7 @@ func (n *Notifier) Observe(ctx context.Context, cause store.Cause, rows []store.
 // isNews reports whether something that happened at a time, in a run, is the trigger's to tell.
 // It is not if the run was known and the thing had happened before the trigger was saved.
 func isNews(t *alert.Trigger, row *store.Row, at time.Time) bool {
-	return t.Covers(row.Run.Scope()) && (row.Found.After(t.Changed) || at.After(t.Changed))
+	return t.Scope.Covers(row.Run.Scope()) && (row.Found.After(t.Changed) || at.After(t.Changed))
 }
 
 func (n *Notifier) budgetAlerts(ctx context.Context, t *alert.Trigger, rows []store.Row) (alerts []alert.Alert, err error) {

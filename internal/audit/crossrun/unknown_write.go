@@ -162,11 +162,12 @@ func followWrite(s *scene, notes Notes, origin *Summary) {
 	write.RepeatedIn = nil
 	// The step is judged at the first repeat. If that too ends unknown, it has a case of its own.
 	first, step := repeats[0], run.BlindRetry
-	if d.hasKeyOf(first) {
+	switch {
+	case d.hasKeyOf(first):
 		step = run.SameKey
-	} else if write.Step == run.ReadBack || wasLookedUp(s, origin, first) {
+	case write.Step == run.ReadBack || wasLookedUp(s, origin, first):
 		step = run.ReadBack
-	} else {
+	default:
 		repeat := first.callOf(&run.Call{Attempts: make([]run.Attempt, 1)})
 		notes.of(first.Run).Findings = append(notes.of(first.Run).Findings, rule.BlindRepeat(repeat, origin.Run, write))
 	}

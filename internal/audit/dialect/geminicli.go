@@ -64,10 +64,11 @@ func geminiRole(record *evidence.Record) (Role, bool) {
 
 func readGeminiCLI(record *evidence.Record, facts *Facts) {
 	attrs := record.Attrs
-	if facts.Role == Model {
+	switch facts.Role {
+	case Model:
 		facts.Target.Name = cmp.Or(facts.Target.Name, attrs.Get("model"))
 		facts.TryOf, facts.ShowsTries = Retrier{run.SDKLayer, run.GeminiCLI}, true
-	} else if facts.Role == Tool {
+	case Tool:
 		facts.Target.Name = cmp.Or(facts.Target.Name, attrs.Get("function_name"))
 	}
 	if record.Kind != evidence.Log || facts.Role == Other {

@@ -22,7 +22,7 @@ var keptPaths string
 // pathsUnder finds the kept paths by their first field.
 var pathsUnder = func() map[string][]string {
 	under := map[string][]string{}
-	for _, path := range strings.Fields(keptPaths) {
+	for path := range strings.FieldsSeq(keptPaths) {
 		field, _, _ := strings.Cut(path, ".")
 		under[field] = append(under[field], path)
 	}

@@ -132,7 +132,7 @@ var (
 	roles = func() map[string]role {
 		byWord := map[string]role{}
 		for r, list := range table {
-			for _, text := range strings.Fields(list) {
+			for text := range strings.FieldsSeq(list) {
 				byWord[text] = r
 			}
 		}

@@ -64,7 +64,7 @@ func (j *Joiner) Add(ctx context.Context, records []evidence.Record) error {
 	if err != nil {
 		return err
 	}
-	for i := range requests {
+	for i := range records {
 		// A fetch is at home with the request whose usage it brings.
 		if r := &requests[i]; r.isFetch() && cmp.Or(origins[r.ResponseID], r.Home) != r.Home {
 			records[i].Trace, records[i].Parent = origins[r.ResponseID], evidence.SpanID{}
