@@ -107,7 +107,7 @@ func TestNothingStoredLoggedOrShownHoldsACredential(t *testing.T) {
 		kind := channel["type"].(string)
 		places["alerts to "+kind] = strings.Join(in.of(kind), "\n")
 	}
-	if !strings.Contains(places["evidence.shared"], "process.command_line") || !strings.Contains(places["evidence.texts"], "Incorrect API key") {
+	if !strings.Contains(places["evidence.shared"], "service.version") || !strings.Contains(places["evidence.texts"], "Incorrect API key") {
 		t.Error("the scan cannot read the evidence under test")
 	}
 	// What is not stored cannot be shown, which leaves the flags and the channels.

@@ -93,12 +93,13 @@ func TestFromTheOverviewToAnAttemptsEvidence(t *testing.T) {
 	p.Expect("#drawer", "Attempt 1 of 27", "http.response.status_code 503")
 
 	p.Visit("/runs?service=support")
-	p.Click(".picker-button")
+	const timeButton = `[popovertarget="time-picker"]`
+	p.Click(timeButton)
 	p.Inspect("picker")
 	p.Set("[name=from]", start.Format("2006-01-02T15:04"))
-	p.Follow(".picker button")
+	p.Follow("#time-picker button")
 	p.Follow(".top .brand")
-	if p.Expect(".picker-button", "Since 1 Mar", "UTC"); !strings.HasPrefix(p.Address(), "/?from=2026-03-01T12") {
-		t.Errorf("the range was lost on the way to %s", p.Address())
+	if p.Expect(timeButton, "Since 1 Mar", "UTC"); !strings.HasPrefix(p.Address(), "/?from=2026-03-01T12") || !strings.Contains(p.Address(), "service=support") {
+		t.Errorf("the range or the scope was lost on the way to %s", p.Address())
 	}
 }
