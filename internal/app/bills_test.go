@@ -16,6 +16,10 @@ import (
 func TestServePullsBills(t *testing.T) {
 	today := bill.DayOf(time.Now())
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.Path, "/analytics/") {
+			http.NotFound(w, r) // The older reports then stand in.
+			return
+		}
 		results := ""
 		if strings.HasSuffix(r.URL.Path, "cost_report") && r.Header.Get("X-Api-Key") == "sk-ant-admin-test" {
 			results = `{"amount":"250","currency":"USD","model":"claude-sonnet-4-5"}`

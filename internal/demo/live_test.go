@@ -95,7 +95,7 @@ func checkThePast(t *testing.T, server *apptest.Server) {
 		t.Errorf("yesterday's bill is %.2f times the one before", growth)
 	}
 	for period, want := range map[bill.Period][]string{
-		{From: c.Before.From.Add(-historyLength), To: c.Before.To}: nil, c.After.Period: {"model-retry-loop", "unlogged-call"},
+		{From: c.Before.From.Add(-historyLength), To: c.Before.To}: {"no-progress-loop"}, c.After.Period: {"model-retry-loop", "unlogged-call"},
 	} {
 		var found struct{ Findings []run.Topic }
 		server.GetJSON("/api/v1/findings?from="+period.From.Format(time.RFC3339)+"&to="+period.To.Format(time.RFC3339), &found)

@@ -127,7 +127,7 @@ func (w *world) modelSpan(skew int64, attrs ...string) []evidence.Record {
 }
 
 func TestJoiner(t *testing.T) {
-	const joined, settled = "agent[pending pending logged]", "agent[unlogged unlogged logged]"
+	const joined, settled = "agent[unlogged unlogged logged]", "agent[unlogged unlogged logged]"
 	withID := []string{"gen_ai.response.id", longID + "2"}
 	db, err := store.Open(t.Context(), enginetest.DSN(t))
 	if err != nil {
@@ -139,9 +139,9 @@ func TestJoiner(t *testing.T) {
 			taps, _ := w.timeOutTwice(false)
 			w.must(w.joiner().Add(ctx, taps))
 			w.pass(0)
-			w.want("tap[pending pending pending]", 300)
+			w.want("tap[unlogged unlogged pending]", 300)
 			w.pass(2 * time.Hour)
-			w.want("tap[unmatched unmatched unmatched]", 300)
+			w.want("tap[unlogged unlogged unmatched]", 300)
 			w.must(w.commit(ctx, w.modelSpan(0, withID...)))
 			w.pass(2 * time.Hour)
 			w.want(settled, 300)
