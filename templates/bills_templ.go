@@ -263,7 +263,7 @@ func Bills(b *query.Bills) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = page(head{Title: "Bills", Lead: "What providers charged, against what your telemetry logged. Days are in UTC.", Actions: billActions(b)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = page(head{Title: "Bills", Lead: "What providers charged, against what your telemetry logged. Days are in UTC.", Ranged: true, Actions: billActions(b)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

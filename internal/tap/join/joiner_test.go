@@ -127,7 +127,7 @@ func (w *world) modelSpan(skew int64, attrs ...string) []evidence.Record {
 }
 
 func TestJoiner(t *testing.T) {
-	const joined, settled = "agent[unlogged unlogged logged]", "agent[unlogged unlogged logged]"
+	const joined = "agent[unlogged unlogged logged]"
 	withID := []string{"gen_ai.response.id", longID + "2"}
 	db, err := store.Open(t.Context(), enginetest.DSN(t))
 	if err != nil {
@@ -144,7 +144,7 @@ func TestJoiner(t *testing.T) {
 			w.want("tap[unlogged unlogged unmatched]", 300)
 			w.must(w.commit(ctx, w.modelSpan(0, withID...)))
 			w.pass(2 * time.Hour)
-			w.want(settled, 300)
+			w.want(joined, 300)
 		},
 		"abandoned requests are recorded last, by a clock that is ahead": func(ctx context.Context, w *world) {
 			taps, _ := w.timeOutTwice(false)
@@ -166,14 +166,14 @@ func TestJoiner(t *testing.T) {
 			w.pass(0)
 			w.want(joined, 300)
 			w.pass(2 * time.Hour)
-			w.want(settled, 300)
+			w.want(joined, 300)
 		},
 		"the telemetry has no response id": func(ctx context.Context, w *world) {
 			taps, _ := w.timeOutTwice(false)
 			w.must(w.commit(ctx, w.modelSpan(0)))
 			w.must(w.joiner().Add(ctx, taps))
 			w.pass(2 * time.Hour)
-			w.want(settled, 300)
+			w.want(joined, 300)
 		},
 		"a record gets its guess in the pass that settles it": func(ctx context.Context, w *world) {
 			taps, _ := w.timeOutTwice(false)
@@ -182,7 +182,7 @@ func TestJoiner(t *testing.T) {
 			w.must(j.Add(ctx, taps))
 			j.since = time.Now().Add(time.Hour) // Nothing has been written since the last pass.
 			w.must(j.Pass(ctx, time.Now().Add(2*time.Hour)))
-			w.want(settled, 300)
+			w.want(joined, 300)
 		},
 		"a record stays in a home that has telemetry": func(ctx context.Context, w *world) {
 			taps, _ := w.timeOutTwice(false)
@@ -194,7 +194,7 @@ func TestJoiner(t *testing.T) {
 			w.must(w.commit(ctx, append(w.modelSpan(0), twin)))
 			w.must(w.joiner().Add(ctx, taps))
 			w.pass(2 * time.Hour)
-			w.want(settled+" other[]", 400)
+			w.want(joined+" other[]", 400)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
