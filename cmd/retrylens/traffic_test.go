@@ -120,7 +120,8 @@ func (l *traffic) deliver(address string, first int) {
 	l.acknowledged.Store(first, false)
 	traces := otlptest.Runs(first, l.runs)
 	for number, span := range traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().All() {
-		span.Attributes().PutStr("padding", fmt.Sprintf("%0*d", l.padding, number))
+		// Text under a name that nobody knows is not kept, and would take no memory.
+		span.Attributes().PutStr("retrylens.padding", fmt.Sprintf("%0*d", l.padding, number))
 	}
 	body := otlptest.Proto(traces)
 	for ; !l.stopping.Load(); time.Sleep(200 * time.Millisecond) {

@@ -47,17 +47,22 @@ func supervise(line []string, env environment) (Exit, error) {
 		_ = command.Wait() // The state says how it ended.
 		close(ended)
 	}()
-	for {
-		witness := newWitness()
+	// A witness can end of a signal that is still in the queue.
+	toGroup := map[os.Signal]bool{}
+	for standing := newWitness(); ; {
 		select {
 		case <-ended:
-			witness.saw(nil)
+			standing.end()
 			return exitOf(command.ProcessState), nil
 		case received := <-signals:
 			time.Sleep(witnessLag)
-			if !witness.saw(received) || !inThisGroup(command.Process.Pid) {
+			// The next one stands before this signal is passed on, as another may answer it at once.
+			last := standing
+			standing = newWitness()
+			if toGroup[last.end()] = true; !toGroup[received] || !inThisGroup(command.Process.Pid) {
 				_ = command.Process.Signal(received) // It may have ended meanwhile.
 			}
+			delete(toGroup, received)
 		}
 	}
 }
@@ -83,14 +88,14 @@ func newWitness() witness {
 	return witness{idle}
 }
 
-// saw ends the witness, and reports whether the signal had done so already.
-func (w witness) saw(received os.Signal) bool {
+// end ends the witness, and returns the signal that did so first.
+func (w witness) end() os.Signal {
 	if w.Cmd == nil {
-		return false
+		return nil
 	}
 	_ = w.Process.Kill()
 	_ = w.Wait()
-	return exitOf(w.ProcessState).Signal == received
+	return exitOf(w.ProcessState).Signal
 }
 
 func isAlive(pid int) bool { return pid <= 0 || !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
