@@ -106,10 +106,17 @@ func (r *Reader) Breakdown(ctx context.Context, q BreakdownQuestion) (Breakdown,
 	if err = cmp.Or(err, oneOf("sort", q.Sort, []string{"cost", "waste"})); err != nil {
 		return Breakdown{}, err
 	}
-	named, err := r.leadingKeys(ctx, q, sources)
+	var named []string
+	if ofTargets {
+		named, err = r.leadingTargets(ctx, q, w, sources)
+	} else {
+		named, err = r.leadingKeys(ctx, q, sources[0])
+	}
 	if err != nil {
 		return Breakdown{}, fmt.Errorf("rank groups: %w", err)
 	}
+	// The same keys in another order are the same question, whose answers byBlock remembers.
+	slices.Sort(named)
 	groups := groupSet{buckets: q.Buckets.Count}
 	for _, s := range sources {
 		if err := r.addGroups(ctx, &groups, q, w, s, named); err != nil {
@@ -131,23 +138,15 @@ func (r *Reader) Breakdown(ctx context.Context, q BreakdownQuestion) (Breakdown,
 }
 
 // leadingKeys reads a few narrow columns, so that a hundred thousand users cost one quick pass.
-func (r *Reader) leadingKeys(ctx context.Context, q BreakdownQuestion, sources []source) ([]string, error) {
+func (r *Reader) leadingKeys(ctx context.Context, q BreakdownQuestion, s source) ([]string, error) {
 	w, err := q.Filter.where()
 	if err != nil {
 		return nil, err
 	}
 	w.inPickedScope(ctx)
-	var parts []string
-	var args []any
-	for _, s := range sources {
-		parts = append(parts, `SELECT toString(`+s.key+`) AS key, `+s.money(q.Sort)+` AS usd FROM runs FINAL `+s.join+w.String()+`AND `+cmp.Or(s.only, "true"))
-		args = slices.Concat(args, s.keyArgs, w.args)
-	}
-	keys, err := collect(ctx, r, `SELECT key FROM (`+strings.Join(parts, " UNION ALL ")+`) WHERE key != '' GROUP BY key ORDER BY sum(usd) DESC, count() DESC, key LIMIT ?`,
-		append(args, q.Limit), func(key *string) []any { return []any{key} })
-	// The same keys in another order are the same question, whose answers byBlock remembers.
-	slices.Sort(keys)
-	return keys, err
+	return collect(ctx, r, `SELECT toString(`+s.key+`) AS key FROM runs FINAL`+w.String()+`AND key != ''
+		GROUP BY key ORDER BY sum(`+s.money(q.Sort)+`) DESC, count() DESC, key LIMIT ?`,
+		slices.Concat(s.keyArgs, w.args, []any{q.Limit}), func(key *string) []any { return []any{key} })
 }
 
 func (r *Reader) addGroups(ctx context.Context, groups *groupSet, q BreakdownQuestion, w *where, s source, named []string) error {
