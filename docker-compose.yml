@@ -1,4 +1,4 @@
-# Needs three secrets in .env; docs/deployment.md has the command that makes them.
+# Needs three secrets in .env; docs/reference/deployment.md has the command that makes them.
 name: retrylens
 
 services:
@@ -9,7 +9,7 @@ services:
     environment:
       CLICKHOUSE_DB: retrylens
       CLICKHOUSE_USER: retrylens
-      CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?see docs/deployment.md}
+      CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?see docs/reference/deployment.md}
     ulimits:
       nofile: 262144
     volumes:
@@ -31,9 +31,9 @@ services:
       clickhouse:
         condition: service_healthy
     environment:
-      RETRYLENS_CLICKHOUSE: clickhouse://retrylens:${CLICKHOUSE_PASSWORD:?see docs/deployment.md}@clickhouse:9000/retrylens
-      RETRYLENS_TOKEN: ${RETRYLENS_TOKEN:?see docs/deployment.md}
-      RETRYLENS_INGEST_TOKEN: ${RETRYLENS_INGEST_TOKEN:?see docs/deployment.md}
+      RETRYLENS_CLICKHOUSE: clickhouse://retrylens:${CLICKHOUSE_PASSWORD:?see docs/reference/deployment.md}@clickhouse:9000/retrylens
+      RETRYLENS_TOKEN: ${RETRYLENS_TOKEN:?see docs/reference/deployment.md}
+      RETRYLENS_INGEST_TOKEN: ${RETRYLENS_INGEST_TOKEN:?see docs/reference/deployment.md}
       RETRYLENS_PUBLIC_URL: ${RETRYLENS_PUBLIC_URL:-http://localhost:8080}
     ports:
       - 127.0.0.1:8080:8080
@@ -55,7 +55,7 @@ services:
       OTLP_GRPC: 0.0.0.0:4317
       QUEUE_DIR: /var/lib/otelcol
       RETRYLENS_OTLP_URL: http://retrylens:4318
-      RETRYLENS_INGEST_TOKEN: ${RETRYLENS_INGEST_TOKEN:?see docs/deployment.md}
+      RETRYLENS_INGEST_TOKEN: ${RETRYLENS_INGEST_TOKEN:?see docs/reference/deployment.md}
     ports:
       - 127.0.0.1:4317:4317
       - 127.0.0.1:4318:4318

@@ -1,5 +1,5 @@
 // Command bench measures retrylens against the OpenTelemetry Collector and prints Markdown
-// tables. scripts/bench builds and runs it; docs/performance.md has the method.
+// tables. scripts/bench builds and runs it; docs/reference/performance.md has the method.
 package main
 
 import (

@@ -8,7 +8,7 @@ import (
 )
 
 // An openLimit is a figure that the audit is known to get wrong. The right value stays the
-// expectation, and the test reports each miss. docs/instrumentation.md lists them for users.
+// expectation, and the test reports each miss. docs/reference/instrumentation.md lists them for users.
 type openLimit struct {
 	// where matches stack/mode/scene.
 	where   string

@@ -20,12 +20,12 @@ var update = flag.Bool("update", false, "rewrite the generated parts of the manu
 // checkPage compares the end of a page of the manual, from its marker on, with what it should be.
 func checkPage(t *testing.T, name, want string) {
 	const marker = "<!-- The rest is written by `go test ./live -update`. -->\n"
-	file := "../docs/" + name
+	file := "../docs/reference/" + name
 	prose, got, _ := strings.Cut(readFile(t, file), marker)
 	if *update {
 		must(t, os.WriteFile(file, []byte(prose+marker+want), 0o600))
 	} else if got != want {
-		t.Errorf("docs/%s is out of date: run go test ./live -update", name)
+		t.Errorf("docs/reference/%s is out of date: run go test ./live -update", name)
 	}
 }
 

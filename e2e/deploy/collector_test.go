@@ -40,7 +40,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 func TestTheCollectorLosesNothingInAnOutage(t *testing.T) {
 	binary := os.Getenv("RETRYLENS_TEST_COLLECTOR")
 	if binary == "" {
-		t.Skip("the collector takes minutes to build; docs/deployment.md has the command")
+		t.Skip("the collector takes minutes to build; docs/reference/deployment.md has the command")
 	}
 	const token, runsPerExport = "only-for-this-test", 10
 	ingest, receiver, queue := freeAddress(t), freeAddress(t), t.TempDir()

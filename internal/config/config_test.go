@@ -24,7 +24,7 @@ func load(t *testing.T, text string) (*Config, error) {
 }
 
 func TestTheManualsExampleHoweverItIsSaved(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/configuration.md")
+	manual, err := os.ReadFile("../../docs/reference/configuration.md")
 	if err != nil {
 		t.Fatal(err)
 	}

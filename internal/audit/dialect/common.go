@@ -22,7 +22,7 @@ var common = sender{
 	},
 }
 
-// own is the attributes and events of docs/attributes.md, and those that retrylens writes itself.
+// own is the attributes and events of docs/reference/attributes.md, and those that retrylens writes itself.
 var own = sender{
 	sent: func(record *evidence.Record) bool { return record.Kind == evidence.Log },
 	logs: true,

@@ -9,10 +9,10 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "rewrite the table in docs/senders.md")
+var update = flag.Bool("update", false, "rewrite the table in docs/reference/senders.md")
 
 func TestTheManualListsTheSenders(t *testing.T) {
-	const file, marker = "../../../docs/senders.md", "<!-- The rest is written by `go test ./internal/audit/dialect -update`. -->\n"
+	const file, marker = "../../../docs/reference/senders.md", "<!-- The rest is written by `go test ./internal/audit/dialect -update`. -->\n"
 	var rows []string
 	for _, s := range senders {
 		for _, e := range s.entries {
@@ -27,7 +27,7 @@ func TestTheManualListsTheSenders(t *testing.T) {
 		got, err = want, os.WriteFile(file, []byte(prose+marker+want), 0o600)
 	}
 	if err != nil || got != want {
-		t.Errorf("docs/senders.md is out of date: run go test ./internal/audit/dialect -update (%v)", err)
+		t.Errorf("docs/reference/senders.md is out of date: run go test ./internal/audit/dialect -update (%v)", err)
 	}
 }
 

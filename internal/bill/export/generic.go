@@ -7,7 +7,7 @@ import (
 	"github.com/retrylens/retrylens/internal/run"
 )
 
-// generic is the CSV that docs/bills.md defines for every other provider.
+// generic is the CSV that docs/reference/bills.md defines for every other provider.
 var generic = layout{
 	id: "generic", title: "Generic CSV", grain: bill.Buckets,
 	marks: []string{"date", "model"},

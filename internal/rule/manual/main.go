@@ -1,7 +1,7 @@
 // Command manual writes the manual's rule page from the rules, to the file that it is given.
 package main
 
-//go:generate go run . ../../../docs/rules.md
+//go:generate go run . ../../../docs/reference/rules.md
 
 import (
 	"bytes"
