@@ -45,6 +45,9 @@ func Open(ctx context.Context, dsn string) (*Store, error) {
 	if s.Conn, err = clickhouse.Open(options); err != nil {
 		return nil, fmt.Errorf("connect to ClickHouse: %w", err)
 	}
+	if err := checkVersion(ctx, s.Conn); err != nil {
+		return nil, errors.Join(fmt.Errorf("prepare ClickHouse at %s: %w", options.Addr[0], err), s.Conn.Close())
+	}
 	s.Conn = SendingLists(s.Conn)
 	s.open, s.closing = context.WithCancel(context.WithoutCancel(ctx))
 	if cluster != "" {

@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/klauspost/compress/gzip"
 	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
 )
 
 // install puts the library at path, whole or not at all. Of concurrent callers, one fetches.
@@ -66,7 +67,7 @@ func (r release) download(ctx context.Context, scratch string, progress io.Write
 		return nil, errors.New("npm is not on the PATH; install Node.js, which brings it")
 	}
 	spec := r.name + "@" + version
-	fmt.Fprintf(progress, "Fetching ClickHouse once (%s, %d MB) into %s\n", spec, r.size/1e6, filepath.Dir(scratch))
+	fmt.Fprintf(progress, "Fetching ClickHouse once (%s) into %s\n", spec, filepath.Dir(scratch))
 
 	// npm reports no progress, but the growth of a cache of its own shows it.
 	cache := filepath.Join(scratch, "npm")
@@ -79,7 +80,7 @@ func (r release) download(ctx context.Context, scratch string, progress io.Write
 	done := make(chan error, 1)
 	go func() { done <- cmd.Run() }()
 
-	bar := newBar(progress, "downloading", r.size)
+	bar := newBar(progress, "Downloading", r.size)
 	for {
 		select {
 		case <-time.After(200 * time.Millisecond):
@@ -135,16 +136,21 @@ func unpack(tarball io.Reader, path string, progress io.Writer) error {
 		if err != nil {
 			return err
 		}
-		_, err = io.CopyN(io.MultiWriter(file, newBar(progress, "unpacking", entry.Size)), archive, entry.Size)
+		_, err = io.CopyN(io.MultiWriter(file, newBar(progress, "Unpacking", entry.Size)), archive, entry.Size)
 		return errors.Join(err, file.Sync(), file.Close())
 	}
 }
 
+// newBar draws only on a terminal, and gives a log one line. It shows no speed, since npm's
+// cache grows in jumps.
 func newBar(out io.Writer, label string, size int64) *progressbar.ProgressBar {
+	if file, ok := out.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+		fmt.Fprintf(out, "%s %d MB.\n", label, size/1e6)
+		return progressbar.DefaultBytesSilent(size)
+	}
 	return progressbar.NewOptions64(size,
 		progressbar.OptionSetWriter(out),
 		progressbar.OptionSetDescription(label),
-		progressbar.OptionShowBytes(true),
 		progressbar.OptionThrottle(500*time.Millisecond),
 		progressbar.OptionOnCompletion(func() { fmt.Fprintln(out) }))
 }

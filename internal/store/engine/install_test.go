@@ -51,6 +51,41 @@ func TestConcurrentStartsFetchOnce(t *testing.T) {
 	starts.Wait()
 }
 
+func TestAFetchWritesPlainLinesToALog(t *testing.T) {
+	tiny, folder := scriptNPM(t), t.TempDir()
+	var log strings.Builder
+	if err := tiny.install(t.Context(), filepath.Join(folder, libraryFile), &log); err != nil {
+		t.Fatal(err)
+	}
+	if want := "Fetching ClickHouse once (tiny@" + version + ") into " + folder + "\nDownloading 0 MB.\nUnpacking 0 MB.\n"; log.String() != want {
+		t.Errorf("got %q, want %q", log.String(), want)
+	}
+}
+
+func TestTheLibraryIsFoundWhereEachInstallerPutsIt(t *testing.T) {
+	const chdb = "node_modules/@chdb/lib-linux-x64-gnu/"
+	for binary, libraries := range map[string][]string{
+		"archive/retrylens":                           {"archive/"},
+		"venv/bin/retrylens":                          {"venv/lib/retrylens/"},
+		"app/node_modules/retrylens/bin/retrylens":    {"app/" + chdb},
+		"global/node_modules/retrylens/bin/retrylens": {"global/node_modules/retrylens/" + chdb, "global/" + chdb},
+	} {
+		root := t.TempDir()
+		if got := installedLibrary(filepath.Join(root, binary), "linux/amd64"); got != "" {
+			t.Errorf("%s: found %s in an empty folder", binary, got)
+		}
+		for _, folder := range libraries {
+			folder = filepath.Join(root, folder)
+			if err := errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, libraryFile), nil, 0o600)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got, want := installedLibrary(filepath.Join(root, binary), "linux/amd64"), filepath.Join(root, libraries[0], libraryFile); got != want {
+			t.Errorf("%s: got %q, want %q", binary, got, want)
+		}
+	}
+}
+
 func TestFailedFetchNamesTheWaysOutAndLeavesNothing(t *testing.T) {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
@@ -68,7 +103,7 @@ func TestFailedFetchNamesTheWaysOutAndLeavesNothing(t *testing.T) {
 	scriptNPM(t)
 	wantFailure("linux/amd64", "not the pinned")
 	wantFailure("linux/amd64", "npm pack @chdb/")
-	wantFailure("linux/riscv64", "cannot fetch ClickHouse for linux/riscv64")
+	wantFailure("linux/riscv64", "has no built-in ClickHouse for linux/riscv64")
 	t.Setenv("PATH", t.TempDir())
 	wantFailure("linux/amd64", "npm is not on the PATH")
 }

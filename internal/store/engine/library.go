@@ -35,8 +35,8 @@ var releases = map[string]release{
 	},
 }
 
-// FindLibrary returns the absolute path of the engine library: the named one, else one beside
-// the binary, else the one in the user's cache, which is fetched with npm if it is missing.
+// FindLibrary returns the absolute path of the engine library: the named one, else one that was
+// installed with the binary, else the one in the user's cache, which is fetched with npm if it is missing.
 // Named and progress may be empty.
 func FindLibrary(ctx context.Context, named string, progress io.Writer) (string, error) {
 	platform := runtime.GOOS + "/" + runtime.GOARCH
@@ -51,17 +51,32 @@ func FindLibrary(ctx context.Context, named string, progress io.Writer) (string,
 		return filepath.Abs(named)
 	}
 	if self, err := os.Executable(); err == nil {
-		if beside := filepath.Join(filepath.Dir(self), libraryFile); isFile(beside) {
-			return beside, nil
+		if installed := installedLibrary(self, platform); installed != "" {
+			return installed, nil
 		}
 	}
 	return cachedLibrary(ctx, platform, progress)
 }
 
+// installedLibrary looks where the release archive, the engine's wheel and npm put the library.
+func installedLibrary(binary, platform string) string {
+	folders := []string{".", "../lib/retrylens"}
+	if pinned, ok := releases[platform]; ok {
+		// The binary is in node_modules/retrylens/bin. A package's own dependency outranks a shared one.
+		folders = append(folders, "../node_modules/"+pinned.name, "../../"+pinned.name)
+	}
+	for _, folder := range folders {
+		if path := filepath.Join(filepath.Dir(binary), folder, libraryFile); isFile(path) {
+			return path
+		}
+	}
+	return ""
+}
+
 func cachedLibrary(ctx context.Context, platform string, progress io.Writer) (string, error) {
 	pinned, ok := releases[platform]
 	if !ok {
-		return "", fmt.Errorf("retrylens cannot fetch ClickHouse for %s: %s", platform, waysOut)
+		return "", fmt.Errorf("retrylens has no built-in ClickHouse for %s: %s. The commands run and audit need none", platform, waysOut)
 	}
 	cache, err := os.UserCacheDir()
 	if err != nil {
@@ -75,7 +90,7 @@ func cachedLibrary(ctx context.Context, platform string, progress io.Writer) (st
 		progress = io.Discard
 	}
 	if err := pinned.install(ctx, path, progress); err != nil {
-		return "", fmt.Errorf("fetch ClickHouse: %w\nWithout a fetch: %s", err, waysOut)
+		return "", fmt.Errorf("fetch ClickHouse: %w\nWithout a fetch: install the engine's wheel beside retrylens's, %s", err, waysOut)
 	}
 	return path, nil
 }
