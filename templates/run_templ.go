@@ -530,7 +530,7 @@ func waste(f run.Finding, of *run.Totals) string {
 		parts = append(parts, format.Duration(f.WastedTime))
 	}
 	if f.WastedUSD.IsPositive() {
-		parts = append(parts, wastedAmount(f.WastedUSD, choose(f.Grade == run.GradeInferred, run.Bound{MayBeLess: true}, of.CostBound())))
+		parts = append(parts, wastedAmount(f.WastedUSD, f.WasteBound(of.CostBound())))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -1916,7 +1916,7 @@ components:
       description: Why the agent did not take an answer that the provider gave and billed.
       required: [cause]
       properties:
-        cause: {type: string, description: 'Known values: unparsed, invalid, truncated.'}
+        cause: {type: string, description: 'Known values: unparsed, invalid, truncated, discarded.'}
         library: {$ref: '#/components/schemas/Library'}
         error: {type: string}
     Reply:

@@ -82,6 +82,9 @@ func (t *trace) refusalOf(a *agent, answer, next *unit) *run.Refusal {
 	if !ok {
 		s, ok = t.failedAfter(answer, next)
 	}
+	if !ok && same && a.triesAgain(answer, next) {
+		return &run.Refusal{Cause: run.Discarded}
+	}
 	if !ok || a.turn != answer && s.isAbout(a.turn, answer) {
 		return nil
 	}
@@ -90,6 +93,18 @@ func (t *trace) refusalOf(a *agent, answer, next *unit) *run.Refusal {
 		refusal.Library = frameworkOf(s.node)
 	}
 	return refusal
+}
+
+// triesAgain reports whether a library such as tenacity ran the user's function again after its last step,
+// the answer. Such a library does that only when the function has failed.
+func (a *agent) triesAgain(answer, next *unit) bool {
+	failedSince := slices.ContainsFunc(a.failedModels, func(c *call) bool { return c.last().Start > answer.Start })
+	if a.turn != answer || answer.Turn.WantsTools || failedSince || next.leaf.record.Origin.Language == "nodejs" {
+		return false
+	}
+	stack := next.stack()
+	at := sharedFrame(answer, next, answer.stack(), stack)
+	return at >= 0 && stack[at].Library != "" && stack.Retrier(at).Layer == run.AppLayer
 }
 
 // inProse reports whether an answer is on record, and is neither a JSON object nor a tool call.

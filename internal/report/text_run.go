@@ -54,7 +54,7 @@ func (p printer) run(r *run.Run) {
 		p.line(1, "Never sent: %s %s (%s)", skipped.Target.Kind, skipped.Target.Name, words(skipped.Reason))
 	}
 	for i := range r.Findings {
-		p.finding(&r.Findings[i])
+		p.finding(&r.Findings[i], r.CostBound())
 	}
 	for i := range r.Cases {
 		p.openCase(&r.Cases[i])
@@ -127,7 +127,7 @@ func (p printer) pass(pass *run.Pass, bound run.Bound) {
 	p.line(1, "Pass: %s", strings.Join(parts, "; "))
 }
 
-func (p printer) finding(f *run.Finding) {
+func (p printer) finding(f *run.Finding, ofRun run.Bound) {
 	label := string(f.Severity)
 	if f.Grade == run.GradeInferred {
 		label += ", inferred"
@@ -139,6 +139,9 @@ func (p printer) finding(f *run.Finding) {
 	p.blank()
 	p.line(1, "Finding (%s): %s", label, title)
 	p.line(2, "%s", f.Message)
+	if f.WastedUSD.IsPositive() {
+		p.line(2, "Wasted: %s", f.WasteBound(ofRun).Words(format.Money(f.WastedUSD)))
+	}
 	p.line(2, "Fix: %s", f.Fix)
 }
 

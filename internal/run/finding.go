@@ -42,3 +42,11 @@ type Finding struct {
 	WastedTime     time.Duration   `json:"wasted_time_ns"`
 	WastedAttempts int             `json:"wasted_attempts"`
 }
+
+// WasteBound says how WastedUSD may be off, given the bound of its run's cost. An inferred amount is the top of an estimate.
+func (f *Finding) WasteBound(ofRun Bound) Bound {
+	if f.Grade == GradeInferred {
+		return Bound{MayBeLess: true}
+	}
+	return ofRun
+}

@@ -17,6 +17,8 @@ const (
 	Invalid RefusalCause = "invalid"
 	// Truncated answers were cut at the limit on output tokens.
 	Truncated RefusalCause = "truncated"
+	// Discarded answers were followed by the next try of a retrying library, for an error that is not on record.
+	Discarded RefusalCause = "discarded"
 )
 
 // Refusal is why the agent did not take an answer that the provider gave and billed.
