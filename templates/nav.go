@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"context"
 	"slices"
 	"strings"
 )
@@ -10,19 +11,15 @@ type section struct {
 	Name, Path string
 }
 
-var sections = []section{
-	{"Overview", "/"},
-	{"Runs", "/runs"},
-	{"Findings", "/findings"},
-	{"Costs", "/costs"},
-	{"Releases", "/releases"},
-	{"Cases", "/cases"},
-	{"Breakers", "/breakers"},
-	{"Tools", "/tools"},
-	{"Bills", "/bills"},
-	{"Alerts", "/alerts"},
-	{"What if", "/what-if"},
-	{"Setup", "/setup"},
+// areas are the top bar, in the order of a newcomer's questions. The first section of each names it,
+// and all of them stand in a second row while one is open.
+var areas = [][]section{
+	{{"Overview", "/"}},
+	{{"Runs", "/runs"}, {"Breakers", "/breakers"}},
+	{{"Findings", "/findings"}, {"Cases", "/cases"}, {"What if", "/what-if"}, {"Releases", "/releases"}},
+	{{"Costs", "/costs"}, {"Bills", "/bills"}, {"Prices", "/prices"}},
+	{{"Alerts", "/alerts"}},
+	{{"Setup", "/setup"}, {"Tools", "/tools"}},
 }
 
 func (s section) holds(path string) bool {
@@ -31,5 +28,13 @@ func (s section) holds(path string) bool {
 
 // inSection reports whether the path is safe to link to. One such as //example.com leads to another site.
 func (v *View) inSection() bool {
-	return slices.ContainsFunc(sections, func(s section) bool { return s.holds(v.Path) })
+	return slices.ContainsFunc(slices.Concat(areas...), func(s section) bool { return s.holds(v.Path) })
+}
+
+func (h head) under(ctx context.Context, s section) bool {
+	return h.Section == s.Path || s.holds(ViewOf(ctx).Path)
+}
+
+func (h head) within(ctx context.Context, area []section) bool {
+	return slices.ContainsFunc(area, func(s section) bool { return h.under(ctx, s) })
 }

@@ -521,7 +521,7 @@ func Prices(d PricesData) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = page(head{Title: "Prices", Section: "/bills", Lead: "The models that have no price, and the prices that you set. Rates are dollars per million tokens.", Timed: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = page(head{Title: "Prices", Lead: "The models that have no price, and the prices that you set. Rates are dollars per million tokens.", Timed: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
