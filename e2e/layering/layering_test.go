@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"evidence", "scope", "run", "format", "access", "parcel", "store/compact", "store/engine"},
 	{"intake", "otlp", "audit/dialect", "audit/wire", "audit/failure", "audit/price", "snippet", "sdk"},
 	{"audit", "rule", "breaker", "budget", "cases", "release", "whatif"},
-	{"alert", "bill", "config", "tap"},
+	{"alert", "bill", "config", "tap", "enforce"},
 	{"store"},
 	{"query", "ingest", "capture", "auditor", "alert/outbox", "tap/join"},
 	{"alert/notifier", "report", "templates"},

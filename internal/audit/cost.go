@@ -19,7 +19,7 @@ func (t *trace) price(prices Pricer) {
 			if attempt.Usage == nil {
 				continue
 			}
-			attempt.Price = priceOf(prices, attempt, *attempt.Usage)
+			attempt.Price = PriceOf(prices, attempt, *attempt.Usage)
 			if !attempt.Usage.LowerBound {
 				lastOfModel[attempt.Target] = attempt
 			}
@@ -53,8 +53,8 @@ func (c *call) servedAFailedTry() bool {
 	return false
 }
 
-// priceOf prefers the answering model, since an alias can point at snapshots with different prices.
-func priceOf(prices Pricer, attempt *run.Attempt, usage run.Usage) *run.Price {
+// PriceOf prices usage as an attempt's. It prefers the answering model, since an alias can point at snapshots with different prices.
+func PriceOf(prices Pricer, attempt *run.Attempt, usage run.Usage) *run.Price {
 	if prices == nil {
 		return nil
 	}
@@ -103,7 +103,7 @@ func estimateFrom(prices Pricer, attempt *run.Attempt, like run.Usage, basis str
 	}
 	least := like
 	least.Output, least.Reasoning = 0, 0
-	high, low := priceOf(prices, attempt, most), priceOf(prices, attempt, least)
+	high, low := PriceOf(prices, attempt, most), PriceOf(prices, attempt, least)
 	if high == nil || low == nil {
 		return nil
 	}

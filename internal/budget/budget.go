@@ -48,6 +48,8 @@ type Budget struct {
 	Limit  decimal.Decimal `json:"limit"`
 	// Per is PerRun, PerTask or the length of a sliding window.
 	Per string `json:"per,omitempty"`
+	// Action is empty for a watch. An empty one only alerts.
+	Action Action `json:"action,omitempty"`
 }
 
 // Window is the length of the budget's window, and 0 for one per run or task.

@@ -117,7 +117,7 @@ func (b *Budget) PreviewWindows(sliced []Slice) Preview {
 			enter++
 		}
 		if sliced[leave].Number+stepsPerWindow == now {
-			inWindow = inWindow.minus(sliced[leave].Spend)
+			inWindow = inWindow.Minus(sliced[leave].Spend)
 			leave++
 		}
 		over := b.Passed(inWindow)

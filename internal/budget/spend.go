@@ -11,19 +11,21 @@ import (
 
 // Spend holds what the metrics are made of.
 type Spend struct {
-	Calls, Attempts int64
+	Calls    int64 `json:"calls,omitempty"`
+	Attempts int64 `json:"attempts,omitempty"`
 	// Retries counts every Repeat.
-	Retries int64
+	Retries int64 `json:"retries,omitempty"`
 	// USD is the money that the budget's metric counts, and retry cost for one that counts none.
-	USD decimal.Decimal
+	USD decimal.Decimal `json:"usd"`
 }
 
 // Plus returns the sum of two spends.
 func (s Spend) Plus(other Spend) Spend {
-	return Spend{s.Calls + other.Calls, s.Attempts + other.Attempts, s.Retries + other.Retries, s.USD.Add(other.USD)}
+	return Spend{s.Calls + other.Calls, s.Attempts + other.Attempts, s.Retries + other.Retries, run.AddUSD(s.USD, other.USD)}
 }
 
-func (s Spend) minus(other Spend) Spend {
+// Minus returns the difference of two spends.
+func (s Spend) Minus(other Spend) Spend {
 	return Spend{s.Calls - other.Calls, s.Attempts - other.Attempts, s.Retries - other.Retries, s.USD.Sub(other.USD)}
 }
 

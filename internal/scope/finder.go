@@ -8,8 +8,8 @@ import (
 	"github.com/retrylens/retrylens/internal/evidence"
 )
 
-// labelAttribute, followed by a name, is the attribute that holds that label.
-const labelAttribute = "retrylens.label."
+// LabelAttribute, followed by a name, is the attribute that holds that label.
+const LabelAttribute = "retrylens.label."
 
 // A source is what an attribute holds. Of two for one key, the lower rank wins.
 type source struct {
@@ -30,6 +30,14 @@ var usualSources = func() map[string]source {
 
 // Attributes lists those that hold a dimension.
 func Attributes() []string { return slices.Sorted(maps.Keys(usualSources)) }
+
+// AttributeOf returns the first attribute that holds a dimension, or "".
+func AttributeOf(key string) string {
+	if d := dimensionOf(key); d != nil && len(d.Attributes) > 0 {
+		return d.Attributes[0]
+	}
+	return ""
+}
 
 // Finder works out a run's scope from its records.
 type Finder struct {
@@ -79,7 +87,7 @@ func (f *Finder) read(attrs evidence.Attrs, own bool) {
 		}
 		if usual, ok := usualSources[attr.Key]; ok {
 			f.note(usual, attr.Value, own)
-		} else if name, ok := strings.CutPrefix(attr.Key, labelAttribute); ok && name != "" {
+		} else if name, ok := strings.CutPrefix(attr.Key, LabelAttribute); ok && name != "" {
 			f.note(source{key: LabelPrefix + name, rank: 1}, attr.Value, own)
 		}
 	}

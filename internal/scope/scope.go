@@ -73,6 +73,19 @@ func (s Scope) All() iter.Seq2[string, string] {
 	}
 }
 
+// Or returns the scope with the values of other where it has none.
+func (s Scope) Or(other Scope) Scope {
+	if s == (Scope{}) {
+		return other
+	}
+	for key, value := range other.All() {
+		if s.Get(key) == "" {
+			s = s.With(key, value)
+		}
+	}
+	return s
+}
+
 // Covers reports whether the scope picks all that lies in other, such as a run.
 func (s Scope) Covers(other Scope) bool {
 	for key, wanted := range s.All() {

@@ -1,6 +1,7 @@
 package tap
 
 import (
+	"cmp"
 	"crypto/rand"
 	"net/http"
 	"slices"
@@ -39,10 +40,14 @@ type chainEnd struct {
 }
 
 func newChain(header http.Header) chain {
-	retries, _ := strconv.Atoi(header.Get("X-Stainless-Retry-Count"))
-	fresh := chain{headless: retries > 0}
+	fresh := chain{headless: isDeclaredResend(header)}
 	_, _ = rand.Read(fresh.id[:]) // It never fails.
 	return fresh
+}
+
+func isDeclaredResend(header http.Header) bool {
+	retries, _ := strconv.Atoi(cmp.Or(header.Get("X-Stainless-Retry-Count"), "0"))
+	return retries > 0
 }
 
 // failures is what is remembered of one request.

@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/retrylens/retrylens/internal/audit/wire"
+	"github.com/retrylens/retrylens/internal/enforce"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/intake/scrub"
 	"github.com/retrylens/retrylens/internal/tap/drill"
@@ -35,7 +36,10 @@ type exchange struct {
 	target   *url.URL
 	start    time.Time
 	parent   trace.SpanContext
+	claim    claim
 	fault    drill.Fault
+	// ticket is nil for a request that no gate was asked about.
+	ticket *enforce.Ticket
 	// ctx outlives the client, so that an abandoned request can still be awaited.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -43,7 +47,8 @@ type exchange struct {
 	upload      upload
 	fingerprint fingerprint
 	api         *wire.API
-	// model is nil for a request that is not a model's.
+	// asked and model are nil for a request that is not a model's. A decision needs only the cheaper.
+	asked func() *wire.Request
 	model func() *modelRequest
 
 	tried  bool
@@ -85,8 +90,10 @@ func newExchange(p *Proxy, upstream *Upstream, r *http.Request) (*exchange, erro
 	}
 	x.parent = trace.SpanContextFromContext(
 		propagation.TraceContext{}.Extract(context.Background(), propagation.HeaderCarrier(r.Header)))
-	x.fault = upstream.fault(x, evidence.TraceID(x.parent.TraceID()))
-	x.chain, x.resumed = p.chains.resume(x.fingerprint, x.start)
+	x.claim = readClaim(r.Header)
+	if x.chain, x.resumed = p.chains.resume(x.fingerprint, x.start); !x.resumed {
+		x.chain = newChain(r.Header)
+	}
 	x.ctx, x.cancel = context.WithCancel(context.WithValue(context.WithoutCancel(r.Context()), exchangeKey{}, x))
 	return x, nil
 }
@@ -107,11 +114,12 @@ func (x *exchange) readHead() error {
 		line += " " + strconv.FormatInt(r.ContentLength, 10)
 	}
 	x.fingerprint = xxh3.HashString128Seed(line, xxh3.Hash(head)).Bytes()
+	x.asked = sync.OnceValue(func() *wire.Request { return x.readRequest(head) })
 	x.model = sync.OnceValue(func() *modelRequest { return x.readModel(head) })
 	return nil
 }
 
-func (x *exchange) readModel(head []byte) *modelRequest {
+func (x *exchange) readRequest(head []byte) *wire.Request {
 	if x.api == nil {
 		return nil
 	}
@@ -119,7 +127,14 @@ func (x *exchange) readModel(head []byte) *modelRequest {
 	if !isModel && (x.upload.whole || !request.HasPrompt) {
 		return nil
 	}
-	model := &modelRequest{Request: request}
+	return &request
+}
+
+func (x *exchange) readModel(head []byte) *modelRequest {
+	if x.asked() == nil {
+		return nil
+	}
+	model := &modelRequest{Request: *x.asked()}
 	if x.upload.whole && x.api.Operation != "embeddings" {
 		model.prompt = scrub.Prompt(string(head))
 	}
@@ -234,13 +249,25 @@ func (x *exchange) place(failed bool, at time.Time) {
 	}
 	x.placed = true
 	if !x.resumed {
-		if x.chain, x.resumed = x.proxy.chains.resume(x.fingerprint, x.start); !x.resumed {
-			x.chain = newChain(x.request.Header)
+		if late, found := x.proxy.chains.resume(x.fingerprint, x.start); found {
+			x.chain = late
 		}
 	}
-	if failed {
-		x.proxy.chains.leave(x.fingerprint, chainEnd{x.chain, at, x.left})
+	if !failed {
+		return
 	}
+	if x.ticket != nil {
+		x.ticket.Fail()
+	}
+	x.proxy.chains.leave(x.fingerprint, chainEnd{x.chain, at, x.left})
+}
+
+// trace is that of the request's traceparent, or else of its chain.
+func (x *exchange) trace() evidence.TraceID {
+	if x.parent.IsValid() {
+		return evidence.TraceID(x.parent.TraceID())
+	}
+	return x.chain.id
 }
 
 func (x *exchange) finish() {
@@ -260,5 +287,10 @@ func (x *exchange) finish() {
 	result := x.outcome(&answer)
 	x.place(result.errorType != "", x.end)
 	x.upload.release()
-	x.proxy.record(x.describe(&answer, result))
+	record := x.describe(&answer, result)
+	if x.ticket != nil {
+		x.ticket.Settle(enforce.Outcome{Answer: record.Attrs.Get(evidence.Answer)})
+		x.ticket.Stamp(&record.Attrs)
+	}
+	x.proxy.record(record)
 }

@@ -15,7 +15,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/retrylens/retrylens/internal/enforce"
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // The headers that mark the answers of an upstream with a drill.
@@ -26,6 +28,10 @@ const (
 
 // Proxy forwards requests to its upstreams and describes each to a recorder.
 type Proxy struct {
+	// Gate, if it is set, decides about model requests. Scope is theirs where they state none.
+	Gate  *enforce.Gate
+	Scope scope.Scope
+
 	upstreams []*Upstream
 	wait      time.Duration
 	record    func(evidence.Record)
@@ -84,17 +90,23 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusServiceUnavailable, "shutting down, and nothing was forwarded")
 		return
 	}
+	refusal := x.decide()
 	stopWatching, answered := context.AfterFunc(r.Context(), x.clientLeft), false
 	defer func() {
 		// The client has its whole answer only once this returns, so that is read afterwards.
 		// A broken connection is noted first, so that it is known when the resend comes.
-		if stopWatching(); answered {
+		if stopWatching(); answered && (x.ticket == nil || !x.ticket.Tight()) {
 			go p.release(x)
 		} else {
 			p.release(x)
 		}
 	}()
+	if refusal != nil {
+		x.block(w, refusal)
+		return
+	}
 
+	x.fault = upstream.fault(x, evidence.TraceID(x.parent.TraceID()))
 	if !x.upload.whole {
 		// Or the server would close the request's body at the answer's first byte, and so break both.
 		_ = http.NewResponseController(w).EnableFullDuplex()
@@ -155,7 +167,7 @@ func (p *Proxy) Close() {
 // of proxies before this one.
 func rewrite(r *httputil.ProxyRequest) {
 	r.Out.URL, r.Out.Host = exchangeOf(r.In).target, ""
-	r.Out.Header.Del(tokenHeader)
+	dropOwn(r.Out.Header)
 	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
 		if values, sent := r.In.Header[name]; sent {
 			r.Out.Header[name] = values

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/retrylens/retrylens/internal/audit/dialect"
 	"github.com/retrylens/retrylens/internal/audit/wire"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
@@ -44,17 +43,17 @@ func (x *exchange) outcome(answer *wire.Seen) outcome {
 	return outcome{}
 }
 
-// describe makes the request's record, under the trace of its traceparent or else of its chain.
+// describe makes the request's record.
 func (x *exchange) describe(answer *wire.Seen, result outcome) evidence.Record {
 	record := evidence.Record{
-		Kind: evidence.Tap, Trace: x.chain.id, Name: x.request.Method + " " + x.target.EscapedPath(), SpanKind: evidence.Client,
+		Kind: evidence.Tap, Trace: x.trace(), Name: x.request.Method + " " + x.target.EscapedPath(), SpanKind: evidence.Client,
 		Start: x.start.UnixNano(), End: x.start.UnixNano() + int64(x.end.Sub(x.start)),
-		Origin: evidence.Origin{Service: "tap/" + x.upstream.Name, Scope: "retrylens.tap"},
+		Origin: evidence.Origin{Service: cmp.Or(x.claim.service(), x.upstream.service), Scope: "retrylens.tap"},
 	}
 	binary.BigEndian.PutUint64(record.ID[:], rand.Uint64()|1)
 	attrs := make(attributes, 0, 24)
 	if x.parent.IsValid() {
-		record.Trace, record.Parent = evidence.TraceID(x.parent.TraceID()), evidence.SpanID(x.parent.SpanID())
+		record.Parent = evidence.SpanID(x.parent.SpanID())
 		attrs.flag(evidence.TapUnsampled, !x.parent.IsSampled())
 	}
 	attrs.text(evidence.TapState, evidence.TapPending)
@@ -64,7 +63,7 @@ func (x *exchange) describe(answer *wire.Seen, result outcome) evidence.Record {
 	attrs.flag(evidence.TapAmbiguous, x.chain.headless || x.proxy.chains.crowded(x.fingerprint))
 	attrs.flag(evidence.TapHungUp, result.hungUp)
 	attrs.text(evidence.Drill, x.upstream.Drill)
-	attrs.text(dialect.TaskID, dialect.TaskInBaggage(x.request.Header.Get("Baggage")))
+	attrs = append(attrs, x.claim...)
 	attrs.text(evidence.TapFault, x.fault.Name)
 	attrs.text("http.request.method", x.request.Method)
 	attrs.text("url.full", withoutQueryValues(x.target))

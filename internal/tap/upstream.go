@@ -28,6 +28,8 @@ type Upstream struct {
 	Drill    string
 	scripts  []*drill.Script
 	provider string
+	// service is that of the runs which name none.
+	service string
 }
 
 // ParseUpstreams reads upstreams given as NAME=URL and their drills, given as NAME=SCRIPT.
@@ -75,7 +77,7 @@ func parseUpstream(text string) (*Upstream, error) {
 	case base.User != nil || base.RawQuery != "" || base.Fragment != "":
 		return nil, fmt.Errorf("the URL of %s cannot have a user, a query or a fragment: the client sends its own credentials", name)
 	}
-	return &Upstream{Name: name, URL: base, provider: cmp.Or(wire.Provider(base.Hostname()), name)}, nil
+	return &Upstream{Name: name, URL: base, provider: cmp.Or(wire.Provider(base.Hostname()), name), service: "tap/" + name}, nil
 }
 
 func named(upstreams []*Upstream, name string) *Upstream {

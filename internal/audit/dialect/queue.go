@@ -18,7 +18,7 @@ var queues = sender{
 		Bulk: baggageHeaders,
 	},
 	prepare: func(record *evidence.Record) {
-		derive(record, TaskID, TaskInBaggage(record.Attrs.First(baggageHeaders...)))
+		derive(record, TaskID, taskInBaggage(record.Attrs.First(baggageHeaders...)))
 	},
 }
 
@@ -27,8 +27,8 @@ var baggageHeaders = []string{"http.request.header.baggage", "baggage"}
 // TaskID is the attribute, and the member of baggage, in which an agent names its task.
 const TaskID = "retrylens.task.id"
 
-// TaskInBaggage reads the task from a W3C baggage header, which spans record as a list of one value.
-func TaskInBaggage(header string) string {
+// taskInBaggage reads the task from a W3C baggage header, which spans record as a list of one value.
+func taskInBaggage(header string) string {
 	if !strings.Contains(header, TaskID) {
 		return ""
 	}
