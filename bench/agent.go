@@ -13,12 +13,18 @@ const (
 	base62    = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 )
 
-var services = []string{"support", "billing", "research", "returns"}
+// The dense load has all services and models, and the others the first few.
+var services = []string{"support", "billing", "research", "returns", "search", "claims", "onboarding", "travel"}
 
-var models = []struct{ provider, name, served, host, path, idPrefix string }{
+const fewServices, fewModels = 4, 3
+
+type model struct{ provider, name, served, host, path, idPrefix string }
+
+var models = []model{
 	{"openai", "gpt-4o-mini", "gpt-4o-mini-2024-07-18", "api.openai.com", "/v1/chat/completions", "chatcmpl-"},
 	{"openai", "gpt-4o", "gpt-4o-2024-08-06", "api.openai.com", "/v1/chat/completions", "chatcmpl-"},
 	{"anthropic", "claude-sonnet-4-5", "claude-sonnet-4-5-20250929", "api.anthropic.com", "/v1/messages", "msg_"},
+	{"anthropic", "claude-haiku-4-5", "claude-haiku-4-5-20251001", "api.anthropic.com", "/v1/messages", "msg_"},
 }
 
 var tools = []struct{ name, method, path string }{
@@ -27,8 +33,11 @@ var tools = []struct{ name, method, path string }{
 	{"create_ticket", "POST", "tickets"}, {"issue_refund", "POST", "refunds"},
 }
 
-func resourceOf(process int) []attr {
-	service := services[process%len(services)]
+func (w *workload) resourceOf(process int) []attr {
+	service := services[process%fewServices]
+	if w.dense {
+		service = services[process]
+	}
 	return []attr{
 		{"service.name", service}, {"service.version", "2.14.0"}, {"service.instance.id", fmt.Sprint(service, "-", process)},
 		{"deployment.environment.name", "production"}, {"telemetry.sdk.language", "python"},
@@ -51,7 +60,10 @@ type agent struct {
 
 func (a *agent) run() {
 	a.trace, a.process = append(a.id(), a.id()...), a.IntN(processes)
-	a.ledger.Runs++
+	if a.ledger.Runs++; a.workload.dense {
+		a.runDense()
+		return
+	}
 	root, start, turns := a.id(), a.now, 2+a.IntN(7)
 	if a.workload.oneRun {
 		turns = a.workload.spans / 4
@@ -71,21 +83,30 @@ func (a *agent) run() {
 	a.end(root, nil, "invoke_agent assistant", internalKind, start, attrs...)
 }
 
-func (a *agent) callModel(root []byte, inputTokens int, final bool) {
-	model, id, start := models[a.process%len(models)], a.id(), a.now
-	attempts := a.requests(id, "POST", model.host, model.path, 2*time.Second, 200)
-	a.ledger.ModelAttempts, a.ledger.InputTokens = a.ledger.ModelAttempts+attempts, a.ledger.InputTokens+inputTokens
+func (m *model) asked() []attr {
+	return []attr{
+		{"gen_ai.operation.name", "chat"}, {"gen_ai.provider.name", m.provider}, {"gen_ai.request.model", m.name},
+		{"gen_ai.request.max_tokens", 1024}, {"server.address", m.host}, {"server.port", 443},
+	}
+}
+
+func (a *agent) answer(m model, inputTokens int, final bool) []attr {
+	a.ledger.InputTokens += inputTokens
 	finish := "tool_calls"
 	if final {
 		finish = "stop"
 	}
-	attrs := []attr{
-		{"gen_ai.operation.name", "chat"}, {"gen_ai.provider.name", model.provider}, {"gen_ai.request.model", model.name},
-		{"gen_ai.request.max_tokens", 1024}, {"gen_ai.response.model", model.served},
-		{"gen_ai.response.id", model.idPrefix + draw(a.Rand, base62, 24)}, {"gen_ai.response.finish_reasons", finish},
+	return []attr{
+		{"gen_ai.response.model", m.served}, {"gen_ai.response.id", m.idPrefix + draw(a.Rand, base62, 24)}, {"gen_ai.response.finish_reasons", finish},
 		{"gen_ai.usage.input_tokens", inputTokens}, {"gen_ai.usage.output_tokens", 20 + a.IntN(400)},
-		{"gen_ai.usage.cache_read.input_tokens", inputTokens / 1024 * 512}, {"server.address", model.host}, {"server.port", 443},
+		{"gen_ai.usage.cache_read.input_tokens", inputTokens / 1024 * 512},
 	}
+}
+
+func (a *agent) callModel(root []byte, inputTokens int, final bool) {
+	model, id, start := models[a.process%fewModels], a.id(), a.now
+	a.ledger.ModelAttempts += a.requests(id, "POST", model.host, model.path, 2*time.Second, 200)
+	attrs := append(model.asked(), a.answer(model, inputTokens, final)...)
 	if size := a.workload.promptBytes; size > 0 {
 		text := a.prose[a.IntN(len(a.prose)-size):][:size]
 		attrs = append(attrs, attr{"gen_ai.input.messages", `[{"role":"user","parts":[{"type":"text","content":"` + text + `"}]}]`})
@@ -101,16 +122,20 @@ func (a *agent) callTool(root []byte) {
 		status = []int{404, 404, 403, 504}[a.IntN(4)]
 	}
 	a.ledger.ToolAttempts += a.requests(id, tool.method, "shop.example", fmt.Sprint("/v2/", tool.path, "/", item), 150*time.Millisecond, status)
-	attrs := []attr{
-		{"gen_ai.operation.name", "execute_tool"}, {"gen_ai.tool.name", tool.name}, {"gen_ai.tool.type", "function"},
-		{"gen_ai.tool.call.id", "call_" + draw(a.Rand, base62, 24)}, {"gen_ai.tool.call.arguments", fmt.Sprintf(`{"id":"%d"}`, item)},
-	}
-	if status == 200 {
-		attrs = append(attrs, attr{"gen_ai.tool.call.result", fmt.Sprintf(`{"id":"%d","status":"confirmed","amount":%d,"currency":"EUR"}`, item, a.IntN(500))})
-	}
-	if s := a.end(id, root, "execute_tool "+tool.name, internalKind, start, attrs...); status != 200 {
+	if s := a.end(id, root, "execute_tool "+tool.name, internalKind, start, a.toolAttrs(tool.name, item, status == 200)...); status != 200 {
 		s.encoded = appendFailure(s.encoded, a.now, "HTTPStatusError", fmt.Sprint("The shop answered with status ", status))
 	}
+}
+
+func (a *agent) toolAttrs(name string, item int, answered bool) []attr {
+	attrs := []attr{
+		{"gen_ai.operation.name", "execute_tool"}, {"gen_ai.tool.name", name}, {"gen_ai.tool.type", "function"},
+		{"gen_ai.tool.call.id", "call_" + draw(a.Rand, base62, 24)}, {"gen_ai.tool.call.arguments", fmt.Sprintf(`{"id":"%d"}`, item)},
+	}
+	if answered {
+		attrs = append(attrs, attr{"gen_ai.tool.call.result", fmt.Sprintf(`{"id":"%d","status":"confirmed","amount":%d,"currency":"EUR"}`, item, a.IntN(500))})
+	}
+	return attrs
 }
 
 // requests sends a request until it is answered with final, and counts the tries.

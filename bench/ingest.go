@@ -48,6 +48,12 @@ func (b *bench) ingest(ctx context.Context) error {
 	return compare(ctx, flood(b.Spans, day), b.contenders(peerBatch, peerWait)...)
 }
 
+func (b *bench) dense(ctx context.Context) error {
+	w := flood(b.Spans, day)
+	w.dense, w.connections = true, 256
+	return compare(ctx, w, b.contenders(peerBatch, peerWait)...)
+}
+
 func (b *bench) prompts(ctx context.Context) error {
 	w := flood(b.Spans/10, day)
 	w.promptBytes, w.connections = 20_000, 16

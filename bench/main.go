@@ -16,7 +16,7 @@ import (
 )
 
 type bench struct {
-	Scenarios []string `arg:"" optional:"" enum:"ingest,prompts,trickle,long,phoenix,pages" help:"Any of ${enum}. Without one, all."`
+	Scenarios []string `arg:"" optional:"" enum:"ingest,dense,prompts,trickle,long,phoenix,pages" help:"Any of ${enum}. Without one, all."`
 	Spans     int      `default:"1000000" help:"Spans of the ingest scenario. The other loads are in proportion."`
 	Retrylens string   `required:"" type:"existingfile" help:"The retrylens binary."`
 	Collector string   `type:"existingfile" help:"The collector binary. Without it, only retrylens is measured."`
@@ -34,10 +34,10 @@ func (b *bench) run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	scenarios := map[string]func(context.Context) error{
-		"ingest": b.ingest, "prompts": b.prompts, "trickle": b.trickle, "long": b.longRun, "phoenix": b.phoenix, "pages": b.pages,
+		"ingest": b.ingest, "dense": b.dense, "prompts": b.prompts, "trickle": b.trickle, "long": b.longRun, "phoenix": b.phoenix, "pages": b.pages,
 	}
 	if len(b.Scenarios) == 0 {
-		b.Scenarios = []string{"ingest", "prompts", "trickle", "long", "phoenix", "pages"}
+		b.Scenarios = []string{"ingest", "dense", "prompts", "trickle", "long", "phoenix", "pages"}
 	}
 	for _, name := range b.Scenarios {
 		fmt.Printf("\n## %s\n", name)

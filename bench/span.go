@@ -65,7 +65,7 @@ func appendFailure(message []byte, at time.Time, exception, text string) []byte 
 }
 
 // export encodes a request with one resource group for each process.
-func export(spans []span) (request []byte) {
+func (w *workload) export(spans []span) (request []byte) {
 	var groups [processes][]byte
 	for _, s := range spans {
 		if groups[s.process] == nil {
@@ -75,7 +75,7 @@ func export(spans []span) (request []byte) {
 	}
 	for process, group := range groups {
 		if group != nil {
-			resource := appendBytes(nil, 1, appendAttrs(nil, 1, resourceOf(process)...))
+			resource := appendBytes(nil, 1, appendAttrs(nil, 1, w.resourceOf(process)...))
 			request = appendBytes(request, 1, appendBytes(resource, 2, group))
 		}
 	}

@@ -19,6 +19,8 @@ type workload struct {
 	promptBytes int
 	// oneRun puts all spans in a single trace.
 	oneRun bool
+	// dense is the second load, of which nearly every span is an attempt.
+	dense bool
 }
 
 // ledger is what the agents of a workload really did. The JSON names are those of /api/v1/totals.
@@ -52,7 +54,7 @@ func (w workload) exports(sent *ledger) iter.Seq[[]byte] {
 			slices.SortFunc(open, func(a, b span) int { return a.end.Compare(b.end) })
 			for len(open) > 0 && (last || len(open) >= w.perExport && open[w.perExport-1].end.Before(now)) {
 				size := min(w.perExport, len(open))
-				if !yield(export(open[:size])) {
+				if !yield(w.export(open[:size])) {
 					return
 				}
 				open = open[size:]
