@@ -17,6 +17,7 @@ type runCommand struct {
 	Config       string   `placeholder:"FILE" help:"YAML file with prices, the tool table and budgets."`
 	Report       string   `placeholder:"FILE" help:"Write the JSON of audit --json to this file."`
 	FailOn       []string `placeholder:"RULE" help:"Exit 1 if the command succeeded and a run has a finding of one of these rules."`
+	HooksDir     string   `placeholder:"DIR" help:"Unpack the hooks in this folder, which every process of the command must be able to read. The default is /var/tmp."`
 	baselineFlag `embed:""`
 
 	Command []string `arg:"" passthrough:"partial" predictor:"file" help:"The command and its arguments."`
@@ -40,7 +41,8 @@ func (c *runCommand) Run() error {
 	}
 	audits := c.Server == "" || c.Report != "" || offline.gate != nil
 	captured, err := capture.Run(capture.Options{
-		Command: c.Command, Service: c.Service, Server: c.Server, Token: c.IngestToken, Taps: c.Tap, Keep: audits, Warn: warn,
+		Command: c.Command, Service: c.Service, Server: c.Server, Token: c.IngestToken, Taps: c.Tap,
+		HooksDir: c.HooksDir, Keep: audits, Warn: warn,
 	})
 	if failed, ok := errors.AsType[capture.StartError](err); ok {
 		warn("%v", err)

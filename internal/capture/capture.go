@@ -3,7 +3,6 @@ package capture
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -22,6 +21,8 @@ type Options struct {
 	Server, Token string
 	// Taps are the upstreams of a private tap, as NAME=URL.
 	Taps []string
+	// HooksDir is where the hooks are unpacked, and empty for the usual place.
+	HooksDir string
 	// Keep asks for the records in the Result.
 	Keep bool
 	// Warn tells the user of a fault that does not stop the command.
@@ -51,13 +52,17 @@ func Run(options Options) (*Result, error) {
 	if s.tap, err = newPrivateTap(options.Taps, s.accept); err != nil {
 		return nil, OptionError{err}
 	}
-	folder, cleanUp, err := unpackHooks()
-	if err != nil {
-		return nil, fmt.Errorf("cannot unpack the hooks: %w", err)
+	if s.hooks, err = unpackHooks(options.HooksDir); err != nil {
+		return nil, OptionError{fmt.Errorf("cannot unpack the hooks, so name a folder for them with --hooks-dir: %w", err)}
 	}
-	defer cleanUp()
 	env := environment(os.Environ())
-	env.loadHooks(folder, options)
+	env.describe(options)
+	env.loadPythonHooks(s.hooks)
+	if env.keepsNodeHooksOut(options.Command) {
+		s.blind[sandboxedNode] = true
+	} else {
+		env.loadNodeHooks(s.hooks)
+	}
 
 	stop, err := s.start(&env)
 	if err != nil {
@@ -83,8 +88,9 @@ func (s *session) start(env *environment) (stop func(), err error) {
 		closeRelay()
 		return nil, err
 	}
-	stopForwarding, stopSweeping := inBackground(s.forwarder.run), inBackground(s.sweep)
+	stopForwarding, stopSweeping, stopKeeping := inBackground(s.forwarder.run), inBackground(s.sweep), inBackground(s.hooks.keep)
 	return func() {
+		stopKeeping()
 		closeRelay()
 		closeTap()
 		stopSweeping()
@@ -93,21 +99,38 @@ func (s *session) start(env *environment) (stop func(), err error) {
 	}, nil
 }
 
+// drainWait is spent in full only if a process with a connection outlives the command.
+const drainWait = time.Second
+
 // serve listens on a free port of the loopback interface.
 func serve(handler http.Handler) (address string, stop func(), err error) {
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot listen on the loopback interface: %w", err)
 	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ErrorLog: quietLog}
-	go func() { _ = server.Serve(listener) }() // It ends with ErrServerClosed.
-	return "http://" + listener.Addr().String(), func() {
-		// A batch that was on its way when the command died is still worth having.
-		ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
-		defer cancel()
-		if err := server.Shutdown(ctx); errors.Is(err, context.DeadlineExceeded) {
-			_ = server.Close()
+	var connections sync.WaitGroup
+	//nolint:gosec // Node keeps a silent connection for its last batch, so headers have no time limit.
+	server := &http.Server{Handler: handler, ErrorLog: quietLog, ConnState: func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			connections.Add(1)
+		} else if state == http.StateClosed || state == http.StateHijacked {
+			connections.Done()
 		}
+	}}
+	drained := make(chan struct{})
+	go func() {
+		_ = server.Serve(listener) // It ends when the listener is closed.
+		connections.Wait()
+		close(drained)
+	}()
+	return "http://" + listener.Addr().String(), func() {
+		// What a process wrote as it died is read to its end. Shutdown would take that connection for an idle one.
+		_ = listener.Close()
+		select {
+		case <-drained:
+		case <-time.After(drainWait):
+		}
+		_ = server.Close()
 	}, nil
 }
 

@@ -2,36 +2,66 @@ package capture
 
 import (
 	"bytes"
+	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/retrylens/retrylens/sdk"
 )
 
-// unpackHooks puts the hooks where the command can load them. The user's cache is preferred, as
-// Python keeps its compiled files there, and a process that outlives the command still finds them.
-func unpackHooks() (folder string, cleanUp func(), err error) {
-	files, version, err := readHooks()
-	if err != nil {
-		return "", nil, err
+const (
+	// homePrefix begins the name of the folder that holds one user's hooks, of all versions.
+	homePrefix = "retrylens-hooks-"
+	nodeEntry  = "node/register.js"
+	checkEvery = 200 * time.Millisecond
+)
+
+// hooks are the files of sdk/, unpacked. A Node process does not start if it cannot read them, so
+// they stand where every user can, stay for processes that outlive the command, and are put back if deleted.
+type hooks struct {
+	home, version string
+	files         map[string][]byte
+	// wereDeleted is read once keep has returned.
+	wereDeleted bool
+}
+
+// unpackHooks makes the hooks' home in parent. Without one it prefers /var/tmp, as a user's
+// own folders are closed to others, and sandboxes and cleaners empty /tmp.
+func unpackHooks(parent string) (h *hooks, err error) {
+	h = &hooks{}
+	if h.files, h.version, err = readHooks(); err != nil {
+		return nil, err
 	}
-	if cache, err := os.UserCacheDir(); err == nil {
-		if folder = filepath.Join(cache, "retrylens", "hooks-"+version); writeHooks(folder, files) == nil {
-			return folder, func() {}, nil
+	name := homePrefix + strconv.Itoa(os.Getuid())
+	// Another user may have taken the name.
+	homes := []string{filepath.Join("/var/tmp", name), filepath.Join(os.TempDir(), name), filepath.Join(os.TempDir(), homePrefix+rand.Text())}
+	if parent != "" {
+		homes = []string{filepath.Join(parent, name)}
+	}
+	for _, home := range homes {
+		if h.home, err = filepath.Abs(home); err == nil {
+			if err = h.write(); err == nil {
+				return h, nil
+			}
 		}
 	}
-	if folder, err = os.MkdirTemp("", "retrylens-hooks-"); err != nil {
-		return "", nil, err
-	}
-	return folder, func() { _ = os.RemoveAll(folder) }, writeHooks(folder, files)
+	return nil, err
+}
+
+func (h *hooks) path(name string) string {
+	return filepath.Join(h.home, h.version, filepath.FromSlash(name))
 }
 
 func readHooks() (files map[string][]byte, version string, err error) {
@@ -50,69 +80,73 @@ func readHooks() (files map[string][]byte, version string, err error) {
 	return files, hex.EncodeToString(sum.Sum(nil)[:8]), err
 }
 
-// writeHooks replaces each file that is missing or damaged, in one step, as other commands may be reading it.
-//
-//nolint:gosec // A worker that drops its privileges must still read the hooks, which hold no secret.
-func writeHooks(folder string, files map[string][]byte) error {
-	for name, content := range files {
-		target := filepath.Join(folder, filepath.FromSlash(name))
-		if present, err := os.ReadFile(target); err == nil && bytes.Equal(present, content) {
+// write replaces each file that is missing or damaged.
+func (h *hooks) write() error {
+	if err := makeOpenFolder(h.home); err != nil {
+		return err
+	}
+	if info, err := os.Lstat(h.home); err != nil || !info.IsDir() || !isOnlyOurs(info) {
+		return fmt.Errorf("%s is not a folder that only this user can change", h.home)
+	}
+	for name, content := range h.files {
+		if present, err := os.ReadFile(h.path(name)); err == nil && bytes.Equal(present, content) {
 			continue
 		}
-		if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
-			return err
+		folder := h.home
+		for step := range strings.SplitSeq(path.Join(h.version, path.Dir(name)), "/") {
+			folder = filepath.Join(folder, step)
+			if err := makeOpenFolder(folder); err != nil {
+				return err
+			}
 		}
-		draft, err := os.CreateTemp(filepath.Dir(target), ".draft-")
-		if err != nil {
-			return err
-		}
-		_, err = draft.Write(content)
-		if err := errors.Join(err, draft.Chmod(0o644), draft.Close()); err != nil {
-			return errors.Join(err, os.Remove(draft.Name()))
-		}
-		if err := os.Rename(draft.Name(), target); err != nil {
+		if err := replaceFile(h.path(name), content); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// An environment is a command's variables, as NAME=VALUE.
-type environment []string
+// makeOpenFolder overrides the umask.
+//
+//nolint:gosec // A worker that drops its privileges must still read the hooks, which hold no secret.
+func makeOpenFolder(name string) error {
+	if err := os.Mkdir(name, 0o755); errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return os.Chmod(name, 0o755)
+}
 
-func (e *environment) get(name string) string {
-	for _, variable := range *e {
-		if value, found := strings.CutPrefix(variable, name+"="); found {
-			return value
+// replaceFile takes one step, as other commands may be reading the file.
+func replaceFile(name string, content []byte) error {
+	draft, err := os.CreateTemp(filepath.Dir(name), ".draft-")
+	if err != nil {
+		return err
+	}
+	_, err = draft.Write(content)
+	if err := errors.Join(err, draft.Chmod(0o644), draft.Close()); err != nil {
+		return errors.Join(err, os.Remove(draft.Name()))
+	}
+	return os.Rename(draft.Name(), name)
+}
+
+// keep puts the hooks back when they are gone. It waits one round first, or else `rm -r` could fail.
+func (h *hooks) keep(ctx context.Context) {
+	ticker := time.NewTicker(checkEvery)
+	defer ticker.Stop()
+	for round, wereGone := 1, false; ; round++ {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
 		}
-	}
-	return ""
-}
-
-func (e *environment) set(name, value string) {
-	*e = append(slices.DeleteFunc(*e, func(variable string) bool { return strings.HasPrefix(variable, name+"=") }), name+"="+value)
-}
-
-// prepend adds no separator to an empty variable: an empty entry of PYTHONPATH is the working directory.
-func (e *environment) prepend(name, value, separator string) {
-	if present := e.get(name); present != "" {
-		value += separator + present
-	}
-	e.set(name, value)
-}
-
-func (e *environment) loadHooks(folder string, options Options) {
-	// Node reads quotes and backslashes in NODE_OPTIONS as a shell does.
-	register := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(filepath.Join(folder, "node", "register.js"))
-	e.prepend("NODE_OPTIONS", `--require "`+register+`"`, " ")
-	e.prepend("PYTHONPATH", filepath.Join(folder, "python", "boot"), string(os.PathListSeparator))
-	if root, err := os.Getwd(); err == nil && e.get("RETRYLENS_ROOT") == "" {
-		e.set("RETRYLENS_ROOT", root)
-	}
-	if options.Service != "" {
-		e.set("RETRYLENS_SERVICE", options.Service)
-	}
-	if options.Server != "" {
-		e.set("RETRYLENS_SERVER", options.Server)
+		_, err := os.Stat(h.path(nodeEntry))
+		h.wereDeleted = h.wereDeleted || err != nil
+		// Cleaners take the files that nobody has read for days, one by one.
+		if wereGone || round%int(time.Hour/checkEvery) == 0 {
+			_ = h.write() // If that fails, the next rounds try again.
+		}
+		wereGone = err != nil && !wereGone
 	}
 }

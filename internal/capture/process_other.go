@@ -19,3 +19,5 @@ func isAlive(int) bool { return true }
 
 // Repeat ends this process as the command ended.
 func (e Exit) Repeat() { os.Exit(e.Code) }
+
+func isOnlyOurs(os.FileInfo) bool { return true }

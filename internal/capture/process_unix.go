@@ -98,6 +98,11 @@ func (w witness) end() os.Signal {
 	return exitOf(w.ProcessState).Signal
 }
 
+func isOnlyOurs(file os.FileInfo) bool {
+	stat, ok := file.Sys().(*syscall.Stat_t)
+	return ok && int(stat.Uid) == os.Geteuid() && file.Mode().Perm()&0o022 == 0
+}
+
 func isAlive(pid int) bool { return pid <= 0 || !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
 
 // Repeat ends this process as the command ended.

@@ -20,6 +20,7 @@ const keptBytes = 256 << 20
 type session struct {
 	options    Options
 	secretPath string
+	hooks      *hooks
 	forwarder  *forwarder
 	tap        *privateTap
 	commit     func() string
@@ -92,6 +93,12 @@ func (s *session) losses() (losses []string) {
 	if len(s.blind) > 0 {
 		losses = append(losses, fmt.Sprintf("the hooks could not watch %s, so attempts may be missing",
 			strings.Join(slices.Sorted(maps.Keys(s.blind)), ", ")))
+	}
+	if s.blind[sandboxedNode] {
+		losses = append(losses, "to let the hooks into a Node process with --permission, give it --allow-fs-read="+s.hooks.home)
+	}
+	if s.hooks.wereDeleted {
+		losses = append(losses, s.hooks.home+" was deleted while the command ran, so processes that started just then are missing")
 	}
 	unsent := 0
 	for _, dropped := range s.unsent {

@@ -47,6 +47,12 @@ function errorText(document) {
   return [...new Set(words.filter((word) => word && typeof word === "string" && word !== "error"))].join(": ");
 }
 
+/**
+ * Knows most events without parsing them. Text cannot forge a mark, as its quotes are escaped.
+ * @param {string} event
+ */
+const isOnlyText = (event) => /"finish_reason":null|_text\.delta"|"type":"(text|thinking)_delta"/.test(event) && !/_tokens"|"error"|"tool_calls":\[/.test(event);
+
 /** @typedef {{id?: string, name?: string, arguments?: unknown}} ToolCall */
 
 class Answer {
@@ -67,7 +73,7 @@ class Answer {
   }
 
   get id() {
-    const id = this.kept.id ?? this.kept["response.id"] ?? this.kept["interaction.id"];
+    const id = this.kept.id ?? this.kept["message.id"] ?? this.kept["response.id"] ?? this.kept["interaction.id"];
     return typeof id === "string" ? id : undefined;
   }
 
@@ -120,7 +126,7 @@ class Answer {
   readLines(unread) {
     const end = unread.lastIndexOf("\n") + 1;
     for (const line of unread.toString("utf8", 0, end).split("\n")) {
-      if (line.startsWith("data:") && line.includes("{")) this.read(parse(line.slice(5)));
+      if (line.startsWith("data:") && line.includes("{") && !(this.id && isOnlyText(line))) this.read(parse(line.slice(5)));
     }
     return unread.subarray(end);
   }

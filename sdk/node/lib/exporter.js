@@ -7,9 +7,10 @@ const { randomId } = require("./ids.js");
 // These are taken before a test's fake timers or an instrumentation can replace them.
 const { setTimeout } = require("node:timers");
 const { request: httpRequest, Agent } = require("node:http");
+const { connect } = require("node:net");
 
 const QUEUE_BYTES = 8 << 20;
-const GATHER_MS = 100;
+const GATHER_MS = 250;
 const RETRY_MS = 500;
 const TIMEOUT_MS = 2000;
 /** On a busy machine a process can take seconds to start. It keeps to TIMEOUT_MS from there on. */
@@ -43,6 +44,8 @@ let sending;
 let resource;
 /** @type {import("node:http").Agent | undefined} */
 let agent;
+/** @type {import("node:net").Socket | undefined} */
+let lastLine;
 /** @type {(() => void)[]} */
 const lastWords = [];
 
@@ -74,10 +77,13 @@ function describeProcess() {
   };
 }
 
-/** @param {string[]} spans */
-function encodeBatch(spans) {
+/**
+ * @param {string[]} spans
+ * @param {number} [lost]
+ */
+function encodeBatch(spans, lost = dropped) {
   resource ??= describeProcess();
-  const attributes = encodeAttributes({ ...resource, "retrylens.dropped": dropped || undefined, "retrylens.blind": [...blind].join(",") });
+  const attributes = encodeAttributes({ ...resource, "retrylens.dropped": lost || undefined, "retrylens.blind": [...blind].join(",") });
   const now = `${Date.now()}000000`;
   const listed = spans.join(",") ||
     JSON.stringify({ traceId: randomId(16), spanId: randomId(8), name: "retrylens.notice", startTimeUnixNano: now, endTimeUnixNano: now });
@@ -85,9 +91,8 @@ function encodeBatch(spans) {
     `"scopeSpans":[{"scope":{"name":"retrylens.hooks"},"spans":[${listed}]}]}]}`;
 }
 
-/** @param {object} span In OTLP's JSON. */
-function enqueue(span) {
-  const encoded = JSON.stringify(span);
+/** @param {string} encoded A span in OTLP's JSON. */
+function enqueue(encoded) {
   if (queuedBytes + encoded.length > QUEUE_BYTES) {
     dropped++;
     hasNews = true;
@@ -123,18 +128,36 @@ function send() {
   return sending;
 }
 
+const ownAgent = () => (agent ??= new (address.startsWith("https:") ? require("node:https").Agent : Agent)({ keepAlive: true }));
+
 /**
  * @param {string} body
  * @returns {Promise<number>} The answer's status.
  */
 function post(body) {
   return new Promise((resolve, reject) => {
-    agent ??= new (address.startsWith("https:") ? require("node:https").Agent : Agent)({ keepAlive: true });
-    const request = httpRequest(address, { method: "POST", headers, agent, timeout: TIMEOUT_MS }, (response) => {
+    const request = httpRequest(address, { method: "POST", headers, agent: ownAgent(), timeout: TIMEOUT_MS }, (response) => {
       response.on("error", () => {}).resume();
       resolve(response.statusCode ?? 0);
     });
     request.on("socket", (socket) => socket.unref()).on("timeout", () => request.destroy()).on("error", reject).end(body);
+  });
+}
+
+/**
+ * Posts spans to another path of the relay, for a caller that waits for the answer's text.
+ * @param {string} route
+ * @param {string[]} spans
+ * @param {{timeout: number, signal?: AbortSignal}} limits
+ * @returns {Promise<string>}
+ */
+function consult(route, spans, limits) {
+  return new Promise((resolve, reject) => {
+    const request = httpRequest(relay + route, { method: "POST", headers, agent: ownAgent(), ...limits }, (response) => {
+      let text = "";
+      response.setEncoding("utf8").on("data", (part) => (text += part)).on("end", () => resolve(text)).on("error", reject);
+    });
+    request.on("timeout", () => request.destroy()).on("error", reject).end(encodeBatch(spans, 0));
   });
 }
 
@@ -144,6 +167,7 @@ function isOwnRequest(request) {
 }
 
 async function flush() {
+  if (!sending && queue.length === 0 && !hasNews) return;
   /** @type {NodeJS.Timeout | undefined} */
   let timer;
   // The timer also keeps the process alive for the caller.
@@ -152,14 +176,34 @@ async function flush() {
   clearTimeout(timer);
 }
 
-// Nothing asynchronous runs after `exit`, so another process posts the last batch. A handler for
-// `beforeExit` or for a signal would change what the program's own handlers see.
+/** Connects to the relay ahead of the exit, when there is no time to. */
+function openLastLine() {
+  if (!relay || lastLine) return;
+  const { hostname, port } = new URL(relay);
+  lastLine = connect(Number(port), hostname).on("error", () => {}).unref();
+}
+
+/**
+ * Reports whether the system took the whole batch at once.
+ * @param {string} batch
+ */
+function writeToLastLine(batch) {
+  if (!lastLine || lastLine.connecting || lastLine.destroyed) return false;
+  const { host, pathname } = new URL(address);
+  lastLine.write(`POST ${pathname} HTTP/1.1\r\nHost: ${host}\r\nContent-Length: ${Buffer.byteLength(batch)}\r\n\r\n${batch}`);
+  return lastLine.writableLength === 0;
+}
+
+// Nothing asynchronous runs after `exit`, so what the open connection cannot take, another process
+// posts. A handler for `beforeExit` or for a signal would change what the program's own handlers see.
 function sendLastBatch() {
   for (const speak of lastWords) safely("exit", speak);
+  if (queue.length === 0 && !hasNews) return;
+  const batch = encodeBatch(queue);
   // In Electron or a single executable, execPath would start the program again.
-  if ((queue.length === 0 && !hasNews) || !/^node/.test(path.basename(process.execPath))) return;
+  if (writeToLastLine(batch) || !/^node/.test(path.basename(process.execPath))) return;
   require("node:child_process").spawnSync(process.execPath, [path.join(__dirname, "post.js")], {
-    input: `${JSON.stringify({ address, headers, timeout: TIMEOUT_MS })}\n${encodeBatch(queue)}`,
+    input: `${JSON.stringify({ address, headers, timeout: TIMEOUT_MS })}\n${batch}`,
     env: { ...env, NODE_OPTIONS: "", NODE_V8_COVERAGE: "" },
     stdio: ["pipe", "ignore", "ignore"],
     timeout: LAST_BATCH_MS,
@@ -196,5 +240,5 @@ if (isConfigured) process.on("exit", () => safely("exit", sendLastBatch));
 
 module.exports = {
   isConfigured, root, hasRelay: Boolean(relay), hasServer: Boolean(server), lastWords,
-  encodeAttributes, enqueue, flush, isOwnRequest, markBlind, safely,
+  encodeAttributes, enqueue, flush, consult, openLastLine, isOwnRequest, markBlind, safely,
 };

@@ -1,13 +1,12 @@
 "use strict";
 
 const { subscribe } = require("node:diagnostics_channel");
+const { watchStream } = require("./body.js");
 const { markBlind, safely } = require("./exporter.js");
 const { mayBeModel } = require("./prompt.js");
 const { Attempt } = require("./request.js");
 const { standIn } = require("./wrap.js");
 
-/** @type {FinalizationRegistry<Attempt>} Ends the attempt of an answer that nobody read. */
-const unread = new FinalizationRegistry((attempt) => attempt.abandon());
 /** The fetches that have no answer yet. */
 let underway = 0;
 
@@ -42,74 +41,26 @@ function describe(input, init) {
 }
 
 /**
- * Returns a twin of a response whose body passes the attempt on its way. A clone would read
- * ahead, and keep the connection open when the caller cancels.
- * @param {Response} response
- * @param {Attempt} attempt
- */
-function watched(response, attempt) {
-  /** @type {ReadableStreamDefaultReader<Uint8Array> | undefined} */
-  let reader;
-  const source = () => (reader ??= /** @type {ReadableStream} */ (response.body).getReader());
-  const body = new ReadableStream({
-    type: "bytes",
-    async pull(controller) {
-      for (;;) {
-        const { done, value } = await source().read().catch((error) => {
-          attempt.fail(error);
-          throw error;
-        });
-        if (done) {
-          attempt.finish();
-          controller.close();
-          return controller.byobRequest?.respond(0);
-        }
-        attempt.receive(value);
-        // A byte stream takes a chunk's memory, which may be part of a pool.
-        if (value.length > 0) return controller.enqueue(new Uint8Array(value));
-      }
-    },
-    cancel(reason) {
-      attempt.abandon();
-      return source().cancel(reason);
-    },
-  });
-  unread.register(body, attempt);
-  const Twin = /** @type {typeof Response} */ (response.constructor);
-  return resembling(response, new Twin(body, { status: response.status, headers: response.headers }));
-}
-
-/**
- * Gives a twin what only fetch itself can set.
- * @param {Response} response
- * @param {Response} twin
- * @returns {Response}
- */
-function resembling(response, twin) {
-  const { url, redirected, type, statusText, headers } = response;
-  const clone = () => resembling(response, Object.getPrototypeOf(twin).clone.call(twin));
-  for (const [name, value] of Object.entries({ url, redirected, type, statusText, headers, clone })) {
-    Object.defineProperty(twin, name, { value, configurable: true, writable: name === "clone" });
-  }
-  return twin;
-}
-
-/**
  * @param {Attempt} attempt
  * @param {Response} response
  * @param {AbortSignal | null | undefined} signal
  */
 function answered(attempt, response, signal) {
   attempt.respond(response.status, headersOf(response.headers), true);
-  if (attempt.isOver || !response.body) {
-    attempt.finish();
-    return response;
-  }
+  if (attempt.isOver || !response.body) return attempt.finish();
   // An abort between two reads fails no read.
   const onAbort = () => (signal?.reason?.name === "AbortError" ? attempt.abandon() : attempt.fail(signal?.reason));
   signal?.addEventListener("abort", onAbort, { once: true });
   attempt.whenOver = () => signal?.removeEventListener("abort", onAbort);
-  return watched(response, attempt);
+  watchStream(response.body, attempt);
+}
+
+/**
+ * @param {import("./gate.js").Refusal} refusal
+ * @param {URL} url
+ */
+function responseOf({ status, headers, body }, url) {
+  return Object.defineProperty(new Response(body, { status, statusText: "Bad Request", headers }), "url", { value: url.href });
 }
 
 /** @param {typeof fetch} original */
@@ -117,10 +68,13 @@ function wrapFetch(original) {
   return standIn(original, (send, [input, init]) => {
     const attempt = Attempt.begin("fetch", () => describe(input, init));
     if (!attempt) return send();
+    const signal = init?.signal ?? input?.signal;
+    const sendUnless = (/** @type {import("./gate.js").Refusal | undefined} */ refusal) => (refusal ? responseOf(refusal, attempt.sent.url) : send());
     underway++;
-    return send().then((/** @type {Response} */ response) => {
+    return (attempt.mustAsk ? attempt.ask(signal).then(sendUnless) : send()).then((/** @type {Response} */ response) => {
       underway--;
-      return safely("fetch", () => answered(attempt, response, init?.signal ?? input?.signal)) ?? response;
+      safely("fetch", () => answered(attempt, response, signal));
+      return response;
     }, (/** @type {unknown} */ error) => {
       underway--;
       attempt.fail(error);

@@ -4,11 +4,16 @@
 "use strict";
 
 const { ClientRequest, OutgoingMessage } = require("node:http");
+const { setTimeout } = require("node:timers");
 const { isOwnRequest, safely } = require("./exporter.js");
+const { mustAsk } = require("./gate.js");
+const { Hold } = require("./hold.js");
 const { mayBeModel } = require("./prompt.js");
 const { Attempt } = require("./request.js");
 const { wrapMethod } = require("./wrap.js");
 
+/** A request that waits for an answer before it ends its body is decided without the body. */
+const BODY_WAIT_MS = 500;
 const MODEL_BODY_BYTES = 32 << 20;
 const OTHER_BODY_BYTES = 1 << 20;
 
@@ -49,7 +54,9 @@ function urlOf(request) {
 /** @param {ClientRequest} request */
 function follow(request) {
   const url = urlOf(request);
-  const limit = mayBeModel(request.method, url.pathname) ? MODEL_BODY_BYTES : OTHER_BODY_BYTES;
+  const isLikeModel = mayBeModel(request.method, url.pathname);
+  const limit = isLikeModel ? MODEL_BODY_BYTES : OTHER_BODY_BYTES;
+  const hold = isLikeModel && mustAsk() ? new Hold(request.socket) : undefined;
   /** @type {Attempt | undefined} */
   let attempt;
   let isBegun = false;
@@ -65,10 +72,15 @@ function follow(request) {
       const body = state.bytes > 0 ? undefined : Buffer.concat(state.chunks);
       [state.chunks, state.bytes] = [[], Infinity];
       attempt = Attempt.begin("node:http", () => ({ method: request.method, url, headers: request.getHeaders(), body }));
+      if (hold && attempt?.mustAsk) void attempt.ask().then((refusal) => hold.release(refusal));
+      else hold?.release();
     },
   };
+  if (hold) setTimeout(() => safely("node:http", state.begin), BODY_WAIT_MS).unref();
   watch(request, (event, value) => {
-    if (event === "response" || event === "upgrade") {
+    if (event === "socket") {
+      hold?.take(value);
+    } else if (event === "response" || event === "upgrade") {
       state.begin();
       attempt?.respond(value.statusCode, value.headers, false);
       if (attempt && !attempt.isOver) watchBody(value, attempt);
@@ -113,6 +125,11 @@ function hookHTTP() {
   }
 }
 
+/** @param {import("./gate.js").Refusal} refusal */
+function awsAnswerOf({ status, headers, body }) {
+  return { response: { statusCode: status, headers, body: require("node:stream").Readable.from([Buffer.from(body)], { objectMode: false }) } };
+}
+
 /** @param {any} NodeHttp2Handler */
 function hookAWS(NodeHttp2Handler) {
   wrapMethod(NodeHttp2Handler.prototype, "handle", (send, [request]) => {
@@ -123,7 +140,8 @@ function hookAWS(NodeHttp2Handler) {
       return { method, url, headers, body: typeof body === "string" || body instanceof Uint8Array ? body : undefined };
     });
     if (!attempt) return send();
-    return send().then((/** @type {any} */ answer) => {
+    const sendUnless = (/** @type {import("./gate.js").Refusal | undefined} */ refusal) => (refusal ? awsAnswerOf(refusal) : send());
+    return (attempt.mustAsk ? attempt.ask().then(sendUnless) : send()).then((/** @type {any} */ answer) => {
       safely("@smithy/node-http-handler", () => {
         attempt.respond(answer.response.statusCode, answer.response.headers, false);
         if (!attempt.isOver) watchBody(answer.response.body, attempt);

@@ -19,10 +19,7 @@ function randomId(bytes) {
 
 const newHash = () => crypto().createHash("sha256");
 
-/** @param {import("node:crypto").Hash} hash */
-const fingerprintOf = (hash) => `h1:${hash.digest("hex").slice(0, 16)}`;
-
 /** @param {...(string | Uint8Array)} parts */
-const fingerprint = (...parts) => fingerprintOf(parts.reduce((hash, part) => hash.update(part), newHash()));
+const fingerprint = (...parts) => `h1:${parts.reduce((hash, part) => hash.update(part), newHash()).digest("hex").slice(0, 16)}`;
 
-module.exports = { randomId, newHash, fingerprintOf, fingerprint };
+module.exports = { randomId, newHash, fingerprint };

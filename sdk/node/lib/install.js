@@ -13,4 +13,5 @@ if (exporter.isConfigured && !(installed in globalThis)) {
   exporter.safely("fetch", require("./fetch.js").hookGlobalFetch);
   exporter.safely("node:http", require("./http.js").hookHTTP);
   exporter.safely("frameworks", require("./loader.js").hookLoaders);
+  if (exporter.hasRelay) exporter.safely("node:child_process", require("./children.js").hookChildren);
 }

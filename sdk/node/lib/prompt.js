@@ -1,7 +1,7 @@
 // Reduces a model request to fingerprints and the tool results at its end. Nothing else of it is kept.
 "use strict";
 
-const { newHash, fingerprintOf } = require("./ids.js");
+const { newHash, fingerprint } = require("./ids.js");
 
 const TEXT_LIMIT = 64 << 10;
 
@@ -31,6 +31,7 @@ const STORED_ANSWER = /(\/responses\/resp_|\/v1beta\/interactions\/)[^/:]+$/;
  * @property {boolean} [resumes]
  * @property {string} [complaint]
  * @property {string} [previousId]
+ * @property {string} [standIn] A shorter text that differs when the body does.
  * @property {{id?: string, name?: string, result: unknown, is_error?: boolean}[]} results
  */
 
@@ -71,14 +72,35 @@ function speakerOf(message) {
   const { role, type } = message ?? {};
   if (role === "system" || role === "developer") return "system";
   if (role === "assistant" || role === "model" || type === "function_call" || type === "reasoning") return "model";
+  if (role === "user" && typeof message.content === "string") return "user";
   return resultsIn(message).length > 0 ? "result" : "user";
 }
 
-/** @param {unknown} message */
+/** @param {any} message */
 function textOf(message) {
+  // Writing JSON takes longer than hashing it.
+  if (typeof message?.content === "string" && Object.keys(message).length === 2 && typeof message.role === "string") {
+    return `${message.role} ${message.content.length} ${message.content}`;
+  }
   const text = JSON.stringify(message) ?? "";
   // The mark of a cache moves on with each turn.
   return text.includes('"cache_control"') ? JSON.stringify(message, (key, value) => (key === "cache_control" ? undefined : value)) : text;
+}
+
+/**
+ * Hashes texts once, and returns the digest of those from `start` up to each end.
+ * @param {string[]} texts
+ * @param {number} start
+ * @param {number[]} ends
+ */
+function digestsOf(texts, start, ends) {
+  /** @type {Record<number, string>} */
+  const digests = {};
+  const hash = newHash();
+  for (const end of ends.filter((end) => end >= start).sort((a, b) => a - b)) {
+    digests[end] ??= hash.update(texts.slice(start, (start = end)).join("")).copy().digest("hex");
+  }
+  return digests;
 }
 
 /**
@@ -111,19 +133,20 @@ function readPrompt(path, body) {
   const speakers = messages.map(speakerOf);
   const [lastModel, lastUser] = [speakers.lastIndexOf("model"), speakers.lastIndexOf("user")];
   const modelTurn = lastModel < 0 ? -1 : speakers.findLastIndex((speaker, i) => i < lastModel && speaker !== "model") + 1;
-  const [whole, opening] = [newHash(), newHash()];
-  messages.forEach((message, i) => {
-    const text = textOf(message);
-    if (i === modelTurn && i > 0) prompt.earlier = fingerprintOf(whole.copy());
-    whole.update(text);
-    if (i <= lastUser) opening.update(speakers[i] === "system" ? text.replace(/\d+/g, "") : text);
-    if (i <= lastModel || lastModel < 0) return;
-    prompt.results.push(...resultsIn(message).map((reply) => ({ ...reply, result: cut(reply.result) })));
-    const said = speakers[i] === "user" ? text.toLowerCase() : "";
+  const afterSystem = speakers.findIndex((speaker) => speaker !== "system");
+  const first = afterSystem < 0 ? messages.length : afterSystem;
+  const texts = messages.map(textOf);
+  const head = texts.slice(0, first).join("");
+  const upTo = digestsOf(texts, first, [modelTurn, lastUser + 1, texts.length]);
+  prompt.hash = fingerprint(head + upTo[texts.length]);
+  if (modelTurn > 0) prompt.earlier = fingerprint(head + upTo[modelTurn]);
+  if (lastUser >= 0) prompt.opening = fingerprint(head.replace(/\d+/g, "") + upTo[lastUser + 1]);
+  prompt.standIn = prompt.hash + JSON.stringify({ ...request, messages: 0, input: 0, contents: 0 });
+  for (let i = lastModel < 0 ? Infinity : lastModel + 1; i < messages.length; i++) {
+    prompt.results.push(...resultsIn(messages[i]).map((reply) => ({ ...reply, result: cut(reply.result) })));
+    const said = speakers[i] === "user" ? texts[i].toLowerCase() : "";
     prompt.complaint ??= COMPLAINTS.find((phrase) => said.includes(phrase));
-  });
-  prompt.hash = fingerprintOf(whole);
-  if (lastUser >= 0) prompt.opening = fingerprintOf(opening);
+  }
   prompt.resumes = lastModel > lastUser || undefined;
   return prompt;
 }

@@ -5,6 +5,7 @@ const { Answer } = require("./answer.js");
 const { runOfPrompt, runOfToolWork, noteTurn } = require("./conversation.js");
 const { safely } = require("./exporter.js");
 const flow = require("./flow.js");
+const gate = require("./gate.js");
 const { fingerprint } = require("./ids.js");
 const { mayBeModel, fetchesAnswer, readPrompt } = require("./prompt.js");
 const { locate, framesIn } = require("./scope.js");
@@ -71,11 +72,11 @@ class Attempt {
   /**
    * @param {string} client
    * @param {Sent} sent
-   * @param {{run: import("./conversation.js").Run, spanId?: string}} place
+   * @param {ReturnType<typeof locate> & {run: import("./conversation.js").Run}} place
    * @param {stack.Frame[]} frames
    * @param {import("./prompt.js").Prompt} [prompt]
    */
-  constructor(client, sent, { run, spanId }, frames, prompt) {
+  constructor(client, sent, { scope, run, spanId }, frames, prompt) {
     const { method, url, headers, body } = sent;
     this.client = client;
     this.run = run;
@@ -84,6 +85,10 @@ class Attempt {
     this.sent = { method, url, headers };
     /** Only a model's answer is read. Any other request ends with its headers. */
     this.readsBody = prompt !== undefined || fetchesAnswer(method, url.pathname);
+    /** Whether the relay must decide before it is sent. A tool's request is never held back. */
+    this.mustAsk = prompt !== undefined && gate.mustAsk();
+    this.runSpans = scope?.runs ?? [];
+    this.bytes = body?.length;
     this.status = 0;
     /** @type {Answer | undefined} */
     this.answer = undefined;
@@ -93,7 +98,7 @@ class Attempt {
       "retrylens.hook": "request",
       "http.request.method": method,
       "url.full": withoutSecrets(url),
-      "retrylens.request.hash": fingerprint(method, url.href, body ?? ""),
+      "retrylens.request.hash": fingerprint(method + url.href, prompt?.standIn ?? body ?? ""),
       "retrylens.frames": stack.encode(frames),
       ...(prompt && {
         "gen_ai.operation.name": prompt.operation,
@@ -108,6 +113,22 @@ class Attempt {
     }).open();
     this.keepHeaders("http.request.header.", REQUEST_HEADERS, headers);
     run.busy++;
+  }
+
+  /**
+   * Resolves to the answer that takes the provider's place, if the request must not be sent.
+   * @param {AbortSignal | null} [signal]
+   */
+  async ask(signal) {
+    const { span } = this;
+    const spans = safely(this.client, () => [...this.runSpans.map((run) => run.asOpen()), span.asOpen({ "http.request.body.size": this.bytes })]);
+    span.attributes["retrylens.unsent"] = true;
+    const { attributes, refusal } = spans ? await gate.ask(spans, signal) : {};
+    if (signal?.aborted) return undefined;
+    Object.assign(span.attributes, attributes, { "retrylens.unsent": undefined });
+    // The relay may have a copy that says it is unsent.
+    if (!this.isOver && span.wasSentOpen) safely(this.client, () => span.sendOpen());
+    return refusal;
   }
 
   /**
@@ -128,6 +149,8 @@ class Attempt {
     safely(this.client, () => {
       this.status = this.span.attributes["http.response.status_code"] = status;
       this.keepHeaders("http.response.header.", RESPONSE_HEADERS, headers);
+      // Its caller may try again without ever reading this answer.
+      if (this.mustAsk && status >= 400) this.span.sendOpen();
       if (!this.readsBody) return;
       const encoding = String(headers["content-encoding"] ?? "").replace("identity", "");
       this.answer = new Answer({

@@ -20,6 +20,7 @@ const OTEL_CLIENT = 2;
  * @property {{run?: Run}} shared The run of all that is within the outermost scope. A stream learns it at its first request.
  * @property {Span} [span]
  * @property {string} [userSpanId] The user's own span that was current when this began.
+ * @property {Span[]} [runs] The spans of the runs around it, which name its task.
  * @property {Attributes} [labels] Those of an explicit run.
  */
 
@@ -128,7 +129,7 @@ function openSpan(name, attributes, { scope: outer, run, spanId }) {
   const frames = framesIn(outer);
   const span = new Span(name, { traceId: run.traceId, spanId }, { ...attributes, "retrylens.frames": stack.encode(frames) }).open();
   /** @type {Scope} */
-  const scope = { frames, shared: { run }, span, userSpanId: userSpan()?.spanId, labels: outer?.labels };
+  const scope = { frames, shared: { run }, span, userSpanId: userSpan()?.spanId, labels: outer?.labels, runs: outer?.runs };
   /** @param {import("./span.js").Failure} [failure] */
   const end = (failure) => {
     span.end(failure);
@@ -196,6 +197,7 @@ function toolCall(describe, work) {
 function openRun(name, attributes, place) {
   const { run } = place;
   const { scope, span, end } = openSpan(name, { "retrylens.hook": "run", ...attributes }, place);
+  scope.runs = [...(scope.runs ?? []), span];
   if (!place.spanId) run.spanId = span.spanId;
   run.busy++;
   /** @type {(failed: boolean, outcome: any) => void} */

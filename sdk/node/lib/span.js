@@ -55,8 +55,7 @@ function watchYoung() {
 function sendOpen(startedBy) {
   for (const span of young) {
     if (span.start > startedBy) return;
-    young.delete(span);
-    exporter.safely("spans", () => span.send(span.start, undefined, { "retrylens.open": true }));
+    exporter.safely("spans", () => span.sendOpen());
   }
 }
 
@@ -75,19 +74,32 @@ class Span {
     this.spanId = randomId(8);
     this.attributes = attributes;
     this.start = start;
+    this.wasSentOpen = false;
   }
 
   /** Has the relay told of the span if it lasts, so that it outlives its process. */
   open() {
     if (exporter.hasRelay) young.add(this);
+    exporter.openLastLine();
     watchYoung();
     return this;
+  }
+
+  /** @param {import("./exporter.js").Attributes} [more] */
+  asOpen(more) {
+    return this.encode(this.start, undefined, { "retrylens.open": true, ...more });
+  }
+
+  sendOpen() {
+    young.delete(this);
+    this.wasSentOpen = true;
+    exporter.enqueue(this.asOpen());
   }
 
   /** @param {Failure} [failure] */
   end(failure, at = now()) {
     young.delete(this);
-    this.send(at, failure, failure && { "error.type": failure.type });
+    exporter.enqueue(this.encode(at, failure, failure && { "error.type": failure.type }));
   }
 
   /**
@@ -95,8 +107,8 @@ class Span {
    * @param {Failure | undefined} failure
    * @param {import("./exporter.js").Attributes} [more]
    */
-  send(end, failure, more) {
-    exporter.enqueue({
+  encode(end, failure, more) {
+    return JSON.stringify({
       traceId: this.traceId,
       spanId: this.spanId,
       parentSpanId: this.parentId,

@@ -20,7 +20,7 @@ const ownFolder = path.dirname(__dirname) + path.sep;
  */
 
 let lastCall = 0;
-/** @type {Map<string, Frame["place"] | null>} */
+/** @type {Map<string, {id: string, place: Frame["place"]}>} */
 const places = new Map();
 
 /** @param {string} name */
@@ -32,7 +32,6 @@ const asPath = (name) => (name.startsWith("file:") ? fileURLToPath(name) : name)
  */
 function placeOf(site, script) {
   let file = asPath(script);
-  if (file.startsWith(ownFolder)) return null;
   // TypeScript's lines are found where Node has been given source maps, as by tsx.
   const map = /[\\/]node_modules[\\/]/.test(file) ? undefined : findSourceMap(script);
   /** @type {(line: number | null, column: number | null) => Partial<import("node:module").SourceMapping>} */
@@ -76,16 +75,14 @@ function capture() {
   const frames = [];
   for (const site of callSites()) {
     const script = site.getFileName();
-    if (!script || script.startsWith("node:")) continue;
+    if (!script || script.startsWith("node:") || script.startsWith(ownFolder)) continue;
     const key = `${script}:${site.getPosition()}`;
-    let place = places.get(key);
-    if (place === undefined) {
+    let known = places.get(key);
+    if (known === undefined) {
       if (places.size >= SITES_KEPT) places.clear();
-      places.set(key, (place = placeOf(site, script)));
+      places.set(key, (known = { id: `${script}:${site.getEnclosingLineNumber()}:${site.getEnclosingColumnNumber()}`, place: placeOf(site, script) }));
     }
-    if (place === null) continue;
-    const id = `${script}:${site.getEnclosingLineNumber()}:${site.getEnclosingColumnNumber()}`;
-    frames.push({ id, awaits: site.isAsync(), call: ++lastCall, place });
+    frames.push({ id: known.id, awaits: site.isAsync(), call: ++lastCall, place: known.place });
   }
   return frames.reverse();
 }

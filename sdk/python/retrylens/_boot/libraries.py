@@ -16,6 +16,7 @@ _HOOKS = {
     "concurrent.futures.thread": ("spawn", "pools"),
     "asyncio.base_events": ("spawn", "tasks"),
     "uvloop": ("spawn", "uvloop_tasks"),
+    "subprocess": ("children", "install"),
     "httpx": ("httpx", "install"),
     "httpx2": ("httpx", "install"),
     "urllib3": ("urllib3", "install"),

@@ -23,7 +23,7 @@ blind: dict[str, str] = {}
 class Outbox:
     def __init__(self) -> None:
         self._endpoint = Endpoint()
-        self._resource = otlp.new_resource()
+        self.resource = otlp.new_resource()
         self._numbers = itertools.count()
         # A span stays until it is acknowledged, so a flush need not wait for a batch under way.
         self._spans: dict[int, str] = {}
@@ -64,7 +64,7 @@ class Outbox:
             "retrylens.dropped": dropped,
             "retrylens.blind": ",".join(libraries),
         }
-        body = otlp.batch(self._resource | news, batch.values() or [_notice()])
+        body = otlp.batch(self.resource | news, batch.values() or [_notice()])
         status = self._endpoint.post(body, deadline)
         if status in (0, 429) or status >= 500:
             self._dropped += dropped

@@ -18,7 +18,7 @@ _NO_SIGNAL = getattr(_socket, "MSG_NOSIGNAL", 0)
 
 
 class Endpoint:
-    def __init__(self) -> None:
+    def __init__(self, route: str = "/v1/traces") -> None:
         address = settings.ENDPOINT
         url = urlsplit(address if "://" in address else "http://" + address)
         self._secure = url.scheme == "https"
@@ -30,24 +30,36 @@ class Endpoint:
             import ssl
 
             self._socket, self._new_tls = socket.socket, ssl.create_default_context
-        path = url.path.rstrip("/").removesuffix("/v1/traces") + "/v1/traces"
+        path = url.path.rstrip("/").removesuffix("/v1/traces") + route
         token = f"Authorization: Bearer {settings.TOKEN}\r\n" if settings.TOKEN else ""
         self._head = (
             f"POST {path} HTTP/1.1\r\nHost: {url.netloc.rpartition('@')[2]}\r\n{token}"
             "Content-Type: application/json\r\nConnection: close\r\nContent-Length: "
         ).encode()
 
-    def post(self, body: bytes, deadline: float) -> int:
-        """The answer's status, or 0 if none came in time."""
+    def send(self, body: bytes, deadline: float) -> Any:
+        """The connection on which the answer will come. Raises OSError."""
         try:
             connection = self._connect(deadline)
         except OSError:
             self._addresses = []
-            return 0
+            raise
         try:
             request = b"%b%d\r\n\r\n%b" % (self._head, len(body), body)
             connection.settimeout(_left(deadline))
             connection.sendall(request, 0 if self._secure else _NO_SIGNAL)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def post(self, body: bytes, deadline: float) -> int:
+        """The answer's status, or 0 if none came in time."""
+        try:
+            connection = self.send(body, deadline)
+        except OSError:
+            return 0
+        try:
             answer = b""
             while len(answer) < len("HTTP/1.1 200"):
                 connection.settimeout(_left(deadline))

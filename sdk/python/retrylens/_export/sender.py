@@ -12,6 +12,7 @@ from time import monotonic, sleep, time_ns
 from typing import Protocol
 
 from .._boot import native
+from .otlp import Attributes
 from .outbox import Outbox
 
 _ROUND = 0.25
@@ -113,6 +114,12 @@ def hurry() -> None:
     """Begin the next round at once."""
     _sender.wake()
     _sender.start()
+
+
+def catch_up() -> Attributes:
+    """Send the spans that have ended, on this thread. Returns the process's resource."""
+    _sender.outbox.send(monotonic() + _FLUSH_TIMEOUT)
+    return _sender.outbox.resource
 
 
 def flush(final: bool) -> None:

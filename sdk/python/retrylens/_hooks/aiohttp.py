@@ -2,16 +2,31 @@
 
 from __future__ import annotations
 
+import asyncio
 import weakref
+from functools import partial
 from typing import Any
 
 from .._spans import outgoing
+from .._spans.question import Refusal
 from .._spans.request import Request
 from .chunks import Watch
-from .patch import After, Patches
+from .patch import After, Patches, asking
 
 # How a body begins that aiohttp has decompressed already, which it does unless told not to.
 _PLAIN = (b"{", b"[", b"data:", b"event:", b":")
+
+
+class _Nowhere(asyncio.Transport):
+    """The connection of a refused request."""
+
+    def _ignore(self, *_: Any) -> None:
+        return None
+
+    write = writelines = close = abort = pause_reading = resume_reading = _ignore
+
+    def is_closing(self) -> bool:
+        return False
 
 
 class _Reading:
@@ -67,13 +82,21 @@ def install(aiohttp: Any, patches: Patches) -> None:
         def __del__(self) -> None:
             readings.pop(id(self), None)
 
-    def connect(_connector: Any, req: Any, *_: Any, **_kwargs: Any) -> After | None:
+    def refuse(connector: Any, req: Any, refusal: Refusal) -> Any:
+        protocol = connector._factory()
+        protocol.connection_made(_Nowhere())
+        protocol.data_received(refusal.on_the_wire())  # It is kept until the answer is awaited.
+        connection = aiohttp.connector.Connection
+        return connection(connector, req.connection_key, protocol, connector._loop)
+
+    def connect(connector: Any, req: Any, *_: Any, **_kwargs: Any) -> After | None:
         body = getattr(req.body, "_value", req.body)
         span = outgoing.begin(req.method, str(req.url), req.headers.items(), body)
         if span is None:
             return None
         under_way[req] = span
-        return lambda _, error: None if error is None else span.close(error)
+        instead = partial(refuse, connector, req)
+        return asking(span, instead, lambda _, error: None if error is None else span.close(error))
 
     def send(req: Any, *_: Any, **_kwargs: Any) -> After | None:
         span = under_way.pop(req, None)

@@ -11,9 +11,10 @@ from time import time_ns
 from typing import Any
 
 from .._spans import outgoing
+from .._spans.question import Refusal
 from .._spans.request import Request
 from .chunks import AsyncChunks, Chunks, Watch
-from .patch import After, Patches
+from .patch import After, Patches, asking
 
 
 def _begin(request: Any) -> Request | None:
@@ -57,10 +58,15 @@ def install(httpx: Any, patches: Patches) -> None:
             return span.close()
         response.stream = stream(response.stream, Watch(span, patches))
 
+    def refuse(refusal: Refusal) -> Any:
+        # A response that is made from `content` counts as closed, and is never given its time.
+        body = httpx.ByteStream(refusal.body)
+        return httpx.Response(refusal.status, headers=refusal.headers, stream=body)
+
     def hook(transport: Any, handle: str, client: Any, stream: type[Stream]) -> None:
         def at_transport(_transport: Any, request: Any) -> After | None:
             span = _begin(request)
-            return partial(end, span, stream) if span else None
+            return asking(span, refuse, partial(end, span, stream)) if span else None
 
         def at_client(_client: Any, request: Any) -> After:
             above, start = outgoing.sent_beneath.get(), time_ns()

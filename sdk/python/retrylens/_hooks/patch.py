@@ -14,11 +14,31 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
+    from .._spans.question import Question, Refusal
+    from .._spans.request import Request
+
 # `Before` is given a function's arguments, and `After` its result or its exception.
 After = Callable[["Any", BaseException | None], object]
 Before = Callable[..., "After | None"]
 
 _COROUTINE = 0x80
+
+
+class _Asking:
+    """An `After` whose function is called only if the relay lets its request pass."""
+
+    def __init__(self, question: Question, instead: Callable[[Refusal], Any], after: After) -> None:
+        self.question, self.instead, self._after = question, instead, after
+
+    def __call__(self, result: Any, error: BaseException | None) -> object:
+        self.question.close()
+        return self._after(result, error)
+
+
+def asking(span: Request, instead: Callable[[Refusal], Any], after: After) -> After:
+    """`instead` makes what the function would have returned for such an answer."""
+    question = span.question()
+    return _Asking(question, instead, after) if question else after
 
 
 def install_hook(library: str, module: ModuleType, file: str, function: str) -> None:
@@ -79,11 +99,21 @@ class Patches:
         wrap = self._around_coroutine if awaited else self._around_function
         self.replace(owner, name, functools.partial(wrap, before))
 
+    def _refusal(self, asking: _Asking) -> Any:
+        refusal = self.attempt(asking.question.outcome)
+        return refusal and self.attempt(asking.instead, refusal)
+
     def _around_function(self, before: Before, original: Any) -> Any:
         def watched(*args: Any, **kwargs: Any) -> Any:
             after = self.attempt(before, *args, **kwargs)
             try:
-                result = original(*args, **kwargs)
+                result = None
+                if isinstance(after, _Asking):
+                    while self.attempt(after.question.is_pending):
+                        after.question.pause()
+                    result = self._refusal(after)
+                if result is None:
+                    result = original(*args, **kwargs)
             except BaseException as error:
                 hide_frame(error)
                 if after:
@@ -99,7 +129,13 @@ class Patches:
         async def watched(*args: Any, **kwargs: Any) -> Any:
             after = self.attempt(before, *args, **kwargs)
             try:
-                result = await original(*args, **kwargs)
+                result = None
+                if isinstance(after, _Asking):
+                    while self.attempt(after.question.is_pending):
+                        await after.question.yield_turn()
+                    result = self._refusal(after)
+                if result is None:
+                    result = await original(*args, **kwargs)
             except BaseException as error:
                 hide_frame(error)
                 if after:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from functools import partial
-from http.client import IncompleteRead
+from http.client import HTTPResponse, IncompleteRead
+from io import BytesIO
+from types import SimpleNamespace
 from typing import Any
 
 from .._spans import outgoing
+from .._spans.question import Refusal
 from .._spans.request import Request
 from .chunks import Watch
-from .patch import After, Patches
+from .patch import After, Patches, asking
 
 # Its attribute on http.client's response, which is all that version 1 has at first.
 _WATCH = "_retrylens_watch"
@@ -63,12 +66,31 @@ def install(urllib3: Any, patches: Patches) -> None:
             return span.close()
         setattr(raw, _WATCH, Watch(span, patches))
 
+    def refuse(pool: Any, given: dict[str, Any], refusal: Refusal) -> Any:
+        socket: Any = SimpleNamespace(makefile=lambda *_: BytesIO(refusal.on_the_wire()))
+        raw = HTTPResponse(socket)
+        raw.begin()
+        if "response_conn" not in given:  # Version 1 wraps it later.
+            return raw
+        passed_on = ("retries", "preload_content", "decode_content")
+        return urllib3.HTTPResponse(
+            raw,
+            dict(raw.headers),
+            raw.status,
+            raw.version,
+            reason=raw.reason,
+            original_response=raw,
+            pool=pool,
+            connection=given["response_conn"],
+            **{name: given[name] for name in passed_on if name in given},
+        )
+
     def before(pool: Any, _conn: Any, method: str, url: str, *_: Any, **given: Any) -> After | None:
         headers = given.get("headers") or {}
         span = outgoing.begin(
             method.upper(), _address(pool, url), headers.items(), given.get("body")
         )
-        return partial(end, span) if span else None
+        return asking(span, partial(refuse, pool, given), partial(end, span)) if span else None
 
     patches.around(urllib3.HTTPConnectionPool, "_make_request", before)
     for reader in ("_fp_read", "_handle_chunk", "_update_chunk_length"):

@@ -65,6 +65,7 @@ def begin(method: str, address: str, headers: Headers, body: object) -> Request 
     if found and prompt:
         if method == "GET":  # It fetches a stored answer.
             prompt.follows = url.path.rstrip("/").rpartition("/")[2]
+        request.size = len(data)
         request.describe_prompt(found.operation, prompt)
         request.turn = placing.model_request(request, prompt, here)
     elif not placing.other_request(request, here):

@@ -13,6 +13,7 @@ from .._model.prompt import Prompt
 from .._model.values import encode
 from . import conversations, credentials, failures
 from .headers import Headers, kept, lowered
+from .question import Question, must_ask
 from .span import Span
 from .turn import Turn
 
@@ -29,7 +30,7 @@ class Request(Span):
         super().__init__(method, attributes | kept("request", sent), stack)
         self.url, self.sent = url, sent
         self.turn: Turn | None = None
-        self.status = self._heard = 0
+        self.status = self._heard = self.size = 0
         self._operation = ""
         self._body: Body | None = None
 
@@ -45,6 +46,11 @@ class Request(Span):
             "retrylens.prompt.complaint": prompt.complaint,
             "retrylens.tool_results": encode(prompt.results) if prompt.results else "",
         }
+
+    def question(self) -> Question | None:
+        """None unless the relay must decide. A tool's request is never held back."""
+        is_model = self.turn is not None and self.name == "POST"
+        return Question(self, self.size) if is_model and must_ask() else None
 
     def backdate(self, start: int) -> None:
         """For a request that is known only once its answer has come."""

@@ -42,7 +42,7 @@ class Span:
         # The innermost span of the hooks around this one. The parent may be the user's instead.
         self.outer: Span | None = None
         self._before: Span | None = None
-        self._sent_open = False
+        self.sent_open = False
 
     def begin(self) -> None:
         sender.opened(self)
@@ -80,11 +80,11 @@ class Span:
             if self.used:
                 sender.submit(self.written(self.end))
 
-    def written(self, end: int, is_open: bool = False) -> str:
-        more: otlp.Attributes = {
-            "retrylens.frames": frames.write(self.stack),
-            "retrylens.open": is_open,
-        }
+    def as_open(self, more: otlp.Attributes | None = None) -> str:
+        return self.written(self.start, {"retrylens.open": True, **(more or {})})
+
+    def written(self, end: int, more: otlp.Attributes | None = None) -> str:
+        more = {"retrylens.frames": frames.write(self.stack), **(more or {})}
         return otlp.span(
             trace=self.trace.id,
             span_id=self.id,
@@ -99,9 +99,9 @@ class Span:
 
     def tick(self, now: int) -> None:
         """Tell the relay of a span that lasts, in case the process is killed."""
-        if settings.RELAY and self.used and not self._sent_open and now - self.start > _OPEN_AFTER:
-            self._sent_open = True
-            sender.submit(self.written(self.start, is_open=True), lambda: self.end > 0)
+        if settings.RELAY and self.used and not self.sent_open and now - self.start > _OPEN_AFTER:
+            self.sent_open = True
+            sender.submit(self.as_open(), lambda: self.end > 0)
 
     def flush(self, final: bool) -> None:
         if final:
