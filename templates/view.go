@@ -40,6 +40,8 @@ type View struct {
 	Ignored []string
 	// Flash is the message left by the request before.
 	Flash string
+	// Refusal is the form that this page is shown again for, if any.
+	Refusal *Refusal
 	// Drills are the fault scripts that are on, and TapDropped counts the records that the tap lost.
 	Drills     []string
 	TapDropped int64

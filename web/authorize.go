@@ -57,10 +57,10 @@ func (s *server) authorize(next echo.HandlerFunc) echo.HandlerFunc {
 			return err
 		}
 		view(c).User = user
-		switch method := c.Request().Method; {
+		switch {
 		case user.Role == "":
 			return s.askToSignIn(c)
-		case user.Role != access.Editor && method != http.MethodGet && method != http.MethodHead:
+		case user.Role != access.Editor && isChange(c):
 			return failf(http.StatusForbidden, "A viewer cannot change anything, so nothing was changed. Ask an editor.")
 		}
 		return next(c)
@@ -119,9 +119,7 @@ func (s *server) askToSignIn(c echo.Context) error {
 	case browser && request.Method == http.MethodGet:
 		return c.Redirect(http.StatusSeeOther, templates.Link(request.Context(), "/login", "next", request.URL.RequestURI()))
 	case browser:
-		return s.renderLogin(c, http.StatusUnauthorized, templates.LoginForm{
-			Problem: "You are not signed in, so nothing was changed. To keep what you typed, sign in from another tab and then reload this one.",
-		})
+		return s.keepUnsent(c)
 	}
 	c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Bearer realm="retrylens"`)
 	return failf(http.StatusUnauthorized, "Sign in, or send the value of --token in the header Authorization: Bearer.")

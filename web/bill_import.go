@@ -87,6 +87,7 @@ func (s *server) readBill(c echo.Context) (*query.BillPreview, []bill.Line, erro
 			u.fields.Set(name, value)
 		}
 	}
+	request.PostForm = u.fields // for a refused form to show
 	var refusal, err error
 	if !strings.HasPrefix(request.Header.Get(echo.HeaderContentType), echo.MIMEMultipartForm) {
 		refusal = u.parts.Add(request.Body)
@@ -149,11 +150,6 @@ func (s *server) importBill(c echo.Context) error {
 	}
 	if len(preview.OtherAccounts) > 0 {
 		message += " The same days also stand under another account, and both count."
-	}
-	if wantsFragment(c) { // the form is sent by script, to show its progress
-		setCookie(c, flashCookie, url.QueryEscape(message), 60)
-		c.Response().Header().Set("HX-Redirect", link)
-		return c.NoContent(http.StatusNoContent)
 	}
 	return redirect(c, link, message)
 }

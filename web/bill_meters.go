@@ -30,7 +30,7 @@ func (s *server) mapBillMeter(c echo.Context) error {
 	if err := mapping.Tidy(); err != nil {
 		return failf(http.StatusBadRequest, "Nothing was mapped: %v.", err)
 	}
-	if err := s.Store.MapMeter(ctx, mapping); err != nil {
+	if err := s.inTurn(c, subject{"meter", mapping.Meter}, func() error { return s.Store.MapMeter(ctx, mapping) }); err != nil {
 		return err
 	}
 	if isAPI(c) {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -39,12 +40,12 @@ func (s *server) decide(c echo.Context, seen []cases.Seen, state cases.State, no
 		return failf(http.StatusNotFound, "No case has the id %q, so nothing was saved.", string(id))
 	}
 	if stale, ok := errors.AsType[*store.StaleError](err); ok {
-		return failf(http.StatusConflict, "%s", staleMessage(stale, len(seen)))
+		return failf(http.StatusConflict, "%s", s.staleMessage(c, stale, len(seen)))
 	}
 	return err
 }
 
-func staleMessage(stale *store.StaleError, chosen int) string {
+func (s *server) staleMessage(c echo.Context, stale *store.StaleError, chosen int) string {
 	if chosen == 1 {
 		return "This case changed since you loaded it: someone decided it, or new evidence arrived. " +
 			"Your decision was not saved. Check how it stands now, and decide again."
@@ -54,44 +55,46 @@ func staleMessage(stale *store.StaleError, chosen int) string {
 	if stale.Decided > 0 {
 		saved = "Your decision was saved for " + format.Plural(stale.Decided, "other case") + " only."
 	}
+	names := slices.Clone(stale.IDs[:min(len(stale.IDs), named)])
+	for i, id := range names {
+		// A program knows a case by its id, and a person by its write.
+		if found, err := s.Reader.Case(c.Request().Context(), id); err == nil && !isAPI(c) {
+			names[i] = found.Tool + " " + cmp.Or(found.Reference, found.At.In(view(c).Zone).Format("of 2 Jan 15:04:05"))
+		}
+	}
 	return fmt.Sprintf("%d of the %d cases changed since you loaded them (%s): someone decided them, or new evidence arrived. %s Check them, and decide again.",
-		len(stale.IDs), chosen, strings.Join(stale.IDs[:min(len(stale.IDs), named)], ", "), saved)
+		len(stale.IDs), chosen, strings.Join(names, ", "), saved)
 }
 
-// decideByForm records a form's decision and goes on to page. A refused one is shown there again, as typed.
-func (s *server) decideByForm(c echo.Context, page string, show func(echo.Context, int, templates.DecisionForm) error) error {
+// decideByForm records a form's decision and goes on to page.
+func (s *server) decideByForm(c echo.Context, page string) error {
 	fields, err := readForm(c)
 	if err != nil {
 		return err
 	}
-	form := templates.DecisionForm{State: cases.State(fields.Get("state")), Note: fields.Get("note")}
+	var seen []cases.Seen
 	for _, value := range fields["case"] {
 		id, version, _ := strings.Cut(value, ":")
-		form.Cases = append(form.Cases, cases.Seen{ID: id, Version: version})
+		seen = append(seen, cases.Seen{ID: id, Version: version})
 	}
-	ctx := c.Request().Context()
-	view(c).Path = page
-	err = s.decide(c, form.Cases, form.State, form.Note)
-	if refusal, ok := errors.AsType[*echo.HTTPError](err); ok {
-		form.Problem = fmt.Sprint(refusal.Message)
-		return show(c, refusal.Code, form)
-	}
-	if err != nil {
+	ctx, state := c.Request().Context(), cases.State(fields.Get("state"))
+	if err := s.decide(c, seen, state, fields.Get("note")); err != nil {
 		return err
 	}
-	decided := " set to “" + templates.StateLabel(form.State) + "”."
+	view(c).Path = page
+	decided := " set to “" + templates.StateLabel(state) + "”."
 	if next := fields.Get("next"); next != "" && len(next) <= longestID {
 		view(c).Path = templates.CasePath(next)
 		return redirect(c, templates.Here(ctx), "The previous case was"+decided+" This is the next.")
 	}
-	return redirect(c, templates.Here(ctx), format.Plural(len(form.Cases), "case")+decided)
+	return redirect(c, templates.Here(ctx), format.Plural(len(seen), "case")+decided)
 }
 
 func (s *server) decideCase(c echo.Context) error {
-	return s.decideByForm(c, templates.CasePath(c.Param("id")), s.renderCase)
+	return s.decideByForm(c, templates.CasePath(c.Param("id")))
 }
 
-func (s *server) decideCases(c echo.Context) error { return s.decideByForm(c, "/cases", s.renderCases) }
+func (s *server) decideCases(c echo.Context) error { return s.decideByForm(c, "/cases") }
 
 func (s *server) apiDecideCase(c echo.Context) error {
 	var body struct {

@@ -58,10 +58,6 @@ func caseQuery(c echo.Context) (f query.CaseFilter, p query.Paging, err error) {
 }
 
 func (s *server) listCases(c echo.Context) error {
-	return s.renderCases(c, http.StatusOK, templates.DecisionForm{})
-}
-
-func (s *server) renderCases(c echo.Context, status int, form templates.DecisionForm) error {
 	f, paging, err := caseQuery(c)
 	if err != nil {
 		return err
@@ -74,7 +70,7 @@ func (s *server) renderCases(c echo.Context, status int, form templates.Decision
 	if err != nil {
 		return err
 	}
-	return renderStatus(c, status, templates.Cases(templates.CasesData{Filter: f, List: list, Tally: tally, Form: form}))
+	return render(c, templates.Cases(templates.CasesData{Filter: f, List: list, Tally: tally}))
 }
 
 func (s *server) apiCases(c echo.Context) error {

@@ -23,15 +23,11 @@ func (s *server) loadCase(c echo.Context) (*query.CaseDetail, error) {
 }
 
 func (s *server) showCase(c echo.Context) error {
-	return s.renderCase(c, http.StatusOK, templates.DecisionForm{})
-}
-
-func (s *server) renderCase(c echo.Context, status int, form templates.DecisionForm) error {
 	found, err := s.loadCase(c)
 	if err != nil {
 		return err
 	}
-	d := templates.CaseData{CaseDetail: found, Form: form}
+	d := templates.CaseData{CaseDetail: found}
 	_, err = s.Reader.Run(c.Request().Context(), found.RunID)
 	if d.RunExpired = errors.Is(err, query.ErrNotFound); err != nil && !d.RunExpired {
 		return err
@@ -39,7 +35,7 @@ func (s *server) renderCase(c echo.Context, status int, form templates.DecisionF
 	if d.NextID, err = s.nextCase(c, found.ID); err != nil {
 		return err
 	}
-	return renderStatus(c, status, templates.Case(d))
+	return render(c, templates.Case(d))
 }
 
 // nextCase is the open case that follows id in the queue as it was filtered, or else the first.

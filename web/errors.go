@@ -37,11 +37,17 @@ func (s *server) showError(err error, c echo.Context) {
 		// A download that broke halfway must not look complete.
 		panic(http.ErrAbortHandler)
 	}
-	switch {
+	switch refusal := view(c).Refusal; {
 	case isAPI(c):
 		err = c.JSON(status, map[string]string{"error": message})
 	case wantsFragment(c):
 		err = renderStatus(c, status, templates.Problem(status, message))
+	case refusal != nil:
+		// Where it is the form's page that fails, the refusal is still the news.
+		if isChange(c) || refusal.Status == http.StatusOK {
+			refusal.Status, refusal.Problem = status, message
+		}
+		err = render(c, templates.RefusalPage(refusal))
 	default:
 		err = renderStatus(c, status, templates.ProblemPage(status, message, c.Request().Method == http.MethodGet))
 	}

@@ -48,13 +48,17 @@ func (s *server) markFixed(c echo.Context) error {
 	if err := s.Reader.LearnFix(ctx, &fix); err != nil {
 		return err
 	}
-	if err := s.Store.WriteFix(ctx, fix, false); err != nil {
+	if err := s.writeFix(c, fix, false); err != nil {
 		return err
 	}
 	if isAPI(c) {
 		return c.JSON(http.StatusCreated, fix.Judge(nil))
 	}
 	return redirect(c, templates.Link(ctx, "/releases")+"#fixes", "Marked "+fix.Rule+" as fixed. Later runs will confirm it or show that it is back.")
+}
+
+func (s *server) writeFix(c echo.Context, fix release.Fix, removed bool) error {
+	return s.inTurn(c, subject{"mark", fix.ID}, func() error { return s.Store.WriteFix(c.Request().Context(), fix, removed) })
 }
 
 func (s *server) unmarkFixed(c echo.Context) error {
@@ -67,7 +71,7 @@ func (s *server) unmarkFixed(c echo.Context) error {
 		return failf(http.StatusNotFound, "No finding is marked fixed under this id. The mark may have been removed already.")
 	}
 	fixes[at].By = author(c)
-	if err := s.Store.WriteFix(c.Request().Context(), fixes[at].Fix, true); err != nil {
+	if err := s.writeFix(c, fixes[at].Fix, true); err != nil {
 		return err
 	}
 	if isAPI(c) {

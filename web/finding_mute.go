@@ -47,7 +47,13 @@ func (s *server) mute(c echo.Context, choice findingChoice, reason string) error
 	case reason == "":
 		return failf(http.StatusBadRequest, "reason: say why this finding is muted, for whoever sees it next.")
 	}
-	return s.Store.WriteMute(c.Request().Context(), choice.mute(reason, author(c)))
+	return s.writeMute(c, choice, reason)
+}
+
+func (s *server) writeMute(c echo.Context, choice findingChoice, reason string) error {
+	return s.inTurn(c, append(subject{"mute", choice.Rule, choice.Target}, choice.Pairs()...), func() error {
+		return s.Store.WriteMute(c.Request().Context(), choice.mute(reason, author(c)))
+	})
 }
 
 func (s *server) unmute(c echo.Context, choice findingChoice) error {
@@ -58,7 +64,7 @@ func (s *server) unmute(c echo.Context, choice findingChoice) error {
 	if !slices.ContainsFunc(mutes, func(m run.Mute) bool { return findingChoice{m.Rule, m.Target, m.Scope()} == choice }) {
 		return failf(http.StatusNotFound, "No mute has this rule, target and scope. It may have been lifted already.")
 	}
-	return s.Store.WriteMute(c.Request().Context(), choice.mute("", author(c)))
+	return s.writeMute(c, choice, "")
 }
 
 func (s *server) muteFinding(c echo.Context) error {

@@ -3,8 +3,6 @@ package web
 import (
 	"crypto/rand"
 	"net/http"
-	"net/url"
-	"path"
 	"strings"
 	"unicode/utf8"
 
@@ -66,13 +64,9 @@ func (s *server) signIn(c echo.Context, user access.User, next string) error {
 	return s.goOn(c, next)
 }
 
-// goOn leads to the page that a sign-in interrupted. Anyone can write next, so it never leaves the site.
+// goOn leads to the page that a sign-in interrupted.
 func (s *server) goOn(c echo.Context, next string) error {
-	page, err := url.Parse(next)
-	if err != nil || page.Host != "" || !strings.HasPrefix(page.Path, "/") || path.Clean(page.Path) != page.Path {
-		page = &url.URL{Path: "/"}
-	}
-	return c.Redirect(http.StatusSeeOther, s.base()+page.RequestURI())
+	return c.Redirect(http.StatusSeeOther, s.base()+pageOf(next))
 }
 
 func (s *server) logout(c echo.Context) error {

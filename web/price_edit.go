@@ -33,12 +33,8 @@ func (s *server) withPriceList(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-func (s *server) showPrices(c echo.Context) error {
-	return s.renderPrices(c, http.StatusOK, templates.PricesData{Typed: c.QueryParams()})
-}
-
-func (s *server) renderPrices(c echo.Context, status int, d templates.PricesData) (err error) {
-	ctx := c.Request().Context()
+func (s *server) showPrices(c echo.Context) (err error) {
+	ctx, d := c.Request().Context(), templates.PricesData{Typed: c.QueryParams()}
 	if d.Unpriced, err = s.Reader.UnpricedModels(ctx, timeRange(c)); err != nil {
 		return err
 	}
@@ -51,7 +47,7 @@ func (s *server) renderPrices(c echo.Context, status int, d templates.PricesData
 	if d.List, err = s.Store.PriceList(ctx); err != nil {
 		return err
 	}
-	return renderStatus(c, status, templates.Prices(d))
+	return render(c, templates.Prices(d))
 }
 
 func (s *server) savePrice(c echo.Context) error {
@@ -62,16 +58,22 @@ func (s *server) savePrice(c echo.Context) error {
 	ctx := c.Request().Context()
 	o, problem := typedPrice(fields)
 	if problem != "" {
-		return s.renderPrices(c, http.StatusBadRequest, templates.PricesData{Typed: fields, Problem: problem})
+		return failf(http.StatusBadRequest, "%s", problem)
 	}
-	err = s.Store.DeclarePrice(ctx, o, false, author(c))
-	if errors.Is(err, store.ErrPricedInConfig) {
-		return s.renderPrices(c, http.StatusConflict, templates.PricesData{Typed: fields, Problem: "The --config file prices this model, and wins. Change it there."})
-	}
-	if err != nil {
+	if err := s.declarePrice(c, o, false); err != nil {
 		return err
 	}
 	return redirect(c, templates.Link(ctx, "/prices"), "Saved. The runs that used "+o.Model+" will be priced again.")
+}
+
+func (s *server) declarePrice(c echo.Context, o price.Override, remove bool) error {
+	return s.inTurn(c, subject{"price", strings.ToLower(o.Provider), strings.ToLower(o.Model)}, func() error {
+		err := s.Store.DeclarePrice(c.Request().Context(), o, remove, author(c))
+		if errors.Is(err, store.ErrPricedInConfig) {
+			return failf(http.StatusConflict, "The --config file prices this model, and wins. Change it there.")
+		}
+		return err
+	})
 }
 
 func (s *server) removePrice(c echo.Context) error {
@@ -83,7 +85,7 @@ func (s *server) removePrice(c echo.Context) error {
 	if !price.IsPattern(o.Model) {
 		return failf(http.StatusBadRequest, "model: give the name of the model whose price is to go.")
 	}
-	if err := s.Store.DeclarePrice(ctx, o, true, author(c)); err != nil {
+	if err := s.declarePrice(c, o, true); err != nil {
 		return err
 	}
 	return redirect(c, templates.Link(ctx, "/prices"), "Removed. The runs that used "+o.Model+" will be priced again.")

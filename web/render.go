@@ -18,6 +18,9 @@ func render(c echo.Context, page templ.Component) error { return renderStatus(c,
 // renderStatus renders in full before it sends, so that a failure can still become an error page.
 func renderStatus(c echo.Context, status int, page templ.Component) error {
 	ctx := c.Request().Context()
+	if refusal := view(c).Refusal; refusal != nil {
+		status = refusal.Status
+	}
 	if cookie, err := c.Cookie(flashCookie); err == nil && !wantsFragment(c) {
 		view(c).Flash, _ = url.QueryUnescape(cookie.Value)
 		setCookie(c, flashCookie, "", -1)
@@ -48,6 +51,10 @@ func wantsFragment(c echo.Context) bool { return c.Request().Header.Get("HX-Requ
 // redirect ends a form's POST. The page at link, made by templates.Link, shows message once.
 func redirect(c echo.Context, link, message string) error {
 	setCookie(c, flashCookie, url.QueryEscape(message), 60)
+	if wantsFragment(c) {
+		c.Response().Header().Set("HX-Redirect", link)
+		return c.NoContent(http.StatusNoContent)
+	}
 	return c.Redirect(http.StatusSeeOther, link)
 }
 

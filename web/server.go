@@ -52,6 +52,8 @@ type Config struct {
 type server struct {
 	Config
 	gate
+	// routes holds each method and pattern, as in "GET /runs/:id".
+	routes map[string]bool
 }
 
 func readTogether(next echo.HandlerFunc) echo.HandlerFunc {
@@ -64,15 +66,18 @@ func readTogether(next echo.HandlerFunc) echo.HandlerFunc {
 // New returns the handler of every page and API route.
 func New(config Config) http.Handler {
 	config.Log = cmp.Or(config.Log, slog.Default())
-	s := &server{Config: config}
+	s := &server{Config: config, routes: map[string]bool{}}
 	e := echo.New()
 	e.HTTPErrorHandler, e.IPExtractor = s.showError, s.clientAddress()
 	e.Pre(s.stripBase)
 	e.Use(
 		middleware.RecoverWithConfig(middleware.RecoverConfig{DisableStackAll: true, LogErrorFunc: panicError}),
-		secureHeaders, noStore, s.withView, s.withAudit, s.giveUpWhenFrozen, s.refuseForeignHost, s.refuseCrossSite(), s.authorize,
-		limitBody, withTime, withScope, readTogether, nameIgnored,
+		secureHeaders, noStore, s.withView, s.withAudit, outliveClient, s.giveUpWhenFrozen, s.refuseForeignHost, s.refuseCrossSite(), s.authorize,
+		s.leadHome, s.showRefusals, limitBody, withTime, withScope, readTogether, s.once, nameIgnored,
 	)
+	e.OnAddRouteHandler = func(_ string, route echo.Route, _ echo.HandlerFunc, _ []echo.MiddlewareFunc) {
+		s.routes[route.Method+" "+route.Path] = true
+	}
 	s.route(e)
 	return e
 }

@@ -1,8 +1,8 @@
 package web
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -58,16 +58,30 @@ func checkTool(name string, tool run.Tool) error {
 }
 
 // declare returns how many runs will be audited again.
-func (s *server) declare(c echo.Context, name string, typed run.Tool) (int, error) {
-	tool := tidyTool(typed)
-	if err := checkTool(name, tool); err != nil {
-		return 0, err
-	}
-	runs, err := s.Store.Declare(c.Request().Context(), name, tool, author(c))
-	if errors.Is(err, store.ErrDeclaredInConfig) {
-		return 0, failf(http.StatusConflict, "This tool is declared in the --config file, which wins. Change it there.")
-	}
+func (s *server) declare(c echo.Context, name string, typed run.Tool) (runs int, err error) {
+	ctx, tool := c.Request().Context(), tidyTool(typed)
+	err = s.inTurn(c, subject{"tool", name}, func() error {
+		if err := cmp.Or(s.checkChanges(c, name), checkTool(name, tool)); err != nil {
+			return err
+		}
+		if runs, err = s.Store.Declare(ctx, name, tool, author(c)); errors.Is(err, store.ErrDeclaredInConfig) {
+			return failf(http.StatusConflict, "This tool is declared in the --config file, which wins. Change it there.")
+		}
+		return err
+	})
 	return runs, err
+}
+
+// checkChanges holds a form to the length of the history that it was shown, which the config file adds to as well.
+func (s *server) checkChanges(c echo.Context, name string) error {
+	if isAPI(c) {
+		return nil
+	}
+	history, err := s.Reader.ToolHistory(c.Request().Context(), name)
+	if err == nil && c.Request().PostForm.Get("changes") != strconv.Itoa(len(history)) {
+		return failf(http.StatusConflict, "The declaration changed since you loaded this page. See its history below, and save again to replace it.")
+	}
+	return err
 }
 
 func (s *server) declareTool(c echo.Context) error {
@@ -85,24 +99,11 @@ func (s *server) declareTool(c echo.Context) error {
 		ReadBack: fields.Get("read_back"), Compensation: fields.Get("compensation"), Reference: fields.Get("reference"),
 		Rejections: strings.Split(fields.Get("rejections"), "\n"),
 	}
-	ctx := c.Request().Context()
-	history, err := s.Reader.ToolHistory(ctx, name)
+	runs, err := s.declare(c, name, tool)
 	if err != nil {
 		return err
 	}
-	var runs int
-	if fields.Get("changes") == strconv.Itoa(len(history)) {
-		runs, err = s.declare(c, name, tool)
-	} else {
-		err = failf(http.StatusConflict, "The declaration changed since you loaded this page. See its history below, and save again to replace it.")
-	}
-	if refusal, ok := errors.AsType[*echo.HTTPError](err); ok {
-		return s.renderTool(c, refusal.Code, templates.ToolForm{Typed: new(tidyTool(tool)), Problem: fmt.Sprint(refusal.Message)})
-	}
-	if err != nil {
-		return err
-	}
-	return redirect(c, templates.Link(ctx, "/tools"), "Saved. "+format.Plural(runs, "run")+" will be audited again.")
+	return redirect(c, templates.Link(c.Request().Context(), "/tools"), "Saved. "+format.Plural(runs, "run")+" will be audited again.")
 }
 
 // apiDeclareTool serves PUT, and DELETE as a PUT that declares nothing.

@@ -40,10 +40,6 @@ func (s *server) loadTool(c echo.Context) (data templates.ToolData, err error) {
 }
 
 func (s *server) showTool(c echo.Context) error {
-	return s.renderTool(c, http.StatusOK, templates.ToolForm{})
-}
-
-func (s *server) renderTool(c echo.Context, status int, form templates.ToolForm) error {
 	data, err := s.loadTool(c)
 	if err != nil {
 		return err
@@ -52,11 +48,15 @@ func (s *server) renderTool(c echo.Context, status int, form templates.ToolForm)
 	if err != nil {
 		return err
 	}
-	data.Others, data.Form = names.Tools, form
-	return renderStatus(c, status, templates.Tool(data))
+	data.Others = names.Tools
+	return render(c, templates.Tool(data))
 }
 
 func (s *server) apiTool(c echo.Context) error {
+	name, _ := toolName(c) // loadTool refuses a bad one
+	if err := s.tag(c, subject{"tool", name}); err != nil {
+		return err
+	}
 	data, err := s.loadTool(c)
 	if err != nil {
 		return err

@@ -16,6 +16,8 @@ import (
 // The API has budgets under this path, and watches under another, with the same handlers.
 const budgetsPath = "/api/v1/budgets"
 
+var errNoTrigger = failf(http.StatusNotFound, "No budget or watch here has this id. It may have been removed.")
+
 func asksForBudgets(c echo.Context) bool { return strings.HasPrefix(c.Path(), budgetsPath) }
 
 // refusal gives a status to what is wrong with a draft.
@@ -36,9 +38,27 @@ func (s *server) loadTrigger(c echo.Context) (*alert.Trigger, error) {
 	}
 	t := alert.Find(triggers, c.Param("id"))
 	if t == nil || isAPI(c) && t.IsBudget() != asksForBudgets(c) {
-		return nil, failf(http.StatusNotFound, "No budget or watch here has this id. It may have been removed.")
+		return nil, errNoTrigger
 	}
 	return t, nil
+}
+
+func triggerSubject(c echo.Context) subject { return subject{"budget or watch", c.Param("id")} }
+
+func (s *server) storeTrigger(c echo.Context, draft *alert.Draft) (saved alert.Trigger, err error) {
+	save := func() error {
+		saved, err = s.Notifier.Save(c.Request().Context(), c.Param("id"), draft, author(c))
+		if errors.Is(err, query.ErrNotFound) {
+			return errNoTrigger
+		}
+		return refusal(err)
+	}
+	if c.Param("id") == "" {
+		err = save()
+	} else {
+		err = s.inTurn(c, triggerSubject(c), save)
+	}
+	return saved, err
 }
 
 func (s *server) apiTriggers(c echo.Context) error {
@@ -51,6 +71,9 @@ func (s *server) apiTriggers(c echo.Context) error {
 }
 
 func (s *server) apiTrigger(c echo.Context) error {
+	if err := s.tag(c, triggerSubject(c)); err != nil {
+		return err
+	}
 	t, err := s.loadTrigger(c)
 	if err != nil {
 		return err
@@ -83,9 +106,9 @@ func (s *server) apiSaveTrigger(c echo.Context) error {
 		}
 		status = http.StatusOK
 	}
-	saved, err := s.Notifier.Save(c.Request().Context(), c.Param("id"), &draft, author(c))
+	saved, err := s.storeTrigger(c, &draft)
 	if err != nil {
-		return refusal(err)
+		return err
 	}
 	return c.JSON(status, saved)
 }

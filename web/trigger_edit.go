@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -36,7 +35,7 @@ func draftOf(fields url.Values) alert.Draft {
 	return draft
 }
 
-func (s *server) renderTrigger(c echo.Context, status int, d templates.TriggerData) error {
+func (s *server) renderTrigger(c echo.Context, d templates.TriggerData) error {
 	ctx := unscoped(c)
 	triggers, err := s.Store.Triggers(ctx)
 	if err != nil {
@@ -51,7 +50,7 @@ func (s *server) renderTrigger(c echo.Context, status int, d templates.TriggerDa
 	if d.Names, err = s.Reader.Names(ctx, timeRange(c)); err != nil {
 		return err
 	}
-	return renderStatus(c, status, templates.Trigger(d))
+	return render(c, templates.Trigger(d))
 }
 
 func (s *server) newTrigger(c echo.Context) error {
@@ -62,7 +61,7 @@ func (s *server) newTrigger(c echo.Context) error {
 	}
 	// A link must not be able to choose who is told.
 	draft.Notify = nil
-	return s.renderTrigger(c, http.StatusOK, templates.TriggerData{Draft: draft})
+	return s.renderTrigger(c, templates.TriggerData{Draft: draft})
 }
 
 func (s *server) showTrigger(c echo.Context) error {
@@ -70,7 +69,7 @@ func (s *server) showTrigger(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.renderTrigger(c, http.StatusOK, templates.TriggerData{Draft: t.Draft()})
+	return s.renderTrigger(c, templates.TriggerData{Draft: t.Draft()})
 }
 
 func (s *server) saveTrigger(c echo.Context) error {
@@ -79,12 +78,10 @@ func (s *server) saveTrigger(c echo.Context) error {
 		return err
 	}
 	ctx, draft := c.Request().Context(), draftOf(fields)
-	saved, err := s.Notifier.Save(ctx, c.Param("id"), &draft, author(c))
-	if invalid, ok := errors.AsType[*alert.Invalid](err); ok {
-		return s.renderTrigger(c, http.StatusBadRequest, templates.TriggerData{Draft: draft, Problem: invalid.Error()})
-	}
+	saved, err := s.storeTrigger(c, &draft)
 	if err != nil {
-		return refusal(err)
+		s.tickOthersChannels(c, fields)
+		return err
 	}
 	// A secret goes in this answer alone, and in no cookie or address.
 	if at := slices.IndexFunc(saved.Notify, func(c alert.Channel) bool { return c.NewSecret != "" }); at >= 0 {
@@ -93,14 +90,26 @@ func (s *server) saveTrigger(c echo.Context) error {
 	return redirect(c, templates.Link(ctx, "/alerts"), "Saved “"+saved.Name+"”.")
 }
 
+// tickOthersChannels adds to a refused form the channels that others have added since it was loaded,
+// so that sending it again does not drop them.
+func (s *server) tickOthersChannels(c echo.Context, fields url.Values) {
+	if t, err := s.loadTrigger(c); err == nil {
+		for _, channel := range t.Notify {
+			if !slices.Contains(fields["_had"], channel.ID) {
+				fields.Add("channel", channel.ID)
+			}
+		}
+	}
+}
+
 func (s *server) removeTrigger(c echo.Context) error {
 	ctx := c.Request().Context()
 	t, err := s.loadTrigger(c)
 	if err != nil {
 		return err
 	}
-	if err := s.Notifier.Remove(ctx, t.ID, author(c)); err != nil {
-		return refusal(err)
+	if err := s.inTurn(c, triggerSubject(c), func() error { return refusal(s.Notifier.Remove(ctx, t.ID, author(c))) }); err != nil {
+		return err
 	}
 	if isAPI(c) {
 		return c.NoContent(http.StatusNoContent)

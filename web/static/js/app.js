@@ -12,6 +12,14 @@ document.addEventListener("click", async (event) => {
   if (!drawer.open) drawer.showModal();
 });
 
+// A form that stays on its page is a new change after each answer, and the same one until then.
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (detail.elt instanceof HTMLFormElement) detail.headers["Idempotency-Key"] = detail.elt.dataset.answers ?? "0";
+});
+document.addEventListener("htmx:afterOnLoad", ({ detail: { elt } }) => {
+  if (elt instanceof HTMLFormElement) elt.dataset.answers = String(Number(elt.dataset.answers ?? 0) + 1);
+});
+
 document.addEventListener("htmx:sendError", (event) => {
   event.detail.target.textContent = "The server does not answer. Reload the page to try again.";
 });

@@ -8,7 +8,7 @@ for (const form of document.querySelectorAll("form[data-upload]")) {
     const { xhr, elt } = /** @type {CustomEvent<{xhr: XMLHttpRequest, elt: Element}>} */ (event).detail;
     bar.hidden = false;
     bar.removeAttribute("value");
-    // A second click would import the file twice, and a change of a field would break the import off.
+    // A second click, or a change of a field, would break the import off.
     form.inert = elt === form;
     xhr.upload.addEventListener("progress", ({ loaded, total }) => (bar.value = loaded / (total || 1)));
     xhr.addEventListener("loadend", () => {
