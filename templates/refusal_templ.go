@@ -204,7 +204,7 @@ func RefusalPage(r *Refusal) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				for _, s := range sections {
+				for _, s := range slices.Concat(areas...) {
 					if s.holds(ViewOf(ctx).Path) {
 						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, "<a class=\"button\" href=\"")
 						if templ_7745c5c3_Err != nil {

@@ -135,6 +135,9 @@ func TestChanges(t *testing.T) {
 		if first.Body.String() != repeat.Body.String() || repeat.Header().Get(replayHeader) != "true" || len(budgets("api")) != 1 {
 			t.Errorf("%s came after %s", repeat.Body, first.Body)
 		}
+		if names := gjson.Get(s.get("/api/v1/openapi.json", 200), `paths./api/v1/budgets/\{id\}.put.parameters`).Raw; !strings.Contains(names, "idempotency_key") {
+			t.Errorf("the OpenAPI document gives a change %s", names)
+		}
 		send(422, "POST", budgetsPath, draft+" ", keyHeader, "k")
 		send(400, "POST", budgetsPath, draft, keyHeader, strings.Repeat("k", longestKey+1))
 		for path, body := range map[string]string{budgetsPath + "/" + budgets("api")[0].Get("id").Str: draft, "/api/v1/tools/ship": `{"effect":"read"}`} {

@@ -1,4 +1,5 @@
 # Served as /api/v1/openapi.json. e2e/openapi_test.go holds it to the routes and to their answers.
+# openapi.go adds the parameter idempotency_key to every operation but a GET, and if_match beside each PUT.
 openapi: 3.0.3
 info:
   title: retrylens
@@ -974,6 +975,16 @@ components:
       scheme: bearer
       description: The value of --token, or of --viewer-token for GET alone. A server with no token asks for none.
   parameters:
+    idempotency_key:
+      name: Idempotency-Key
+      in: header
+      description: Every POST, PUT and DELETE takes it. For 7 days, a repeat with the same key changes nothing and gets the first answer, with the header Idempotent-Replayed. It gets 409 if the outcome of the first is unknown, and 422 if that was another request.
+      schema: {type: string, maxLength: 255}
+    if_match:
+      name: If-Match
+      in: header
+      description: The ETag of the GET at this address. The answer is 412 if there has been a change since.
+      schema: {type: string}
     id: {name: id, in: path, required: true, schema: {type: string}}
     from:
       name: from
