@@ -20,6 +20,7 @@ func callTone(call *run.Call) tone {
 
 var refusalCauses = map[run.RefusalCause]string{
 	run.Unparsed: "did not parse", run.Invalid: "failed validation", run.Truncated: "hit the token limit",
+	run.Discarded: "was thrown away",
 }
 
 func refusalWords(r *run.Refusal) string { return cmp.Or(refusalCauses[r.Cause], "was refused") }

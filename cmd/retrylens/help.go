@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// version is set by scripts/release.
+// version is set by packaging/binary.
 var version string
 
 func versionLine() string {

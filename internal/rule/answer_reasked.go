@@ -28,7 +28,7 @@ var refusalWords = map[run.RefusalCause]string{
 	run.Unparsed:  "did not parse",
 	run.Invalid:   "failed validation",
 	run.Truncated: "was cut at the token limit",
-	run.Discarded: "was refused by your code",
+	run.Discarded: "was thrown away by your code",
 }
 
 // outputSettings names how a library has the provider enforce a schema, and its limit on output tokens, by language.

@@ -66,7 +66,7 @@ func (r release) download(ctx context.Context, scratch string, progress io.Write
 	if _, err := exec.LookPath("npm"); err != nil {
 		return nil, errors.New("npm is not on the PATH; install Node.js, which brings it")
 	}
-	spec := r.name + "@" + version
+	spec := r.spec()
 	fmt.Fprintf(progress, "Fetching ClickHouse once (%s) into %s\n", spec, filepath.Dir(scratch))
 
 	// npm reports no progress, but the growth of a cache of its own shows it.

@@ -92,7 +92,7 @@ func TestFailedFetchNamesTheWaysOutAndLeavesNothing(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", home)
 	wantFailure := func(platform, cause string) {
 		t.Helper()
-		_, err := cachedLibrary(t.Context(), platform, nil)
+		_, err := CachedLibrary(t.Context(), platform, nil)
 		if err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), waysOut) {
 			t.Errorf("got %v, want %q and the ways out", err, cause)
 		}

@@ -26,6 +26,8 @@ type release struct {
 	size int64
 }
 
+func (r release) spec() string { return r.name + "@" + version }
+
 // releases holds the builds whose checksum has been verified, by GOOS/GOARCH.
 var releases = map[string]release{
 	"linux/amd64": {
@@ -55,7 +57,7 @@ func FindLibrary(ctx context.Context, named string, progress io.Writer) (string,
 			return installed, nil
 		}
 	}
-	return cachedLibrary(ctx, platform, progress)
+	return CachedLibrary(ctx, platform, progress)
 }
 
 // installedLibrary looks where the release archive, the engine's wheel and npm put the library.
@@ -73,7 +75,11 @@ func installedLibrary(binary, platform string) string {
 	return ""
 }
 
-func cachedLibrary(ctx context.Context, platform string, progress io.Writer) (string, error) {
+// Package names the npm package that holds a platform's library.
+func Package(platform string) string { return releases[platform].spec() }
+
+// CachedLibrary returns the path of a platform's pinned library in the user's cache, and fetches it if it is missing.
+func CachedLibrary(ctx context.Context, platform string, progress io.Writer) (string, error) {
 	pinned, ok := releases[platform]
 	if !ok {
 		return "", fmt.Errorf("retrylens has no built-in ClickHouse for %s: %s. The commands run and audit need none", platform, waysOut)
@@ -90,7 +96,7 @@ func cachedLibrary(ctx context.Context, platform string, progress io.Writer) (st
 		progress = io.Discard
 	}
 	if err := pinned.install(ctx, path, progress); err != nil {
-		return "", fmt.Errorf("fetch ClickHouse: %w\nWithout a fetch: install the engine's wheel beside retrylens's, %s", err, waysOut)
+		return "", fmt.Errorf("fetch ClickHouse: %w\nWithout a fetch: install the engine's wheel with the extra [server], %s", err, waysOut)
 	}
 	return path, nil
 }

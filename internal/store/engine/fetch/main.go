@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 
@@ -10,10 +11,23 @@ import (
 )
 
 func main() {
-	path, err := engine.FindLibrary(context.Background(), os.Getenv("RETRYLENS_ENGINE_LIBRARY"), os.Stderr)
+	platform := flag.String("platform", "", "fetch the pinned library of this OS/ARCH, whatever the environment names")
+	onlyName := flag.Bool("package", false, "print the platform's npm package as NAME@VERSION, and fetch nothing")
+	flag.Parse()
+
+	var answer string
+	var err error
+	switch {
+	case *onlyName:
+		answer = engine.Package(*platform)
+	case *platform != "":
+		answer, err = engine.CachedLibrary(context.Background(), *platform, os.Stderr)
+	default:
+		answer, err = engine.FindLibrary(context.Background(), os.Getenv("RETRYLENS_ENGINE_LIBRARY"), os.Stderr)
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	fmt.Println(path)
+	fmt.Println(answer)
 }
