@@ -74,7 +74,6 @@ class Contents(BuildHookInterface[WheelBuilderConfig]):
             tag=f"py3-none-{TAGS['linux/amd64']}",
             shared_data={os.environ["RETRYLENS_ENGINE_LIBRARY"]: "lib/retrylens/libchdb.so"},
             extra_metadata={
-                str(HERE / "engine" / "NOTICE"): "NOTICE",
                 str(HERE.parent / "LICENSE"): "LICENSE",
             },
         )
