@@ -2,32 +2,17 @@ package live
 
 import (
 	"cmp"
-	"flag"
 	"fmt"
-	"os"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/retrylens/retrylens/internal/manualtest"
 	"github.com/retrylens/retrylens/internal/run"
 	remedy "github.com/retrylens/retrylens/internal/snippet"
 )
-
-var update = flag.Bool("update", false, "rewrite the generated parts of the manual")
-
-// checkPage compares the end of a page of the manual, from its marker on, with what it should be.
-func checkPage(t *testing.T, name, want string) {
-	const marker = "<!-- The rest is written by `go test ./live -update`. -->\n"
-	file := "../docs/reference/" + name
-	prose, got, _ := strings.Cut(readFile(t, file), marker)
-	if *update {
-		must(t, os.WriteFile(file, []byte(prose+marker+want), 0o600))
-	} else if got != want {
-		t.Errorf("docs/reference/%s is out of date: run go test ./live -update", name)
-	}
-}
 
 func TestTheManualShowsTheSnippets(t *testing.T) {
 	var page strings.Builder
@@ -50,7 +35,7 @@ func TestTheManualShowsTheSnippets(t *testing.T) {
 	claude, _ := remedy.Of("", []string{"claude_code"})
 	write(claude.Name, claude.All(), nil)
 	write("Any language", shared, nil)
-	checkPage(t, "snippets.md", page.String())
+	manualtest.Check(t, "snippets.md", page.String())
 }
 
 // pinned writes a package with its version.

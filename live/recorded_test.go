@@ -10,6 +10,7 @@ import (
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/manualtest"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -39,7 +40,7 @@ func TestRecorded(t *testing.T) {
 	}
 	t.Run("suspected retries", func(t *testing.T) { checkSuspicions(t, whole(t)) })
 	t.Run("open limits", func(t *testing.T) { whole(t); checkLimitsAreOpen(t) })
-	t.Run("the manual's table", func(t *testing.T) { checkPage(t, "instrumentation.md", stackTable(t, whole(t))) })
+	t.Run("the manual's table", func(t *testing.T) { manualtest.Check(t, "instrumentation.md", stackTable(t, whole(t))) })
 }
 
 // A take is a recording, audited.
