@@ -16,6 +16,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/intake/scrub"
+	"github.com/retrylens/retrylens/internal/intake/tracefile"
 	"github.com/retrylens/retrylens/internal/otlp"
 )
 
@@ -29,7 +30,7 @@ const (
 )
 
 var (
-	errNotOTLP       = errors.New("not OTLP JSON or protobuf")
+	errNotJSON       = errors.New("not valid JSON")
 	errCutShort      = errors.New("the file ends in the middle of an export")
 	errLargeDocument = errors.New("one export is over 256 MiB; split it, for example into JSON lines")
 )
@@ -55,12 +56,17 @@ func (f Files) Read(path string, use func([]evidence.Record) error) (otlp.Reject
 		}
 		defer file.Close()
 	}
+	return f.ReadNamed(path, file, use)
+}
+
+// ReadNamed is Read for a file that is open. Errors begin with its name.
+func (f Files) ReadNamed(name string, file io.Reader, use func([]evidence.Record) error) (otlp.Rejections, error) {
 	reader := fileReader{Files: f, use: use}
 	if err := reader.read(file, 0); err != nil {
 		if errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, errCutShort) {
 			err = errCutShort
 		}
-		return reader.Rejections, fmt.Errorf("%s: %w", path, err)
+		return reader.Rejections, fmt.Errorf("%s: %w", name, err)
 	}
 	return reader.Rejections, nil
 }
@@ -69,6 +75,8 @@ type fileReader struct {
 	Files
 	use func([]evidence.Record) error
 	otlp.Rejections
+	// text is kept from frame to frame, as it is large.
+	text *bufio.Reader
 }
 
 func (f *fileReader) read(source io.Reader, wrappers int) error {
@@ -80,7 +88,7 @@ func (f *fileReader) read(source io.Reader, wrappers int) error {
 	case len(head) == 0:
 		return nil
 	case wrappers > maxWrappers:
-		return errNotOTLP
+		return tracefile.ErrUnknown
 	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
 		return f.readCompressed("gzip", in, wrappers)
 	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
@@ -90,7 +98,7 @@ func (f *fileReader) read(source io.Reader, wrappers int) error {
 	case head[0] == resourceTag && slices.ContainsFunc(head, isBinary):
 		return f.readProtobuf(in)
 	}
-	return f.readJSON(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	return f.readText(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 }
 
 func isBinary(c byte) bool { return c < ' ' && c != '\t' && c != '\n' && c != '\r' }
@@ -136,7 +144,7 @@ func (f *fileReader) readProtobuf(in *bufio.Reader) error {
 		}
 		size, err := binary.ReadUvarint(in)
 		if tag != resourceTag || err != nil {
-			return errNotOTLP
+			return tracefile.ErrUnknown
 		}
 		request, err := readSized(in, protowire.AppendVarint([]byte{tag}, size), size)
 		if err != nil {

@@ -13,6 +13,7 @@ func FuzzReadFile(f *testing.F) {
 	for _, seed := range [][]byte{
 		proto, json, gzipped(json), framed(zstdCompressed(proto)), []byte("\xff\xfe[\x00{\x00}\x00]\x00"),
 		[]byte(`[{"batches":[{"scopeSpans":[{"spans":[{"traceId":"AAAAAAAAAAAAAAAAAAAAAQ==","spanId":"AAAAAAAAAAE=","startTimeUnixNano":1}]}]}]}]`),
+		[]byte(langfuseDownload), []byte(langfuseTable), []byte(cloudWatchQuery), []byte(zipkinByTheCollector), []byte(phoenixOldTable),
 	} {
 		f.Add(seed)
 	}

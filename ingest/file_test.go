@@ -77,6 +77,7 @@ func TestEveryFormOfAFileReadsAlike(t *testing.T) {
 		"Tempo": strings.NewReplacer("resourceSpans", "batches", "scopeSpans", "instrumentationLibrarySpans",
 			`"scope"`, `"instrumentationLibrary"`).Replace(lines),
 		"wrapped":       `{"trace":` + a + `,"metrics":{}}{"result":` + b + `}`,
+		"a page":        `{"data": [` + a + "," + b + `], "meta": {"page": [1]}}`,
 		"gzip":          string(gzipped([]byte(lines))),
 		"protobuf":      string(protoA) + string(protoB),
 		"zstd protobuf": string(zstdCompressed(slices.Concat(protoA, protoB))),
@@ -93,17 +94,24 @@ func TestEveryFormOfAFileReadsAlike(t *testing.T) {
 func TestABadFileNamesItsFault(t *testing.T) {
 	good, proto := string(otlptest.JSON(otlptest.Runs(0, 1))), otlptest.Proto(otlptest.Runs(0, 1))
 	for content, want := range map[string]string{
-		good + "\n\n" + good[:100]:          "line 3: the file ends in the middle",
-		"[" + good + ",":                    "the file ends in the middle",
-		"[" + good:                          "the file ends in the middle",
-		good + "\nhello\n":                  "line 2: not OTLP JSON",
-		good + "\n{\n\"a\": 1,\n}":          "line 4: not OTLP JSON",
-		good + "\n}":                        "line 2: not OTLP JSON",
-		`{"data":[{"traceID":"1"}]}`:        "line 1: not an OTLP export",
-		`{"resourceSpans":{"a":1}}`:         "resourceSpans: expected an array",
-		string(proto[:200]):                 "the file ends in the middle",
-		string(gzipped([]byte(good))[:200]): "the file ends in the middle",
-		"\n\xff\xff\xff\xff\x07\x01":        "over 256 MiB",
+		good + "\n\n" + good[:100]:   "line 3: the file ends in the middle",
+		"[" + good + ",":             "the file ends in the middle",
+		"[" + good:                   "the file ends in the middle",
+		good + "\nhello\n":           "line 2: not valid JSON",
+		good + "\n{\n\"a\": 1,\n}":   "line 4: not valid JSON",
+		good + "\n}":                 "line 2: not valid JSON",
+		`{"data":[{"traceID":"1"}]}`: "line 1: not a trace file that retrylens reads, which are OTLP",
+		"date,cost\n2026-01-01,3\n":  "Langfuse's traces or observations, Phoenix's spans",
+		"PAR1....":                   "this is Parquet",
+		"```json\n" + good:           "line 1: not valid JSON",
+		`{"data":[` + good:           "the file ends in the middle",
+		"hi\n{\n    \"name\": \"a\",\n    \"context\": {":                                               "the file ends in the middle",
+		`{"data":[{"id":"t","observations":["a"]}]}`:                                                    "holds no calls: export the observations",
+		"context.trace_id;context.span_id;span_kind;attributes.llm.token_count.prompt\n1;1;LLM;1.500\n": `row 2: attributes.llm.token_count.prompt is "1.500"`,
+		`{"resourceSpans":{"a":1}}`:                                                                     "resourceSpans: expected an array",
+		string(proto[:200]):                                                                             "the file ends in the middle",
+		string(gzipped([]byte(good))[:200]):                                                             "the file ends in the middle",
+		"\n\xff\xff\xff\xff\x07\x01":                                                                    "over 256 MiB",
 	} {
 		if _, err := readContent(t, []byte(content)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %s", content, err, want)

@@ -7,10 +7,11 @@ import (
 	"github.com/retrylens/retrylens/ingest"
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/intake/tracefile"
 )
 
 type otlpFiles struct {
-	Files []string `arg:"" name:"file" predictor:"file" help:"OTLP traces or logs: JSON, JSON lines or protobuf, plain or compressed. - is standard input."`
+	Files []string `arg:"" name:"file" predictor:"file" help:"Traces as OTLP, or as Jaeger, Zipkin, Langfuse, Phoenix, LangSmith, CloudWatch or Python's console exporter save them, plain or compressed. - is standard input."`
 }
 
 // read passes every file's records to use, and counts them. An error of use is not bad input.
@@ -32,7 +33,7 @@ func (f *otlpFiles) read(ctx context.Context, files ingest.Files, use func([]evi
 		}
 	}
 	if count == 0 {
-		return 0, badInput{errors.New("the input holds no readable span or log record")}
+		return 0, badInput{errors.New("the input holds no readable span or log record; retrylens reads " + tracefile.Readable)}
 	}
 	return count, nil
 }

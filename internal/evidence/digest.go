@@ -60,6 +60,9 @@ const CacheWrite1hTokens = "retrylens.usage.cache_write_1h.input_tokens" //nolin
 // DroppedAttributes is how many attributes a span lost to the limit of its SDK, for which OTLP has a field.
 const DroppedAttributes = "retrylens.dropped_attributes"
 
+// ImportedFrom names the tool from whose file a record was read, if that was not OTLP.
+const ImportedFrom = "retrylens.imported_from"
+
 // Masked stands where a secret was.
 const Masked = "[masked]"
 

@@ -94,7 +94,11 @@ func (d *decoder) readResource(message []byte) (evidence.Origin, error) {
 			attrs = d.appendAttr(attrs, &f)
 		}
 	}
-	attrs = d.Keep.Attributes(attrs)
+	return d.originOf(attrs), f.err
+}
+
+func (e *Export) originOf(attrs evidence.Attrs) evidence.Origin {
+	attrs = e.Keep.Attributes(attrs)
 	origin := evidence.Origin{
 		Service:  cmp.Or(attrs.Get("service.name"), "unknown_service"),
 		Instance: attrs.Get("service.instance.id"),
@@ -112,7 +116,7 @@ func (d *decoder) readResource(message []byte) (evidence.Origin, error) {
 	if len(attrs) > 0 {
 		origin.Resource = slices.Clip(attrs[:min(len(attrs), maxResourceAttrs)])
 	}
-	return origin, f.err
+	return origin
 }
 
 func (d *decoder) readScopeGroup(message []byte, origin evidence.Origin) error {

@@ -48,7 +48,7 @@ var senders = []*sender{
 	&own, &hooks,
 	&claudeCode, &codex, &geminiCLI,
 	&anthropicSDK, &bedrock, &googleGenAI, &liteLLM,
-	&googleADK, &pydanticAI, &llamaIndex, &langChain, &strands, &spring, &liveKit, &crewAI,
+	&googleADK, &pydanticAI, &llamaIndex, &langChain, &strands, &spring, &liveKit, &crewAI, &monocle,
 	&langSmith, &langfuse, &mlflow, &openInference, &vercel, &mcp, &openLLMetry, &genAI, &queues, &common,
 }
 

@@ -178,16 +178,17 @@ func (r *Row) First(names ...string) string {
 }
 
 // Raw returns the whole of a cell, such as one that holds JSON.
-func (r *Row) Raw(name string) string { return r.raw(r.table.column(name)) }
+func (r *Row) Raw(name string) string { return r.At(r.table.column(name)) }
 
-func (r *Row) raw(column int) string {
+// At is Raw for a column by its place in the header.
+func (r *Row) At(column int) string {
 	if column < 0 || column >= len(r.cells) {
 		return ""
 	}
 	return r.cells[column]
 }
 
-func (r *Row) cell(column int) string { return tidy(r.raw(column)) }
+func (r *Row) cell(column int) string { return tidy(r.At(column)) }
 
 func tidy(text string) string {
 	if !isTidy(text) {
