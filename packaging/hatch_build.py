@@ -41,7 +41,9 @@ class Metadata(MetadataHookInterface):
         metadata["version"] = version
         if metadata["name"] != ENGINE:
             # From source no engine wheel is at hand, and pip would ask an index for a stranger's.
-            engine = f"{ENGINE}=={version}; sys_platform == 'linux' and platform_machine == 'x86_64'"
+            engine = (
+                f"{ENGINE}=={version}; sys_platform == 'linux' and platform_machine == 'x86_64'"
+            )
             metadata["optional-dependencies"] = {"server": [engine] if CHOSEN else []}
 
 
