@@ -7,6 +7,7 @@ import (
 
 const (
 	day        = 24 * time.Hour
+	daySeconds = int64(day / time.Second)
 	minBuckets = 24
 	maxBuckets = 72
 )
@@ -17,35 +18,58 @@ var bucketSteps = []time.Duration{
 	time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, day, 2 * day, 7 * day, 30 * day, 365 * day, 3650 * day,
 }
 
-// Buckets divides time evenly for a chart.
+// Buckets divides time evenly for a chart. Steps of over an hour keep to a zone's clock, so a bucket
+// in which that is put forward or back is shorter or longer than Step.
 type Buckets struct {
 	Start time.Time
 	Step  time.Duration
 	Count int
+
+	clock wallClock
+	// first is the clock's reading at which the first bucket begins.
+	first int64
 }
 
 // NewBuckets covers first to last, both included, in round steps of zone's clock.
 func NewBuckets(first, last time.Time, zone *time.Location) Buckets {
-	b := Buckets{}
+	b := Buckets{clock: wallClock{zone}}
 	for _, b.Step = range bucketSteps {
 		if last.Sub(first)/b.Step < maxBuckets {
 			break
 		}
 	}
-	_, seconds := first.In(zone).Zone()
-	offset := time.Duration(seconds) * time.Second
-	b.Start = first.Add(offset).Truncate(min(b.Step, day)).Add(-offset)
-	b.Count = int((last.Unix()-b.Start.Unix())/b.seconds()) + 1
-	if short := minBuckets - b.Count; short > 0 {
-		b.Start, b.Count = b.Range(-short).From, minBuckets
+	if b.Step <= time.Hour { // An hour that the clock shows twice gets two buckets.
+		b.clock.zone = time.FixedZone(first.In(zone).Zone())
 	}
+	b.first = floorTo(b.clock.reading(first.Unix()), min(b.seconds(), daySeconds))
+	b.Count = int((b.clock.reading(last.Unix())-b.first)/b.seconds()) + 1
+	if short := minBuckets - b.Count; short > 0 {
+		b.first, b.Count = b.first-int64(short)*b.seconds(), minBuckets
+	}
+	b.Start = b.clock.reaches(b.first)
 	return b
 }
 
 // Range is the time that bucket i covers.
 func (b Buckets) Range(i int) Range {
-	from := time.Unix(b.Start.Unix()+int64(i)*b.seconds(), 0).UTC()
-	return Range{From: from, To: from.Add(b.Step)}
+	from := b.origin() + int64(i)*b.seconds()
+	return Range{From: b.clock.reaches(from), To: b.clock.reaches(from + b.seconds())}
+}
+
+// Of returns the position of the bucket that holds t. It has none if it is outside these.
+func (b Buckets) Of(t time.Time) (at int, ok bool) {
+	if b.Count == 0 {
+		return 0, false
+	}
+	return b.index((b.clock.reading(t.Unix()) + b.shift()) / b.seconds())
+}
+
+// origin also serves Buckets that were not made by NewBuckets.
+func (b Buckets) origin() int64 {
+	if b.clock.zone == nil {
+		return b.Start.Unix()
+	}
+	return b.first
 }
 
 func (b Buckets) seconds() int64 { return int64(b.Step / time.Second) }
@@ -53,13 +77,15 @@ func (b Buckets) seconds() int64 { return int64(b.Step / time.Second) }
 // number is SQL for the Int64 number of the bucket that holds a DateTime64 column. It is the same for
 // buckets of the same step that start at other times, so that answers can be used again.
 func (b Buckets) number(column string) string {
-	return fmt.Sprintf("intDiv(toUnixTimestamp64Second(%s) + %d, %d)", column, b.shift(), b.seconds())
+	instant := "toUnixTimestamp64Second(" + column + ")"
+	offset := b.clock.offsetSQL(instant, Range{From: b.Start, To: b.Range(b.Count).From})
+	return fmt.Sprintf("intDiv(%s + %s + %d, %d)", instant, offset, b.shift(), b.seconds())
 }
 
-func (b Buckets) shift() int64 { return b.seconds() - b.Start.Unix()%b.seconds() }
+func (b Buckets) shift() int64 { return b.seconds() - b.origin()%b.seconds() }
 
 // index returns the position of the bucket with a number. It has none if it is outside these.
 func (b Buckets) index(number int64) (at int, ok bool) {
-	position := number - (b.Start.Unix()+b.shift())/b.seconds()
+	position := number - (b.origin()+b.shift())/b.seconds()
 	return int(position), position >= 0 && position < int64(b.Count)
 }

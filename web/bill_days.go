@@ -60,7 +60,7 @@ func pickDays(c echo.Context, onlyMidnights bool) error {
 	}
 	v := view(c)
 	days, given, err := readDays(c, "first_day", "last_day")
-	if err != nil || !given && v.Preset != "" {
+	if err != nil || !given && v.Preset != "" && v.Range.To.IsZero() {
 		return err
 	}
 	if !given {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"github.com/retrylens/retrylens/templates"
@@ -21,6 +22,14 @@ func position(c echo.Context, name string, count int) (int, error) {
 	return n, nil
 }
 
+// renderPartOfRun is renderFragment with a way back to the run, and there to the call unless that is 0.
+func renderPartOfRun(c echo.Context, call int, title string, part templ.Component) error {
+	if wantsFragment(c) {
+		return render(c, part)
+	}
+	return render(c, templates.PartOfRun(templates.RunPart{RunID: c.Param("id"), Call: call, Title: title, Body: part}))
+}
+
 func (s *server) showCall(c echo.Context) error {
 	r, err := s.loadRun(c)
 	if err != nil {
@@ -31,7 +40,7 @@ func (s *server) showCall(c echo.Context) error {
 	if err := cmp.Or(callErr, pageErr); err != nil {
 		return err
 	}
-	return renderFragment(c, "Call of "+r.Calls[call-1].Target.Name, templates.CallBody(&r.Run, call, page))
+	return renderPartOfRun(c, call, "Call of "+r.Calls[call-1].Target.Name, templates.CallBody(&r.Run, call, page))
 }
 
 func (s *server) showAttempt(c echo.Context) error {
@@ -53,7 +62,7 @@ func (s *server) showAttempt(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return renderFragment(c, "Attempt", templates.Attempt(&r.Run, call, attempt, records))
+	return renderPartOfRun(c, call, "Attempt", templates.Attempt(&r.Run, call, attempt, records))
 }
 
 func (s *server) showEvidence(c echo.Context) error {
@@ -65,5 +74,5 @@ func (s *server) showEvidence(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return renderFragment(c, "Evidence", templates.Evidence(records, len(ids)))
+	return renderPartOfRun(c, 0, "Evidence", templates.Evidence(records, len(ids)))
 }

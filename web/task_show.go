@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 
@@ -18,6 +19,8 @@ func (s *server) loadTask(c echo.Context) (templates.TaskData, error) {
 	if c.Request().URL.RawPath != "" {
 		task.ID, _ = url.PathUnescape(task.ID)
 	}
+	// Clients tidy the ids . and .. out of a path.
+	task.ID = cmp.Or(c.QueryParam("id"), task.ID)
 	ctx, f := unscoped(c), query.RunFilter{Task: task.ID}
 	var err error
 	if task.Totals, err = s.Reader.Totals(ctx, f); err != nil {

@@ -14,6 +14,8 @@ import (
 	"github.com/retrylens/retrylens/templates"
 )
 
+const zoneCookie = "retrylens_tz"
+
 // withTime reads the time range that all pages and API routes share.
 func withTime(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
@@ -21,6 +23,9 @@ func withTime(next echo.HandlerFunc) echo.HandlerFunc {
 		params, err := url.ParseQuery(c.Request().URL.RawQuery)
 		if err != nil {
 			return failf(http.StatusBadRequest, "The query string is malformed: %v.", err)
+		}
+		if err := pickZone(c, strings.TrimSpace(params.Get("tz"))); err != nil {
+			return err
 		}
 		if err := pickTime(v, params, isAPI(c)); err != nil {
 			return err
@@ -43,20 +48,44 @@ func timeRange(c echo.Context) query.Range {
 // pickedRange reports whether the address names a range. A page's own default is not carried on to others.
 func pickedRange(c echo.Context) bool { return view(c).Preset == "" || c.QueryParam("range") != "" }
 
-func pickTime(v *templates.View, params url.Values, api bool) error {
-	if name := params.Get("tz"); name != "" {
-		zone, err := time.LoadLocation(name)
-		if err != nil {
-			return failf(http.StatusBadRequest, "tz: %q is not a time zone such as Europe/Berlin.", name)
-		}
-		v.Zone = zone
+// reach widens a page's default range until it holds t. A range that was picked stays.
+func reach(c echo.Context, t time.Time) {
+	if v := view(c); !pickedRange(c) && t.Before(v.Range.From) {
+		v.Range = query.Range{}
+		_ = pickPreset(v, templates.PresetHolding(v.Now.Sub(t))) // which is a preset
+		v.Query.Set("range", v.Preset)
 	}
+}
+
+// pickZone remembers the zone that a page's address names, for the pages that name none.
+func pickZone(c echo.Context, name string) error {
+	const aYear = 365 * 24 * 60 * 60
+	if name == "" {
+		if kept, err := c.Cookie(zoneCookie); err == nil && !isAPI(c) {
+			zone, _ := time.LoadLocation(kept.Value) // one that is unknown by now leaves UTC
+			view(c).Zone = cmp.Or(zone, time.UTC)
+		}
+		return nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return failf(http.StatusBadRequest, "tz: %q is not a time zone such as Europe/Berlin.", name)
+	}
+	// A tab that polls must not undo what was picked in another.
+	if view(c).Zone = zone; !isAPI(c) && !wantsFragment(c) {
+		setCookie(c, zoneCookie, name, aYear)
+	}
+	return nil
+}
+
+func pickTime(v *templates.View, params url.Values, api bool) error {
 	if params.Get("from") == "" && params.Get("to") == "" {
 		if api {
 			return pickPreset(v, cmp.Or(params.Get("range"), "all"))
 		}
 		return pickPreset(v, cmp.Or(params.Get("range"), "24h"))
 	}
+	params.Del("range")
 	for i, end := range []*time.Time{&v.Range.From, &v.Range.To} {
 		name := []string{"from", "to"}[i]
 		text := params.Get(name)
@@ -77,6 +106,10 @@ func pickTime(v *templates.View, params url.Values, api bool) error {
 }
 
 func pickPreset(v *templates.View, name string) error {
+	if name == templates.Yesterday {
+		v.Preset, v.Range = name, query.DayBefore(v.Now.In(v.Zone))
+		return nil
+	}
 	var names []string
 	for _, p := range templates.Presets {
 		if p.Name == name {
@@ -87,7 +120,7 @@ func pickPreset(v *templates.View, name string) error {
 		}
 		names = append(names, p.Name)
 	}
-	return failf(http.StatusBadRequest, "range: %q is not one of %s.", name, strings.Join(names, ", "))
+	return failf(http.StatusBadRequest, "range: %q is not one of %s.", name, strings.Join(append(names, templates.Yesterday), ", "))
 }
 
 // parseTime reads RFC 3339 and, for a page, the zoneless times that its picker sends.

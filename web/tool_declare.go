@@ -85,7 +85,7 @@ func (s *server) checkChanges(c echo.Context, name string) error {
 }
 
 func (s *server) declareTool(c echo.Context) error {
-	name, err := toolName(c)
+	name, err := s.toolName(c)
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (s *server) declareTool(c echo.Context) error {
 
 // apiDeclareTool serves PUT, and DELETE as a PUT that declares nothing.
 func (s *server) apiDeclareTool(c echo.Context) error {
-	name, err := toolName(c)
+	name, err := s.toolName(c)
 	var tool run.Tool
 	if err == nil && c.Request().Method == http.MethodPut {
 		err = readJSON(c, &tool)

@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -11,12 +12,22 @@ import (
 )
 
 // toolName is in the path of an API route. A page has it in the query, as a browser would tidy a name such as "..".
-func toolName(c echo.Context) (string, error) {
+func (s *server) toolName(c echo.Context) (string, error) {
 	name := c.QueryParam("name")
 	if isAPI(c) {
 		// Echo routes by the raw path where there is one, and then leaves its parameters escaped.
 		if name = c.Param("name"); c.Request().URL.RawPath != "" {
 			name, _ = url.PathUnescape(name) // net/http has accepted the path
+		}
+	}
+	if tidy := strings.TrimSpace(name); tidy != name && len(name) <= longestFilter {
+		// The spaces are a slip, unless telemetry or a declaration has them too.
+		tools, err := s.Reader.Tools(unscoped(c), query.Range{}, name)
+		if err != nil {
+			return "", err
+		}
+		if tools[0].Calls == 0 && tools[0].Declaration == nil {
+			name = tidy
 		}
 	}
 	if name == "" || len(name) > longestFilter {
@@ -26,7 +37,7 @@ func toolName(c echo.Context) (string, error) {
 }
 
 func (s *server) loadTool(c echo.Context) (data templates.ToolData, err error) {
-	name, err := toolName(c)
+	name, err := s.toolName(c)
 	if err != nil {
 		return data, err
 	}
@@ -53,7 +64,7 @@ func (s *server) showTool(c echo.Context) error {
 }
 
 func (s *server) apiTool(c echo.Context) error {
-	name, _ := toolName(c) // loadTool refuses a bad one
+	name, _ := s.toolName(c) // loadTool refuses a bad one
 	if err := s.tag(c, subject{"tool", name}); err != nil {
 		return err
 	}

@@ -8,7 +8,8 @@ document.addEventListener("click", async (event) => {
   const address = target.closest("a[data-drawer]")?.getAttribute("href");
   if (!address || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  await htmx.ajax("GET", address, "#drawer-body");
+  // If no answer comes, the drawer opens to say so.
+  await htmx.ajax("GET", address, "#drawer-body").catch(() => {});
   if (!drawer.open) drawer.showModal();
 });
 
@@ -21,7 +22,8 @@ document.addEventListener("htmx:afterOnLoad", ({ detail: { elt } }) => {
 });
 
 document.addEventListener("htmx:sendError", (event) => {
-  event.detail.target.textContent = "The server does not answer. Reload the page to try again.";
+  const textContent = "The server does not answer. Try again once it is back, or reload the page.";
+  event.detail.target.replaceChildren(Object.assign(document.createElement("span"), { className: "notice bad", role: "alert", textContent }));
 });
 
 document.addEventListener("click", async (event) => {
@@ -46,14 +48,18 @@ for (const form of /** @type {NodeListOf<HTMLFormElement>} */ (document.querySel
   });
 }
 
-// Only the browser knows its time zone.
-for (const link of /** @type {NodeListOf<HTMLAnchorElement>} */ (document.querySelectorAll("a[data-local-zone]"))) {
-  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const address = new URL(link.href);
-  address.searchParams.set("tz", zone);
-  link.href = address.href;
-  link.textContent = `Use ${zone}`;
-  link.hidden = zone === "UTC";
+// Only the browser knows its time zone. The button sends the form, so that typed dates go along.
+for (const button of /** @type {NodeListOf<HTMLButtonElement>} */ (document.querySelectorAll("[data-other-zone]"))) {
+  const field = /** @type {HTMLInputElement} */ (button.form?.elements.namedItem("tz"));
+  const own = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const other = field.defaultValue === own ? "UTC" : own;
+  button.textContent = `Use ${other}`;
+  button.hidden = other === field.defaultValue;
+  button.addEventListener("click", () => {
+    field.value = other;
+    button.form?.requestSubmit();
+  });
+  field.addEventListener("focus", () => field.list?.append(...Intl.supportedValuesOf("timeZone").map((zone) => new Option("", zone))), { once: true });
 }
 
 // A chart is one stop for Tab, and the arrow keys move among its bars.
