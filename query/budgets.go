@@ -31,14 +31,17 @@ func budgetedRuns(b *budget.Budget) *where {
 // alerting narrows runs to those that can raise an alert.
 const alerting = "drill = '' AND NOT imported"
 
+func chargedUSD(b *budget.Budget) string {
+	if b.Metric == budget.Waste {
+		return "arrayMap((retry, loop) -> retry + loop, charges.retry_cost_usd, charges.loop_cost_usd)"
+	}
+	return "charges.retry_cost_usd"
+}
+
 // spending is SQL for a row for each call and charge of the runs that is on the budget's target.
 func spending(b *budget.Budget, runs *where) (string, []any) {
 	const entry = `Array(Tuple(String, String, DateTime64(9, 'UTC'), Int64, Int64, Int64, Decimal(38, 18)))`
-	charged := "charges.retry_cost_usd"
-	if b.Metric == budget.Waste {
-		charged = "arrayMap((retry, loop) -> retry + loop, charges.retry_cost_usd, charges.loop_cost_usd)"
-	}
-	charges := `arrayMap((name, tool, at, n, usd) -> (name, tool, at, 0, 0, n, usd), charges.target, charges.tool, charges.at, charges.retries, ` + charged + `)`
+	charges := `arrayMap((name, tool, at, n, usd) -> (name, tool, at, 0, 0, n, usd), charges.target, charges.tool, charges.at, charges.retries, ` + chargedUSD(b) + `)`
 	if b.Metric == budget.Cost {
 		charges = `arrayMap((name, at, usd) -> (name, '', at, 0, 0, 0, usd), model_tries.name, model_tries.start, model_tries.cost_usd)`
 	}
@@ -52,12 +55,16 @@ func spending(b *budget.Budget, runs *where) (string, []any) {
 		ARRAY JOIN entries AS e WHERE ? = '' OR e.1 = ? OR e.2 = ?)`, append(slices.Clone(runs.args), b.Target, b.Target, b.Target)
 }
 
-// PreviewBudget says how a budget would have fared with the runs that started in a range.
-func (r *Reader) PreviewBudget(ctx context.Context, b *budget.Budget, within Range) (budget.Preview, error) {
+func previewedRuns(b *budget.Budget, within Range) *where {
 	runs := budgetedRuns(b)
 	runs.add("drill = ''")
 	runs.within("start", within)
-	rows, args := spending(b, runs)
+	return runs
+}
+
+// PreviewBudget says how a budget would have fared with the runs that started in a range.
+func (r *Reader) PreviewBudget(ctx context.Context, b *budget.Budget, within Range) (budget.Preview, error) {
+	rows, args := spending(b, previewedRuns(b, within))
 	if b.Window() > 0 {
 		sliced, err := collect(ctx, r, `SELECT intDiv(toUnixTimestamp64Nano(at), toInt64(?)) AS number, `+spendSums+` FROM `+rows+
 			` GROUP BY number ORDER BY number`, append([]any{int64(b.Step())}, args...),
@@ -133,16 +140,21 @@ type WindowShare struct {
 	RetryCost decimal.Decimal
 }
 
-// WindowShares returns what was spent in the window that ends now, by the attempts' own clocks.
-func (r *Reader) WindowShares(ctx context.Context, b *budget.Budget, now time.Time) ([]WindowShare, error) {
+// inWindow selects the runs, and of their spending the rows, that lie in the window which ends now.
+func inWindow(b *budget.Budget, now time.Time) (runs, rows *where) {
 	// An agent's clock may be a little ahead.
 	const skew = time.Minute
-	runs := budgetedRuns(b)
-	runs.add(alerting)
+	runs, rows = budgetedRuns(b), &where{}
 	runs.add("audited >= toDateTime(?)", max(now.Add(-b.Window()-skew).Unix(), 0))
+	rows.within("at", Range{From: now.Add(-b.Window()), To: now.Add(skew)})
+	return runs, rows
+}
+
+// WindowShares returns what was spent in the window that ends now, by the attempts' own clocks.
+func (r *Reader) WindowShares(ctx context.Context, b *budget.Budget, now time.Time) ([]WindowShare, error) {
+	runs, window := inWindow(b, now)
+	runs.add(alerting)
 	rows, args := spending(b, runs)
-	window := &where{}
-	window.within("at", Range{From: now.Add(-b.Window()), To: now.Add(skew)})
 	weight := "(spend.3, spend.4)"
 	if b.Metric.InDollars() {
 		weight = "(spend.4, spend.3)"

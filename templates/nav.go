@@ -18,7 +18,7 @@ var areas = [][]section{
 	{{"Runs", "/runs"}, {"Breakers", "/breakers"}},
 	{{"Findings", "/findings"}, {"Cases", "/cases"}, {"What if", "/what-if"}, {"Releases", "/releases"}},
 	{{"Costs", "/costs"}, {"Bills", "/bills"}, {"Prices", "/prices"}},
-	{{"Alerts", "/alerts"}},
+	{{"Alerts", "/alerts"}, {"Stops", "/stops"}},
 	{{"Setup", "/setup"}, {"Tools", "/tools"}},
 }
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/access"
+	"github.com/retrylens/retrylens/internal/enforce"
 	"github.com/retrylens/retrylens/internal/format"
 	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/query"
@@ -48,6 +49,9 @@ type View struct {
 	// AuditBehind and AuditFailure are set while the audit is over a minute behind, or failing.
 	AuditBehind  time.Duration
 	AuditFailure string
+	// Stops are those in force, and Stoppable is what the page offers to stop.
+	Stops     []enforce.Stop
+	Stoppable enforce.Subject
 	// AssetVersion changes whenever a static file does.
 	AssetVersion string
 }

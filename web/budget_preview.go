@@ -3,9 +3,12 @@ package web
 import (
 	"net/http"
 
+	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/internal/budget"
+	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"
 )
 
@@ -23,12 +26,24 @@ func (s *server) previewBudget(c echo.Context) error {
 	if err != nil {
 		return refusal(err)
 	}
-	preview, err := s.Reader.PreviewBudget(c.Request().Context(), &t.Budget, timeRange(c))
+	ctx := c.Request().Context()
+	preview, err := s.Reader.PreviewBudget(ctx, &t.Budget, timeRange(c))
+	if err != nil {
+		return err
+	}
+	fragment := templates.BudgetPreview(&t.Budget, limited, preview)
+	if !limited {
+		return renderFragment(c, "Preview", fragment)
+	}
+	blocks, err := s.Reader.PreviewBlocks(ctx, &t.Budget, timeRange(c))
 	if err != nil {
 		return err
 	}
 	if isAPI(c) {
-		return c.JSON(http.StatusOK, preview)
+		return c.JSON(http.StatusOK, struct {
+			budget.Preview
+			Blocking query.BlockPreview `json:"blocking"`
+		}{preview, blocks})
 	}
-	return renderFragment(c, "Preview", templates.BudgetPreview(&t.Budget, limited, preview))
+	return renderFragment(c, "Preview", templ.Join(fragment, templates.BlockPreview(&t.Budget, blocks)))
 }

@@ -30,6 +30,7 @@ func renderStatus(c echo.Context, status int, page templ.Component) error {
 	if !wantsFragment(c) && view(c).User.Role != "" && status != http.StatusServiceUnavailable {
 		health := auditHealth(c)
 		view(c).AuditBehind, view(c).AuditFailure = health.Behind, health.Failure
+		view(c).Stops, view(c).Stoppable = stopsInForce(c), stoppable(c)
 	}
 	var html bytes.Buffer
 	if err := page.Render(ctx, &html); err != nil {

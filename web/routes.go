@@ -82,4 +82,5 @@ func (s *server) route(e *echo.Echo) {
 	s.routePrices(e)
 	s.routeBills(e)
 	s.routeAlerts(e)
+	s.routeStops(e)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/retrylens/retrylens/internal/access"
 	"github.com/retrylens/retrylens/internal/alert/notifier"
 	"github.com/retrylens/retrylens/internal/auditor"
+	"github.com/retrylens/retrylens/internal/enforce/keeper"
 	"github.com/retrylens/retrylens/internal/store"
 	"github.com/retrylens/retrylens/internal/tap"
 	"github.com/retrylens/retrylens/query"
@@ -27,6 +28,8 @@ type Config struct {
 	Store *store.Store
 	// Notifier keeps budgets and watches.
 	Notifier *notifier.Notifier
+	// Keeper keeps stops.
+	Keeper *keeper.Keeper
 	// With no Tokens.Editor there is no login. OIDC needs it, and the site's PublicURL.
 	Tokens access.Tokens
 	OIDC   access.OIDC
@@ -72,7 +75,7 @@ func New(config Config) http.Handler {
 	e.Pre(s.stripBase)
 	e.Use(
 		middleware.RecoverWithConfig(middleware.RecoverConfig{DisableStackAll: true, LogErrorFunc: panicError}),
-		secureHeaders, noStore, s.withView, s.withAudit, outliveClient, s.giveUpWhenFrozen, s.refuseForeignHost, s.refuseCrossSite(), s.authorize,
+		secureHeaders, noStore, s.withView, s.withAudit, s.withKeeper, outliveClient, s.giveUpWhenFrozen, s.refuseForeignHost, s.refuseCrossSite(), s.authorize,
 		s.leadHome, s.showRefusals, limitBody, withTime, withScope, readTogether, s.once, nameIgnored,
 	)
 	e.OnAddRouteHandler = func(_ string, route echo.Route, _ echo.HandlerFunc, _ []echo.MiddlewareFunc) {

@@ -82,10 +82,15 @@ func (s *server) apiTrigger(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	enforced, err := s.Reader.Enforced(unscoped(c), []string{t.ID}, timeRange(c))
+	if err != nil {
+		return err
+	}
 	return c.JSON(http.StatusOK, struct {
 		*alert.Trigger
-		History []query.TriggerChange `json:"history"`
-	}{t, history})
+		History  []query.TriggerChange `json:"history"`
+		Enforced []query.Enforced      `json:"enforced,omitempty"`
+	}{t, history, enforced[t.ID]})
 }
 
 func (s *server) apiSaveTrigger(c echo.Context) error {

@@ -19,7 +19,7 @@ func draftOf(fields url.Values) alert.Draft {
 	draft := alert.Draft{
 		Name: fields.Get("name"), Event: cmp.Or(alert.Event(fields.Get("event")), alert.BudgetExceeded),
 		Scope: scope.Of(fields), Target: fields.Get("target"), Metric: fields.Get("metric"),
-		Limit: alert.Number(fields.Get("limit")), Per: fields.Get("per"), After: fields.Get("after"),
+		Limit: alert.Number(fields.Get("limit")), Per: fields.Get("per"), Action: fields.Get("action"), After: fields.Get("after"),
 	}
 	for _, id := range fields["channel"] {
 		draft.Notify = append(draft.Notify, alert.ChannelDraft{ID: id})
@@ -46,6 +46,11 @@ func (s *server) renderTrigger(c echo.Context, d templates.TriggerData) error {
 		if d.History, err = s.Reader.TriggerHistory(ctx, d.Saved.ID); err != nil {
 			return err
 		}
+		enforced, err := s.Reader.Enforced(ctx, []string{d.Saved.ID}, timeRange(c))
+		if err != nil {
+			return err
+		}
+		d.Enforced = enforced[d.Saved.ID]
 	}
 	if d.Names, err = s.Reader.Names(ctx, timeRange(c)); err != nil {
 		return err

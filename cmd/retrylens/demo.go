@@ -166,6 +166,7 @@ func play(ctx context.Context, agents *demo.Demo, a *app.App) {
 	fmt.Printf("  Five layers, 243       %s/runs/%s\n", pages, first.FiveLayers)
 	fmt.Printf("  Naive against guarded  %s/compare?a=%s&b=%s\n", pages, first.Naive, first.Guarded)
 	fmt.Printf("  A model in a loop      %s/runs/%s\n", pages, first.Loop)
+	fmt.Printf("  A runaway, blocked     %s/compare?a=%s&b=%s\n", pages, first.Unblocked, first.Blocked)
 	fmt.Printf("  A job refunded twice   %s/tasks/%s\n", pages, first.Redelivered)
 	fmt.Printf("  What to change         %s/findings\n", pages)
 	fmt.Printf("  Where the money goes   %s/costs?range=7d\n", pages)

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/retrylens/retrylens/internal/budget"
+	"github.com/retrylens/retrylens/internal/enforce"
 	"github.com/retrylens/retrylens/internal/format"
 	"github.com/retrylens/retrylens/internal/scope"
 )
@@ -38,6 +39,8 @@ type Alert struct {
 	Cause   string `json:"cause,omitempty"`
 	// URL is the page to open. It is a path until the alert is put in a message.
 	URL string `json:"url"`
+	// StopURL is the page with a stop button. Only a message has it.
+	StopURL string `json:"stop_url,omitempty"`
 
 	// Lasting marks a condition, which resolves when it ends.
 	Lasting  bool      `json:"lasting,omitempty"`
@@ -145,6 +148,19 @@ func (a *Alert) Status() Status {
 	return Resolved
 }
 
+// Culprit is what a reader of the alert may want to stop. It is zero where that is nothing.
+func (a *Alert) Culprit() enforce.Subject {
+	switch {
+	case a.Status() == Resolved, a.Event != BudgetExceeded && a.Event != UnknownWrite && a.Event != BreakerTrip:
+		return enforce.Subject{}
+	case a.Lasting && a.Service != "":
+		return enforce.Subject{Service: a.Service}
+	case a.Per == budget.PerTask && a.Task != "":
+		return enforce.Subject{Task: a.Task}
+	}
+	return enforce.Subject{Run: a.RunID}
+}
+
 // NewNotice words a group of alerts of one trigger and status. Links start with baseURL.
 func NewNotice(group []Alert, baseURL string) Notice {
 	first := &group[0]
@@ -155,6 +171,9 @@ func NewNotice(group []Alert, baseURL string) Notice {
 	for i := range n.Alerts {
 		a := &n.Alerts[i]
 		a.Summary, a.Cause, a.URL = plain(a.Summary), plain(a.Cause), baseURL+a.URL
+		if culprit := a.Culprit(); culprit.Name() != "" {
+			a.StopURL = baseURL + culprit.StopPath()
+		}
 	}
 	switch {
 	case n.Status == Resolved:

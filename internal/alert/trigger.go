@@ -100,6 +100,7 @@ type Draft struct {
 	Metric string         `json:"metric"`
 	Limit  Number         `json:"limit"`
 	Per    string         `json:"per"`
+	Action string         `json:"action"`
 	After  string         `json:"after"`
 	Notify []ChannelDraft `json:"notify"`
 }
@@ -134,7 +135,7 @@ const (
 
 // fieldsOf lists the fields that an event takes beside name and notify.
 var fieldsOf = map[Event][]string{
-	BudgetExceeded: {"scope", "target", "metric", "limit", "per"},
+	BudgetExceeded: {"scope", "target", "metric", "limit", "per", "action"},
 	UnknownWrite:   {"scope", "target"},
 	CaseOpen:       {"scope", "target", "after"},
 	BreakerTrip:    {"scope", "target"},
@@ -187,7 +188,7 @@ func (d *Draft) ParseCondition() (t Trigger, err error) {
 		return t, err
 	}
 	for _, given := range [][2]string{
-		{"target", t.Target}, {"metric", d.Metric}, {"limit", string(d.Limit)}, {"per", t.Per}, {"after", t.After},
+		{"target", t.Target}, {"metric", d.Metric}, {"limit", string(d.Limit)}, {"per", t.Per}, {"action", d.Action}, {"after", t.After},
 	} {
 		if given[1] != "" && !t.Event.Takes(given[0]) {
 			return t, Invalidf(given[0], "it does not apply to %s", t.Event)
@@ -202,6 +203,9 @@ func (d *Draft) ParseCondition() (t Trigger, err error) {
 		}
 		if t.Per = cmp.Or(t.Per, budget.PerRun); t.Per != budget.PerRun && t.Per != budget.PerTask && t.Window() == 0 {
 			return t, Invalidf("per", "%.40q is not run, task or %s", d.Per, budget.Durations)
+		}
+		if t.Action = cmp.Or(budget.Action(word(d.Action)), budget.Alert); !slices.Contains(budget.Actions, t.Action) {
+			return t, Invalidf("action", "%.40q is not one of alert, observe, block", d.Action)
 		}
 	}
 	if t.Event.Takes("after") && t.Patience() == 0 {
@@ -218,6 +222,9 @@ func (d *Draft) ParseCondition() (t Trigger, err error) {
 // Draft is the draft that saves the trigger unchanged.
 func (t *Trigger) Draft() Draft {
 	d := Draft{Name: t.Name, Event: t.Event, Scope: t.Scope, Target: t.Target, Metric: string(t.Metric), Per: t.Per, After: t.After}
+	if t.IsBudget() {
+		d.Action = string(cmp.Or(t.Action, budget.Alert))
+	}
 	if t.Event.Takes("limit") {
 		d.Limit = Number(t.Limit.String())
 	}

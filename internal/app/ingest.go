@@ -12,6 +12,9 @@ import (
 const uploadTimeout = time.Minute
 
 func (a *App) startIngest(ctx context.Context) (err error) {
+	if err := a.startKeeper(ctx); err != nil {
+		return err
+	}
 	a.Writer = ingest.NewWriter(a.Store, a.Auditor.Committed, a.log)
 	a.onClose(func() error {
 		a.Writer.Close()
@@ -21,7 +24,7 @@ func (a *App) startIngest(ctx context.Context) (err error) {
 	receiver.Keep(a.Config.KeepAttributes)
 	receiver.Register(a.metrics)
 	a.Addresses.OTLPHTTP, err = a.listen(ctx, endpoint{
-		flag: "--otlp-http", address: a.Options.OTLPHTTP, handler: receiver, readTimeout: uploadTimeout,
+		flag: "--otlp-http", address: a.Options.OTLPHTTP, handler: a.besideIngest(receiver), readTimeout: uploadTimeout,
 	})
 	if err != nil {
 		return err

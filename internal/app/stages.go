@@ -15,6 +15,7 @@ func (a *App) stages() []auditor.NamedStage {
 		stage("checking across runs", a.Auditor.CheckAcrossRuns),
 		stage("applying budgets", a.amendBudgets),
 		stage("storing", a.Auditor.WriteRuns),
+		stage("telling the gates", a.whileServing(a.tellKeeper)),
 		stage("filing summaries", a.Auditor.FileSummaries),
 		stage("rechecking among replicas", a.Auditor.RecheckAmongReplicas),
 		stage("raising alerts", a.whileServing(a.raiseAlerts)),

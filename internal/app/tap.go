@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/access"
+	"github.com/retrylens/retrylens/internal/enforce"
+	"github.com/retrylens/retrylens/internal/enforce/keeper"
 	"github.com/retrylens/retrylens/internal/tap"
 	"github.com/retrylens/retrylens/internal/tap/join"
 )
@@ -26,6 +28,8 @@ type Tap struct {
 	Upstreams []*tap.Upstream
 	Address   string
 	buffer    *tap.Buffer
+	gate      *enforce.Gate
+	keeper    *keeper.Keeper
 	stop      func() error
 }
 
@@ -54,6 +58,8 @@ func (a *App) openTap(ctx context.Context) (err error) {
 	}
 	a.Tap.buffer = tap.NewBuffer()
 	proxy := tap.NewProxy(a.Tap.Upstreams, a.Options.TapWait, a.Tap.buffer.Add)
+	a.Tap.gate = enforce.New(nil)
+	proxy.Gate = a.Tap.gate
 	var handler http.Handler = proxy
 	if a.Options.requiresToken() {
 		handler = tap.RequireToken(a.Options.IngestToken, proxy)

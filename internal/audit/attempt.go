@@ -21,7 +21,7 @@ func (t *trace) openAttempts(c *call) {
 		if last != nil {
 			previous = last.exchange
 		}
-		tries := withGatewayTries(findTries(u, previous, sdkCounts))
+		tries := withGatewayTries(u.withoutBlocked(findTries(u, previous, sdkCounts)))
 		if last != nil {
 			last.then = t.whoRepeated(last, tries[0], sdkCounts)
 		}

@@ -56,6 +56,7 @@ func Run(records []evidence.Record, settings Settings) *run.Run {
 	audited.Cases = t.findCases(audited.ID)
 	audited.Loops = t.findLoops(settings.Tools)
 	t.price(settings.Prices)
+	t.describeBlocks(audited)
 	t.total(audited)
 	audited.Cases = append(audited.Cases, rule.DuplicateCases(audited)...)
 	audited.Findings = rule.Check(audited)

@@ -108,6 +108,9 @@ func (t *trace) markHedgedModels() {
 }
 
 func (t *trace) joinModel(a *agent, u *unit) {
+	if u.takeIfBlocked() {
+		return
+	}
 	if t.noteBreaker(u) && len(u.exchanges) == 0 {
 		t.skip(u, run.BreakerOpen)
 		return

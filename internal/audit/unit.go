@@ -38,6 +38,8 @@ type unit struct {
 	lostRace     bool
 	// skipped is the position in the run's skipped tries, from 1, of a unit that is no attempt.
 	skipped int
+	// blocked holds the requests of the unit that a budget or a stop refused, one each.
+	blocked []run.Block
 	call    *call
 	// turn is the model answer that asked for this tool.
 	turn *unit

@@ -21,7 +21,7 @@ func triggers(into *[]alert.Trigger, event alert.Event) reader {
 		if event == "" {
 			keys["event"], keys["after"], required = text((*string)(&draft.Event)), text(&draft.After), []string{"name", "event"}
 		} else {
-			keys["metric"], keys["per"] = text(&draft.Metric), text(&draft.Per)
+			keys["metric"], keys["per"], keys["action"] = text(&draft.Metric), text(&draft.Per), text(&draft.Action)
 		}
 		if err := keys.read(n, required...); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // Pager is the receiver of the demo's alerts. Its webhook fails the first try of every message,
@@ -43,7 +44,10 @@ func (p *Pager) receive(w http.ResponseWriter, r *http.Request) {
 func (p *Pager) Triggers() []alert.Draft {
 	webhook := []alert.ChannelDraft{{Type: alert.Webhook, Access: alert.Access{URL: p.url + "/webhook"}}}
 	slack := []alert.ChannelDraft{{Type: alert.Slack, Access: alert.Access{URL: p.url + "/slack"}}}
+	onPlan := func(plan string) scope.Scope { return scope.Scope{}.With(scope.LabelPrefix+"plan", plan) }
 	return []alert.Draft{
+		{Name: "Trial plan", Event: alert.BudgetExceeded, Scope: onPlan(blockedPlan), Metric: "cost", Limit: "0.12", Action: "block", Notify: slack},
+		{Name: "Paid plan", Event: alert.BudgetExceeded, Scope: onPlan(observedPlan), Metric: "cost", Limit: "0.12", Action: "observe", Notify: slack},
 		{Name: "Runaway runs", Event: alert.BudgetExceeded, Metric: "retries", Limit: "20", Per: "run", Notify: webhook},
 		{Name: "Wasteful runs", Event: alert.BudgetExceeded, Metric: "waste", Limit: "0.15", Per: "run", Notify: slack},
 		{Name: "Retry storm", Event: alert.BudgetExceeded, Metric: "retries", Limit: "200", Per: "1m", Notify: slack},

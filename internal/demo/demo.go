@@ -28,7 +28,7 @@ type scene struct {
 }
 
 var (
-	troubledScenes = slices.Concat(nestingScenes, waitingScenes, modelScenes, wasteScenes, resultScenes, writeScenes, breakerScenes, guardScenes, tapScenes)
+	troubledScenes = slices.Concat(nestingScenes, waitingScenes, modelScenes, wasteScenes, resultScenes, writeScenes, breakerScenes, guardScenes, tapScenes, runawayScenes)
 	scenes         = slices.Concat(healthyScenes, incidentScenes, []scene{loopingScene}, troubledScenes)
 )
 
@@ -51,6 +51,8 @@ type Highlights struct {
 	Naive, Guarded trace.TraceID
 	// Loop is a model that makes the same search again and again.
 	Loop trace.TraceID
+	// Blocked and Unblocked are one runaway, under a budget that blocks and one that observes.
+	Blocked, Unblocked trace.TraceID
 	// Redelivered is the task whose job a queue delivered twice.
 	Redelivered string
 }

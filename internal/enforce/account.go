@@ -61,6 +61,8 @@ type account struct {
 	slices   []slice
 	total    budget.Spend
 	reserved decimal.Decimal
+	// guessed is the sum of the slices', and part of the total.
+	guessed decimal.Decimal
 	// refusedAt is the limit under which a request was refused.
 	refusedAt *decimal.Decimal
 }
@@ -69,6 +71,8 @@ type slice struct {
 	number int64
 	// own passed through this gate, and others did not.
 	own, others budget.Spend
+	// guessed stands for the answers that reported no usage. No audit counts it.
+	guessed decimal.Decimal
 }
 
 func (a *account) slice(number int64) *slice {
@@ -85,6 +89,11 @@ func (a *account) slice(number int64) *slice {
 func (a *account) add(at time.Time, spend budget.Spend) {
 	s := a.slice(a.rule.sliceOf(at))
 	s.own, a.total = s.own.Plus(spend), a.total.Plus(spend)
+}
+
+func (a *account) guess(at time.Time, usd decimal.Decimal) {
+	s := a.slice(a.rule.sliceOf(at))
+	s.guessed, a.guessed, a.total.USD = s.guessed.Add(usd), a.guessed.Add(usd), a.total.USD.Add(usd)
 }
 
 // learn takes in what the audit found in a slice. That includes an unknown part of the gate's own
@@ -104,7 +113,8 @@ func (a *account) learn(number int64, audited budget.Spend) {
 
 func (a *account) spent(now time.Time) budget.Spend {
 	for gone := a.rule.sliceOf(now) - slicesPerWindow; len(a.slices) > 0 && a.slices[0].number <= gone; a.slices = a.slices[1:] {
-		a.total = a.total.Minus(a.slices[0].own).Minus(a.slices[0].others)
+		s := &a.slices[0]
+		a.total, a.guessed = a.total.Minus(s.own).Minus(s.others).Minus(budget.Spend{USD: s.guessed}), a.guessed.Sub(s.guessed)
 	}
 	return a.total
 }
@@ -137,7 +147,10 @@ func (a *account) isNearlySpent() bool {
 // why avoids the words by which libraries take an error for a rate limit or an overlong prompt.
 func (a *account) why(spent budget.Spend, held bool) string {
 	r := a.rule
-	use := r.Metric.Phrase(r.Metric.Of(spent))
+	use := r.Metric.Phrase(r.Metric.Of(spent).Sub(a.guessed))
+	if a.guessed.IsPositive() {
+		use += fmt.Sprintf(", and an estimated %s for answers that reported no usage", format.Money(a.guessed))
+	}
 	if held {
 		use += fmt.Sprintf(", and %s reserved for requests in flight", format.Money(a.reserved))
 	}

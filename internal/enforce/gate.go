@@ -49,6 +49,8 @@ type Request struct {
 type Gate struct {
 	now      func() time.Time
 	patience time.Duration
+	// syncing keeps an older answer from overtaking a newer one.
+	syncing sync.Mutex
 
 	mu       sync.Mutex
 	tariffs  tariffs
@@ -77,7 +79,9 @@ func New(prices audit.Pricer, own ...budget.Budget) *Gate {
 func (g *Gate) SetPrices(prices audit.Pricer) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.tariffs = newTariffs(prices)
+	if prices != g.tariffs.prices {
+		g.tariffs = newTariffs(prices)
+	}
 }
 
 // Armed reports whether any budget or stop is in force.

@@ -24,7 +24,8 @@ func TestACostLimitEndsOneRun(t *testing.T) {
 	r.expect("requests of 30 cents", r.passing(Request{Run: "a"}, costing(30)), 4)
 	r.expect("requests that reach it exactly", r.passing(Request{Run: "b"}, costing(25)), 4)
 	r.expect("unpriced requests", r.passing(Request{Run: "c", Model: "free"}, costing(30)), 30)
-	r.expect("requests with no usage", r.passing(Request{Run: "d"}, Outcome{}), 30)
+	r.expect("requests with no answer", r.passing(Request{Run: "d", Bytes: 80}, Outcome{}), 30)
+	r.expect("answers with no usage, to 20 tokens", r.passing(Request{Run: "e", Bytes: 80}, Outcome{Answer: `{"id":"c1"}`}), 5)
 
 	r.source.Budgets[0].Limit = decimal.NewFromInt(2)
 	r.sync()

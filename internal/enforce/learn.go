@@ -74,6 +74,8 @@ func (g *Gate) Follow(ctx context.Context, source Source) {
 
 // Sync asks a source once. After an error the gate goes on with what it knew.
 func (g *Gate) Sync(ctx context.Context, source Source) error {
+	g.syncing.Lock()
+	defer g.syncing.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	question, newcomers := g.question()

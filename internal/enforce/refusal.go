@@ -23,7 +23,7 @@ func (t *Ticket) Refusal() *Refusal {
 		return nil
 	}
 	const code = evidence.BlockedCode
-	message := code + ": " + t.why + " The request was not sent."
+	message := code + ": " + t.why + " " + evidence.BlockedEnd
 	if t.link != "" {
 		message += " See " + t.link
 	}

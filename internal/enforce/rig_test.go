@@ -19,18 +19,18 @@ func init() {
 	_ = flag.Set("rapid.nofailfile", "true")
 }
 
-// centPerToken prices each output token of any model but "free" at a cent.
+// centPerToken prices each token of any model but "free" at a cent.
 type centPerToken struct{}
 
 func (centPerToken) Price(_, model string, _ time.Time, usage run.Usage) *run.Price {
 	if model == "free" {
 		return nil
 	}
-	return &run.Price{USD: decimal.New(usage.Output, -2)}
+	return &run.Price{USD: decimal.New(usage.Output+usage.Input, -2)}
 }
 
 func costing(cents int) Outcome {
-	return Outcome{Answer: fmt.Sprintf(`{"usage":{"prompt_tokens":1,"completion_tokens":%d}}`, cents)}
+	return Outcome{Answer: fmt.Sprintf(`{"usage":{"prompt_tokens":0,"completion_tokens":%d}}`, cents)}
 }
 
 var failure = Outcome{Failed: true}

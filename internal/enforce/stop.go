@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -12,6 +13,9 @@ import (
 )
 
 const (
+	// StopPrefix and an underscore begin the id of a stop.
+	StopPrefix = "stp"
+
 	longestName   = 2000
 	longestReason = 500
 )
@@ -35,21 +39,27 @@ type Stop struct {
 	LiftedBy string    `json:"lifted_by,omitempty"`
 }
 
-// Words names the subject, as in "the service support".
-func (s Subject) Words() string {
+// Kind is "run", "task" or "service".
+func (s Subject) Kind() string {
 	switch {
 	case s.Run != "":
-		return "the run " + s.Run
+		return "run"
 	case s.Task != "":
-		return "the task " + s.Task
+		return "task"
 	}
-	return "the service " + s.Service
+	return "service"
 }
+
+// Name is the value of the field that is set.
+func (s Subject) Name() string { return cmp.Or(s.Run, s.Task, s.Service) }
+
+// StopPath is that of the page with the button that stops the subject.
+func (s Subject) StopPath() string { return "/stops/new?" + url.Values{s.Kind(): {s.Name()}}.Encode() }
 
 // Clean returns the subject as it is matched. Its error is meant for the user.
 func (s Subject) Clean() (Subject, error) {
 	s = Subject{strings.ToLower(strings.TrimSpace(s.Run)), strings.TrimSpace(s.Task), strings.TrimSpace(s.Service)}
-	name := cmp.Or(s.Run, s.Task, s.Service)
+	name := s.Name()
 	if name == "" || name != s.Run+s.Task+s.Service {
 		return s, errors.New("name exactly one of run, task and service")
 	}
@@ -65,15 +75,21 @@ func (s Subject) Clean() (Subject, error) {
 // CleanReason puts a stop's reason on one line. Its error is meant for the user.
 func CleanReason(text string) (string, error) {
 	text = strings.Join(strings.Fields(strings.ToValidUTF8(text, "")), " ")
-	if text == "" || utf8.RuneCountInString(text) > longestReason {
-		return text, fmt.Errorf("give a reason of at most %d characters, which the agent's error will carry", longestReason)
+	if utf8.RuneCountInString(text) > longestReason {
+		return text, fmt.Errorf("it is longer than %d characters", longestReason)
 	}
 	return text, nil
 }
 
-func (s *Stop) why() string {
-	return fmt.Sprintf("Someone stopped %s: “%s”.", s.Words(), s.Reason)
+// Because ends a sentence about the stop, with its reason if it has one.
+func (s *Stop) Because() string {
+	if s.Reason == "" {
+		return "."
+	}
+	return ": “" + s.Reason + "”."
 }
+
+func (s *Stop) why() string { return "Someone stopped the " + s.Kind() + " " + s.Name() + s.Because() }
 
 func (g *Gate) stopOf(run, task, service string) *Stop {
 	if len(g.stops) == 0 {

@@ -33,6 +33,10 @@ type tariff struct {
 	answers int
 }
 
+func (t *tariff) input(r *Request) decimal.Decimal {
+	return t.perInputToken.Mul(decimal.NewFromInt(int64(min(r.Bytes/bytesPerToken, mostInput))))
+}
+
 type tariffs struct {
 	prices audit.Pricer
 	known  map[modelKey]*tariff
@@ -63,7 +67,7 @@ func (t tariffs) price(r *Request, answering string, at time.Time, usage run.Usa
 // estimate also reports whether it rests on an answer of the model.
 func (t tariffs) estimate(r *Request, at time.Time) (_ decimal.Decimal, measured bool) {
 	known := t.of(r, at)
-	input := known.perInputToken.Mul(decimal.NewFromInt(int64(min(r.Bytes/bytesPerToken, mostInput))))
+	input := known.input(r)
 	if known.answers == 0 {
 		return input.Add(known.answer), false
 	}

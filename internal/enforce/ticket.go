@@ -30,7 +30,7 @@ type Ticket struct {
 
 // Outcome is how a request ended.
 type Outcome struct {
-	// Answer is the attribute evidence.Answer. A request that reported no usage costs nothing, as in the audit.
+	// Answer is the attribute evidence.Answer. It is empty where no answer began.
 	Answer string
 	Failed bool
 }
@@ -95,6 +95,10 @@ func (t *Ticket) Settle(outcome Outcome) {
 		if a.limitsCost() {
 			a.reserved = a.reserved.Sub(t.reserved)
 			a.add(t.start, budget.Spend{USD: t.cost})
+			// Or a loop of OpenAI's streams, which report usage only on request, would never be stopped.
+			if answer.Usage == nil && answer.ID != "" && !answer.Background {
+				a.guess(t.start, g.tariffs.of(&t.request, t.start).input(&t.request))
+			}
 		}
 	}
 	t.chargeWaste()

@@ -10,8 +10,9 @@ const (
 	BlockedWhy = "retrylens.blocked.why"
 )
 
-// BlockedCode is the code of a refusal. It also begins the message, which is all that some clients pass on.
-const BlockedCode = "retrylens_blocked"
+// BlockedCode is the code of a refusal. Some clients pass on only the message, so there the reason
+// stands between the code and BlockedEnd.
+const BlockedCode, BlockedEnd = "retrylens_blocked", "The request was not sent."
 
 // Relayed is "true" on a hook's model request that came through the relay of `retrylens run`, which can block.
 const Relayed = "retrylens.relayed"

@@ -53,6 +53,9 @@ func (p printer) run(r *run.Run) {
 	for _, skipped := range r.Skipped {
 		p.line(1, "Never sent: %s %s (%s)", skipped.Target.Kind, skipped.Target.Name, words(skipped.Reason))
 	}
+	for _, block := range r.Blocks {
+		p.line(1, "%s. %s", block.Words(), block.Why)
+	}
 	for i := range r.Findings {
 		p.finding(&r.Findings[i], r.CostBound())
 	}

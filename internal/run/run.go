@@ -54,13 +54,15 @@ type Run struct {
 	Skipped  []Skipped `json:"skipped,omitempty"`
 	Findings []Finding `json:"findings"`
 	Cases    []Case    `json:"cases,omitempty"`
-	// Passes and Loops are ordered by start.
-	Passes []Pass `json:"passes,omitempty"`
-	Loops  []Loop `json:"loops,omitempty"`
-	Jobs   []Job  `json:"jobs,omitempty"`
+	// Blocks, Passes and Loops are ordered by start.
+	Blocks []Block `json:"blocks,omitempty"`
+	Passes []Pass  `json:"passes,omitempty"`
+	Loops  []Loop  `json:"loops,omitempty"`
+	Jobs   []Job   `json:"jobs,omitempty"`
 	// BreakerEvents are ordered by time.
 	BreakerEvents []BreakerEvent `json:"breaker_events,omitempty"`
 	Visibility    Visibility     `json:"visibility"`
+	Passage       Passage        `json:"passage,omitempty"`
 
 	// Evidence counts the distinct records, and their revisions, that the audit read.
 	Evidence int `json:"evidence"`
@@ -73,7 +75,7 @@ type Run struct {
 // IsRun reports whether the trace holds a model or tool call, even one that cannot be read. Other traces are not counted
 // or listed, but may carry breaker events.
 func (r *Run) IsRun() bool {
-	return len(r.Calls) > 0 || len(r.Skipped) > 0 || len(r.Visibility.Unread) > 0
+	return len(r.Calls) > 0 || len(r.Skipped) > 0 || len(r.Blocks) > 0 || len(r.Visibility.Unread) > 0
 }
 
 // Scope says where the run belongs.

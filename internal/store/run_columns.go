@@ -30,7 +30,7 @@ func runColumns(rows []Row) ([]Column, error) {
 	})
 	return slices.Concat(identityColumns(rows), scopeColumns(rows), totalColumns(rows), filterColumns(rows), targetColumns(rows), troubleColumns(rows),
 		failureColumns(rows), modelTryColumns(rows), toolTryColumns(rows), findingColumns(rows), chargeColumns(rows), breakerColumns(rows),
-		[]Column{findings, visibilityColumn(rows), detail}), failed
+		blockColumns(rows), []Column{findings, visibilityColumn(rows), detail}), failed
 }
 
 // visibilityColumn encodes each visibility once, since a service's runs have few different ones.

@@ -74,7 +74,12 @@ func compose(to alert.Access, message *alert.Message) (*mail.Msg, error) {
 	letter.Subject(fmt.Sprintf("[retrylens] %.200s", strings.ReplaceAll(n.Title, "=?", "= ?")))
 	paragraphs := []string{n.Title}
 	for i := range n.Alerts {
-		paragraphs = append(paragraphs, strings.TrimSpace(detail(n, &n.Alerts[i])+"\n"+n.Alerts[i].URL))
+		a := &n.Alerts[i]
+		paragraph := strings.TrimSpace(detail(n, a) + "\n" + a.URL)
+		if a.StopURL != "" {
+			paragraph += "\nStop the " + a.Culprit().Kind() + ": " + a.StopURL
+		}
+		paragraphs = append(paragraphs, paragraph)
 	}
 	if more := n.More(); more != "" {
 		paragraphs = append(paragraphs, more+"\n"+n.URL)

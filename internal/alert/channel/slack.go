@@ -38,19 +38,22 @@ func slackBody(n *alert.Notice) map[string]any {
 		}}
 	}
 	link := func(address, label string) object {
-		return object{"type": "context", "elements": []object{
-			{"type": "mrkdwn", "verbatim": true, "text": "<" + slackEscape.Replace(address) + "|" + label + ">"},
-		}}
+		return object{"type": "mrkdwn", "verbatim": true, "text": "<" + slackEscape.Replace(address) + "|" + label + ">"}
 	}
+	footer := func(links ...object) object { return object{"type": "context", "elements": links} }
 	blocks := []object{words(n.Title)}
 	for i := range n.Alerts {
 		if text := detail(n, &n.Alerts[i]); text != "" {
 			blocks = append(blocks, words(text))
 		}
-		blocks = append(blocks, link(n.Alerts[i].URL, "Open in retrylens"))
+		links := []object{link(n.Alerts[i].URL, "Open in retrylens")}
+		if a := &n.Alerts[i]; a.StopURL != "" {
+			links = append(links, link(a.StopURL, "Stop the "+a.Culprit().Kind()+"…"))
+		}
+		blocks = append(blocks, footer(links...))
 	}
 	if more := n.More(); more != "" {
-		blocks = append(blocks, link(n.URL, more))
+		blocks = append(blocks, footer(link(n.URL, more)))
 	}
 	return object{"text": slackEscape.Replace(n.Title), "mrkdwn": false, "unfurl_links": false, "blocks": blocks}
 }

@@ -134,7 +134,8 @@ func (n *Notifier) change(ctx context.Context, before, after *alert.Trigger, by 
 		written = new(*before)
 	}
 	written.Changed, written.By = n.now().UTC(), by
-	if err := n.store.WriteTrigger(ctx, written, after == nil); err != nil {
+	err := n.store.WriteTrigger(ctx, written, after == nil)
+	if n.Changed(ctx); err != nil {
 		return err
 	}
 	audited := func(t *alert.Trigger) bool { return t != nil && t.IsBudget() && t.Window() == 0 }

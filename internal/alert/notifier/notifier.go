@@ -32,6 +32,8 @@ const (
 type Notifier struct {
 	// BaseURL starts the links in messages. Set it before anything is sent.
 	BaseURL string
+	// Changed is called when a trigger has been stored, before that is confirmed.
+	Changed func(context.Context)
 
 	store  *store.Store
 	reader *query.Reader
@@ -56,7 +58,8 @@ type Notifier struct {
 // New returns a Notifier that has yet to run.
 func New(s *store.Store, log *slog.Logger) *Notifier {
 	return &Notifier{
-		store: s, reader: query.New(s.Conn), outbox: outbox.Outbox{Store: s}, sender: channel.NewSender(), log: log, now: time.Now,
+		Changed: func(context.Context) {},
+		store:   s, reader: query.New(s.Conn), outbox: outbox.Outbox{Store: s}, sender: channel.NewSender(), log: log, now: time.Now,
 		wake: make(chan struct{}, 1), started: time.Now(), nextCheck: map[string]time.Time{},
 	}
 }
