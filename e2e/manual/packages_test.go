@@ -99,7 +99,7 @@ func TestTheWheelWithoutTheEngine(t *testing.T) {
 func TestTheWheelOfTheHooksAlone(t *testing.T) {
 	s := withVenv(t)
 	s.wantIn(s.run(`pip install --no-index "$DIST"/retrylens-$VERSION-py3-none-any.whl
-		! command -v retrylens
+		if command -v retrylens; then exit 1; fi
 		python -c 'import retrylens; print(retrylens.__all__)'`), "'run'")
 }
 
@@ -107,7 +107,7 @@ func TestInstallingFromAGitURL(t *testing.T) {
 	s := withVenv(t, os.Getenv("PATH"))
 	checkout, _ := filepath.Abs(root)
 	s.env = append(s.env, "XDG_CACHE_HOME="+os.Getenv("XDG_CACHE_HOME")) // Go's cache is there.
-	s.run("pip install 'retrylens[server] @ git+file://" + checkout + "'")
+	s.run("pip install git+file://" + checkout)
 	s.wantIn(s.run(`retrylens --version; python -c 'import retrylens'`), "retrylens "+*version)
 }
 
