@@ -168,7 +168,7 @@ func (r *Reader) runsShowing(ctx context.Context, within Range, cause bill.Cause
 			return nil, err
 		}
 		for _, one := range found {
-			if err := one.pickFinding(map[bill.Cause]string{bill.Loops: "no-progress-loop"}[cause]); err != nil {
+			if err := r.pickFinding(ctx, &one, map[bill.Cause]string{bill.Loops: "no-progress-loop"}[cause]); err != nil {
 				return nil, err
 			}
 			if !slices.ContainsFunc(runs, func(other CostlyRun) bool { return other.ID == one.ID }) {

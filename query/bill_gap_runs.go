@@ -54,7 +54,7 @@ func (r *Reader) gapRuns(ctx context.Context, bills *Bills, f BillFilter) ([]Gap
 	runs.add("toUInt32(anchor) IN ? AND id IN ?", anchors, slices.Collect(maps.Keys(details)))
 	whole, err := collect(ctx, r, `SELECT `+costlyRunColumns+` FROM runs FINAL`+runs.String(), runs.args, (*CostlyRun).fields)
 	for i := 0; i < len(whole) && err == nil; i++ {
-		err = whole[i].pickFinding("unlogged-call")
+		err = r.pickFinding(ctx, &whole[i], "unlogged-call")
 		details[whole[i].ID] = whole[i]
 	}
 	if err != nil {

@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/bill"
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
@@ -155,24 +155,26 @@ type CostlyRun struct {
 	CostUSD      decimal.Decimal `json:"cost_usd"`
 	RetryCostUSD decimal.Decimal `json:"retry_cost_usd"`
 	LoopCostUSD  decimal.Decimal `json:"loop_cost_usd"`
-	// Finding is the one that wasted most money, if any did.
+	// Finding is the one that wasted most money, if any did and is not muted.
 	Finding *run.Finding `json:"finding,omitempty"`
 
 	findings string
+	scope    scope.Scope
 }
 
-const costlyRunColumns = `id, service, start, cost_usd, retry_cost_usd, loop_cost_usd, findings_json`
+const costlyRunColumns = `id, service, start, cost_usd, retry_cost_usd, loop_cost_usd, findings_json, user, ` + tagsSQL
 
 func (c *CostlyRun) fields() []any {
-	return []any{&c.ID, &c.Service, &c.Start, &c.CostUSD, &c.RetryCostUSD, &c.LoopCostUSD, &c.findings}
+	return []any{&c.ID, &c.Service, &c.Start, &c.CostUSD, &c.RetryCostUSD, &c.LoopCostUSD, &c.findings, &c.scope.User, asTags{&c.scope.Tags}}
 }
 
 // pickFinding prefers the given rule.
-func (c *CostlyRun) pickFinding(rule string) error {
-	var findings []run.Finding
-	if err := json.Unmarshal([]byte(c.findings), &findings); err != nil {
+func (r *Reader) pickFinding(ctx context.Context, c *CostlyRun, rule string) error {
+	findings, err := r.readFindings(ctx, c.findings, c.scope.With(scope.Service, c.Service))
+	if err != nil {
 		return err
 	}
+	findings = run.Unmuted(findings)
 	slices.SortStableFunc(findings, func(a, b run.Finding) int { return b.WastedUSD.Cmp(a.WastedUSD) })
 	if i := slices.IndexFunc(findings, func(f run.Finding) bool { return f.Rule == rule }); i >= 0 {
 		c.Finding = &findings[i]

@@ -79,7 +79,7 @@ type sharedSurvey struct {
 // Together lets the reads under the returned context, such as those of one page, share their look at
 // what has changed. They may then miss a run that is written meanwhile.
 func Together(ctx context.Context) context.Context {
-	return context.WithValue(ctx, surveyKey{}, new(sharedSurvey))
+	return context.WithValue(sharingMutes(ctx), surveyKey{}, new(sharedSurvey))
 }
 
 func (r *Reader) surveyOnce(ctx context.Context) (survey, error) {

@@ -42,14 +42,14 @@ type Group struct {
 	Waste []decimal.Decimal `json:"-"`
 }
 
+// Figures returns the group's totals with what they may lack.
+func (g *Group) Figures() run.Figures { return g.figures(&g.Totals) }
+
 // Breakdown is groups that add up to Total exactly.
 type Breakdown struct {
 	Groups []*Group
 	Total  Group
 }
-
-// restKey stands for the values past the limit. No name holds it, as ingest keeps text valid.
-const restKey = "\xff"
 
 // A source is rows to add up by a key: whole runs, or the elements of one of their arrays.
 type source struct {
@@ -166,7 +166,7 @@ func (r *Reader) addGroups(ctx context.Context, groups *groupSet, q BreakdownQue
 		bucket int64
 	}
 	rows, err := byBlock(ctx, r, q.Filter.Range, `WITH toString(`+s.key+`) AS value
-		SELECT {block}, if(value IN ? OR value = '', value, unhex('ff')) AS shown, `+bucket+` AS bucket, `+strings.Join(sums, ", ")+`
+		SELECT {block}, `+namedOrRest("value")+` AS shown, `+bucket+` AS bucket, `+strings.Join(sums, ", ")+`
 		FROM runs FINAL `+s.join+w.String()+`AND `+cmp.Or(s.only, "true")+` GROUP BY block, shown, bucket`,
 		slices.Concat(s.keyArgs, []any{append(named, "")}, w.args), func(r *row) []any { return append([]any{&r.Key, &r.bucket}, groupFields(&r.Group)...) })
 	if err != nil {

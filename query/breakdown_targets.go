@@ -24,6 +24,7 @@ var targetSources = map[string][]source{
 		{key: "t.name", join: "ARRAY JOIN targets AS t", only: "t.kind = 'model'", figures: map[string]string{
 			"retry_cost_usd": "t.retry_cost_usd", "loop_cost_usd": "t.loop_cost_usd",
 			"cost_at_most_attempts": "t.cost_at_most", "cost_at_least_attempts": "t.cost_at_least",
+			"uncosted_retry_attempts": "t.uncosted_retries", "uncosted_loop_attempts": "t.uncosted_loops",
 		}},
 	},
 	"tool": {

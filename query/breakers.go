@@ -17,17 +17,20 @@ import (
 type Breaker struct {
 	breaker.Key
 	Target string `json:"target,omitempty"`
-	// Open is set when the last sign of the breaker was that it is open.
-	Open       bool             `json:"open"`
+	// Open is its state at the end of the range, as far as that is known.
+	Open bool `json:"open"`
+	// These count what lies in the range. An outage's own times are whole.
 	Trips      int              `json:"trips"`
 	Reopenings int              `json:"reopenings"`
 	Rejected   int              `json:"rejected"`
 	TimeOpen   time.Duration    `json:"time_open_ns"`
 	Outages    []breaker.Outage `json:"outages"`
-	// Answered counts the runs that had a call rejected and still ended as a success.
+	// Answered counts the runs that had a call rejected, never reached its target afterwards, and still ended as a success.
 	Answered int `json:"answered_anyway"`
 	// AnsweredRuns holds the newest few of them.
 	AnsweredRuns []string `json:"answered_anyway_runs"`
+	// RejectsAs is the name under which its rejections are filed, for RunFilter.AnsweredWithout.
+	RejectsAs string `json:"-"`
 }
 
 // Unguarded is a target that kept failing and kept being called.
@@ -53,20 +56,24 @@ const mostBreakerEvents = 200_000
 
 // Breakers replays the breaker events of a time range, of one service or, if that is empty, of all.
 func (r *Reader) Breakers(ctx context.Context, during Range, service string) (Breakers, error) {
-	signs, succeeded, err := r.breakerEvents(ctx, during, service)
+	window, err := r.breakerWindow(ctx, during, service)
+	if err != nil {
+		return Breakers{}, fmt.Errorf("read the breakers' states: %w", err)
+	}
+	signs, answered, err := r.breakerEvents(ctx, window, service, "true")
 	if err != nil {
 		return Breakers{}, fmt.Errorf("read breaker events: %w", err)
 	}
 	all := Breakers{Breakers: []Breaker{}, Cut: len(signs) == mostBreakerEvents}
 	if len(signs) > 0 {
-		probes, err := r.breakerProbes(ctx, during, service)
+		probes, err := r.breakerProbes(ctx, window, service)
 		if err != nil {
 			return Breakers{}, fmt.Errorf("read the attempts between breaker events: %w", err)
 		}
 		signs = append(signs, probes...)
 	}
 	for _, history := range breaker.Replay(signs) {
-		if b := summariseBreaker(history, during, succeeded); len(b.Outages) > 0 {
+		if b := summariseBreaker(history, during, answered, time.Now()); len(b.Outages) > 0 {
 			all.Breakers = append(all.Breakers, b)
 		}
 	}
@@ -77,14 +84,51 @@ func (r *Reader) Breakers(ctx context.Context, during Range, service string) (Br
 	return all, nil
 }
 
-// aroundRange selects the runs that can tell a breaker's state at either end of a range.
-func aroundRange(ctx context.Context, during Range, service string) *where {
-	if !during.From.IsZero() {
-		during.From = during.From.Add(-2 * breaker.Memory)
+// widened moves each end of a range that has one.
+func (r Range) widened(before, after time.Duration) Range {
+	if !r.From.IsZero() {
+		r.From = r.From.Add(-before)
 	}
-	if !during.To.IsZero() {
-		during.To = during.To.Add(breaker.Memory)
+	if !r.To.IsZero() {
+		r.To = r.To.Add(after)
 	}
+	return r
+}
+
+func (r Range) holds(at time.Time) bool {
+	return !at.Before(r.From) && (r.To.IsZero() || at.Before(r.To))
+}
+
+// outagesIn returns those of a breaker that overlap a range.
+func outagesIn(history *breaker.History, during Range, now time.Time) []breaker.Outage {
+	history.MarkOngoing(now)
+	return slices.DeleteFunc(slices.Clone(history.Outages), func(o breaker.Outage) bool {
+		return o.Until(now).Before(during.From) || !during.To.IsZero() && !o.Start.Before(during.To)
+	})
+}
+
+// breakerWindow returns the starts of the runs that can tell the breakers' states in a range. State
+// events are few, so they are looked for far around it, and all else only as far as their outages reach.
+func (r *Reader) breakerWindow(ctx context.Context, during Range, service string) (Range, error) {
+	if during == (Range{}) {
+		return during, nil
+	}
+	signs, _, err := r.breakerEvents(ctx, during.widened(breaker.Trust, breaker.Trust), service, "e.change != 'rejected'")
+	window := during
+	for _, history := range breaker.Replay(signs) {
+		for _, o := range history.Outages {
+			// Rejections may have kept an outage alive that no event ended.
+			if (!o.Closed || !o.End.Before(during.From)) && (during.To.IsZero() || o.Start.Before(during.To)) {
+				if window.From = run.Earlier(window.From, o.Start); !window.To.IsZero() {
+					window.To = run.Later(window.To, o.End)
+				}
+			}
+		}
+	}
+	return window.widened(2*breaker.Memory, breaker.Memory), err
+}
+
+func runsStarted(ctx context.Context, during Range, service string) *where {
 	w := &where{}
 	w.within("start", during)
 	w.inPickedScope(ctx)
@@ -93,78 +137,96 @@ func aroundRange(ctx context.Context, during Range, service string) *where {
 }
 
 func withBreakerEvents(ctx context.Context, during Range, service string) *where {
-	w := aroundRange(ctx, during, service)
+	w := runsStarted(ctx, during, service)
 	w.add("notEmpty(breaker_events.at)")
 	return w
 }
 
-func (r *Reader) breakerEvents(ctx context.Context, during Range, service string) ([]breaker.Sign, map[string]bool, error) {
-	type row struct {
-		breaker.Sign
-		succeeded bool
-	}
-	w := aroundRange(ctx, during, service)
-	// Few runs have events, and they are found faster without FINAL.
-	some := withBreakerEvents(ctx, during, service)
-	w.add("(anchor, id) IN (SELECT anchor, id FROM runs"+some.String()+")", some.args...)
-	rows, err := collect(ctx, r, `SELECT id, toBool(is_run AND outcome = 'succeeded'), service, instance,
-			e.target, e.at, e.service, e.instance, e.name, e.change, e.previous
-		FROM runs FINAL ARRAY JOIN breaker_events AS e`+w.String()+`ORDER BY e.at DESC LIMIT ?`,
-		append(w.args, mostBreakerEvents), func(s *row) []any {
-			s.Event = &run.BreakerEvent{}
-			return []any{&s.RunID, &s.succeeded, &s.Caller.Service, &s.Caller.Instance, &s.Caller.Name, &s.At,
-				&s.Event.Service, &s.Event.Instance, &s.Event.Name, (*string)(&s.Event.Change), (*string)(&s.Event.From)}
-		})
-	signs, succeeded := make([]breaker.Sign, len(rows)), map[string]bool{}
-	for i := range rows {
-		signs[i], succeeded[rows[i].RunID] = rows[i].Sign, rows[i].succeeded
-	}
-	return signs, succeeded, err
+// answeredAfter is SQL for whether a run ended as a success although it never reached a target after a time.
+func answeredAfter(target, at string) string {
+	return `(is_run AND outcome = 'succeeded' AND NOT arrayExists((tried, failed, sent) -> tried = ` + target + ` AND NOT failed AND sent >= ` + at + `, ` +
+		store.EveryAttempt("name") + `, ` + store.EveryAttempt("failed") + `, ` + store.EveryAttempt("start") + `))`
 }
 
-// breakerProbes returns the first success and the first failure of a target after each of its
-// breaker's events. Later attempts change no state.
+// answeredRuns holds, for each event after which its run answered without the target, when that run started.
+type answeredRuns map[*run.BreakerEvent]time.Time
+
+// breakerEvents returns the events e that meet a condition. Past the limit, old rejections are left out first.
+func (r *Reader) breakerEvents(ctx context.Context, during Range, service, condition string) ([]breaker.Sign, answeredRuns, error) {
+	type row struct {
+		breaker.Sign
+		answered bool
+		start    time.Time
+	}
+	w := runsStarted(ctx, during, service)
+	// Few runs have events, and they are found faster without FINAL.
+	some := withBreakerEvents(ctx, during, service)
+	w.add("(anchor, id) IN (SELECT anchor, id FROM runs ARRAY JOIN breaker_events AS e"+some.String()+"AND "+condition+")", some.args...)
+	w.add(condition)
+	rows, err := collect(ctx, r, `SELECT id, toBool(`+answeredAfter("e.target", "e.at")+`), start, service, instance,
+			e.target, e.at, e.service, e.instance, e.name, e.change, e.previous, e.library
+		FROM runs FINAL ARRAY JOIN breaker_events AS e`+w.String()+`ORDER BY e.change = 'rejected', e.at DESC LIMIT ?`,
+		append(w.args, mostBreakerEvents), func(s *row) []any {
+			s.Event = &run.BreakerEvent{}
+			return []any{&s.RunID, &s.answered, &s.start, &s.Caller.Service, &s.Caller.Instance, &s.Caller.Name, &s.At,
+				&s.Event.Service, &s.Event.Instance, &s.Event.Name, (*string)(&s.Event.Change), (*string)(&s.Event.From), &s.Event.Library}
+		})
+	signs, answered := make([]breaker.Sign, len(rows)), answeredRuns{}
+	for i := range rows {
+		if signs[i] = rows[i].Sign; rows[i].answered {
+			answered[signs[i].Event] = rows[i].start
+		}
+	}
+	return signs, answered, err
+}
+
+// breakerProbes returns the first success and the first failure of a target after each of its breaker's
+// events, as later attempts change no state, and the failures at which a breaker with no target opened.
 func (r *Reader) breakerProbes(ctx context.Context, during Range, service string) ([]breaker.Sign, error) {
-	w, events := aroundRange(ctx, during, service), withBreakerEvents(ctx, during, service)
+	w, events := runsStarted(ctx, during, service), withBreakerEvents(ctx, during, service)
 	w.add("(service, a_name) IN (SELECT service, target FROM events)")
+	tried := `(SELECT service, instance, a_name AS target, a_failed AS failed, a_start AS sent, addNanoseconds(a_start, a_duration_ns) AS ended
+		FROM runs FINAL` + store.AllAttempts("name", "failed", "start", "duration_ns") + w.String() + `)`
 	return collect(ctx, r, `WITH events AS (
-			SELECT service, instance, e.target AS target, e.at AS at FROM runs FINAL ARRAY JOIN breaker_events AS e`+events.String()+`)
-		SELECT service, instance, target, failed, min(sent), argMin(ended, sent)
-		FROM (SELECT service, instance, a_name AS target, a_failed AS failed, a_start AS sent,
-				addNanoseconds(a_start, a_duration_ns) AS ended
-			FROM runs FINAL`+store.AllAttempts("name", "failed", "start", "duration_ns")+w.String()+`) AS tried
+			SELECT service, instance, e.target AS target, e.change AS change, e.at AS at FROM runs FINAL ARRAY JOIN breaker_events AS e`+events.String()+`),
+			tried AS `+tried+`
+		SELECT service, instance, target, failed, min(sent), argMin(ended, sent) FROM tried
 		ASOF JOIN events ON tried.service = events.service AND tried.instance = events.instance
 			AND tried.target = events.target AND tried.sent >= events.at
-		GROUP BY service, instance, target, failed, events.at`,
-		slices.Concat(events.args, w.args), func(s *breaker.Sign) []any {
+		GROUP BY service, instance, target, failed, events.at
+		UNION ALL
+		SELECT service, any(instance), target, true, toDateTime64(0, 9, 'UTC'), any(ended) FROM (SELECT * FROM tried WHERE failed) AS lost
+		ASOF JOIN (SELECT service, subtractNanoseconds(at, ?) AS since FROM events WHERE target = '' AND change = 'open') AS opened
+			ON lost.service = opened.service AND lost.ended >= opened.since
+		WHERE ended <= addNanoseconds(since, ?) GROUP BY service, target, since`,
+		slices.Concat(events.args, w.args, []any{breaker.Cause.Nanoseconds(), 2 * breaker.Cause.Nanoseconds()}), func(s *breaker.Sign) []any {
 			return []any{&s.Caller.Service, &s.Caller.Instance, &s.Caller.Name, &s.Failed, &s.Sent, &s.At}
 		})
 }
 
-// summariseBreaker adds up the outages that overlap a range. One that began before it is no trip in it.
-func summariseBreaker(history *breaker.History, during Range, succeeded map[string]bool) Breaker {
+// summariseBreaker adds up what a breaker did in a range.
+func summariseBreaker(history *breaker.History, during Range, answered answeredRuns, now time.Time) Breaker {
 	const examples = 5
 	b := Breaker{Key: history.Key, Target: history.Target}
-	var answered []string
+	var runs []string
 	seen := map[string]bool{}
-	for _, outage := range history.Outages {
-		if outage.End.Before(during.From) || !during.To.IsZero() && !outage.Start.Before(during.To) {
-			continue
-		}
-		if outage.Trip && !outage.Start.Before(during.From) {
+	for _, whole := range outagesIn(history, during, now) {
+		outage, until := whole.Within(during.holds), whole.Until(now)
+		if outage.Trip && during.holds(outage.Start) {
 			b.Trips++
 		}
-		b.Outages, b.Open = append(b.Outages, outage), !outage.Closed
+		b.Outages, b.Open = append(b.Outages, outage), !outage.Closed || !during.holds(until)
 		b.Reopenings, b.Rejected = b.Reopenings+outage.Reopenings, b.Rejected+outage.Rejected
-		b.TimeOpen += outage.End.Sub(outage.Start)
-		for _, id := range outage.RejectedRuns {
-			if succeeded[id] && !seen[id] {
-				answered, seen[id] = append(answered, id), true
+		b.TimeOpen += run.Earlier(until, cmp.Or(during.To, until)).Sub(run.Later(outage.Start, during.From))
+		// As in every list, a run belongs to the range in which it started.
+		for _, sign := range whole.Rejections {
+			if start, found := answered[sign.Event]; found && during.holds(start) && !seen[sign.RunID] {
+				runs, seen[sign.RunID], b.RejectsAs = append(runs, sign.RunID), true, sign.Event.Name
 			}
 		}
 	}
-	slices.Reverse(answered)
-	b.Answered, b.AnsweredRuns = len(answered), orEmpty(answered[:min(len(answered), examples)])
+	slices.Reverse(runs)
+	b.Answered, b.AnsweredRuns = len(runs), orEmpty(runs[:min(len(runs), examples)])
 	return b
 }
 

@@ -32,15 +32,31 @@ type Case struct {
 const (
 	AllCases    = "all"
 	ClosedCases = "closed"
+	// QueuedCases wait for a person: the open ones, and the decided ones that have grown since.
+	QueuedCases = "queued"
 )
 
 // The values that the fields of CaseFilter take.
 var (
-	CaseStates = append(append([]cases.State{}, cases.Decidable...), cases.Withdrawn, ClosedCases, AllCases)
+	CaseStates = append(append([]cases.State{}, cases.Decidable...), cases.Withdrawn, QueuedCases, ClosedCases, AllCases)
 	CaseSteps  = []run.Step{run.BlindRetry, run.Stopped, run.ReadBack, run.SameKey, run.Repeated}
 	CaseKinds  = []run.CaseKind{run.UnknownWriteCase, run.FailedCompensationCase, run.DuplicateWriteCase}
 	CaseDrills = []string{"only", "none"}
 )
+
+const caseIsQueued = "(state = 'open' OR grown)"
+
+// Queued reports whether the case waits for a person.
+func (c *Case) Queued() bool { return c.State == cases.Open || c.Grown }
+
+// Handoff is plain text for whoever takes over, with what has been settled.
+func (c *Case) Handoff() string {
+	standing := cases.Standing{State: c.State, Grown: c.Grown}
+	if c.ByPerson {
+		standing.Decision = c.Decision
+	}
+	return c.HandoffAs(standing)
+}
 
 // CaseFilter picks cases. A case must meet every field that is set.
 type CaseFilter struct {
@@ -61,6 +77,8 @@ func (f CaseFilter) where() (*where, error) {
 		w.add("state != 'withdrawn'")
 	case ClosedCases:
 		w.add("state != 'open'")
+	case QueuedCases:
+		w.add(caseIsQueued)
 	case AllCases:
 	default:
 		w.add("state = ?", f.State)
@@ -162,6 +180,8 @@ func (r *Reader) Case(ctx context.Context, id string) (*CaseDetail, error) {
 // CaseTally counts cases.
 type CaseTally struct {
 	Open, Closed int64
+	// Grown counts the closed cases that wait for a person again.
+	Grown int64
 	// MaybeRepeated counts the open cases that may have happened more than once.
 	MaybeRepeated int64
 	// Oldest is the time of the oldest open case's write.
@@ -174,11 +194,11 @@ type CaseTally struct {
 func (r *Reader) CaseTally(ctx context.Context) (CaseTally, error) {
 	w := &where{}
 	w.in(scope.Apply(ctx), caseScope)
-	rows, err := collect(ctx, r, `SELECT toInt64(countIf(state = 'open')), toInt64(countIf(state != 'open')),
+	rows, err := collect(ctx, r, `SELECT toInt64(countIf(state = 'open')), toInt64(countIf(state != 'open')), toInt64(countIf(grown)),
 			toInt64(countIf(state = 'open' AND at_most > 1)), minIf(at, state = 'open'),
 			arraySort(groupUniqArray(500)(toString(service))), arraySort(groupUniqArray(500)(toString(tool))) FROM case_states`+w.String(),
 		w.args, func(t *CaseTally) []any {
-			return []any{&t.Open, &t.Closed, &t.MaybeRepeated, &t.Oldest, &t.Services, &t.Tools}
+			return []any{&t.Open, &t.Closed, &t.Grown, &t.MaybeRepeated, &t.Oldest, &t.Services, &t.Tools}
 		})
 	if err != nil {
 		return CaseTally{}, fmt.Errorf("count cases: %w", err)

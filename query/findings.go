@@ -44,6 +44,8 @@ type FindingGroup struct {
 type Findings struct {
 	Groups  []*FindingGroup
 	Buckets Buckets
+	// Mutes are all that are in force.
+	Mutes run.Mutes
 }
 
 // FindingFilter picks groups. An empty field picks all.
@@ -86,6 +88,10 @@ func (r *Reader) Findings(ctx context.Context, f FindingFilter, zone *time.Locat
 	if err != nil {
 		return Findings{}, err
 	}
+	mutes, err := r.sharedMutes(ctx)
+	if err != nil {
+		return Findings{}, err
+	}
 	runs := &where{}
 	runs.add("is_run")
 	runs.add(inBlocks)
@@ -93,22 +99,18 @@ func (r *Reader) Findings(ctx context.Context, f FindingFilter, zone *time.Locat
 	// Trends span all runs, so that a finding is seen to have stopped.
 	starts, some, err := r.credibleExtent(ctx, f.Range, runs)
 	if err != nil || !some {
-		return Findings{Groups: []*FindingGroup{}}, err
+		return Findings{Groups: []*FindingGroup{}, Mutes: mutes}, err
 	}
-	found := Findings{Buckets: NewBuckets(starts.From, starts.To, zone)}
+	found := Findings{Buckets: NewBuckets(starts.From, starts.To, zone), Mutes: mutes}
 	runs.add("notEmpty(findings.rule)")
-	if found.Groups, err = r.findingGroups(ctx, f, runs, found.Buckets); err != nil {
+	if found.Groups, err = r.findingGroups(ctx, f, runs, found.Buckets, mutes); err != nil {
 		return Findings{}, fmt.Errorf("group findings: %w", err)
 	}
 	slices.SortFunc(found.Groups, f.rank)
 	return found, err
 }
 
-func (r *Reader) findingGroups(ctx context.Context, f FindingFilter, runs *where, buckets Buckets) ([]*FindingGroup, error) {
-	mutes, err := r.Mutes(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (r *Reader) findingGroups(ctx context.Context, f FindingFilter, runs *where, buckets Buckets, mutes run.Mutes) ([]*FindingGroup, error) {
 	named := mutedValuesOf(mutes)
 	place, placeArgs := named.sql()
 	each := &where{}

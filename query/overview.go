@@ -15,6 +15,9 @@ import (
 // costMayBeMore is above zero for a run whose cost is a lower bound, as in run.Totals.CostBound.
 const costMayBeMore = "unpriced_attempts + usage_missing_attempts + cost_at_least_attempts"
 
+// wasteMayBeMore is the same for its waste.
+const wasteMayBeMore = "uncosted_retry_attempts + uncosted_loop_attempts"
+
 // Point is the runs that started in one bucket.
 type Point struct {
 	Calls, Retries        int64
@@ -82,13 +85,13 @@ func (r *Reader) Targets(ctx context.Context, f RunFilter, limit int) ([]TargetT
 	}
 	targets, err := byBlock(ctx, r, f.Range, `SELECT {block}, t.kind, t.name, toInt64(sum(t.calls)) AS made, toInt64(sum(t.attempts)) - made,
 			toInt64(sum(t.failed_calls)), toInt64(sum(t.unpriced)), toInt64(sum(t.usage_missing)), toInt64(sum(t.cost_at_most)), toInt64(sum(t.cost_at_least)),
-			sum(t.cost_usd), sum(t.retry_cost_usd), sum(t.loop_cost_usd), sum(t.time_lost_ns), max(t.blind)
+			toInt64(sum(t.uncosted_retries)), toInt64(sum(t.uncosted_loops)), sum(t.cost_usd), sum(t.retry_cost_usd), sum(t.loop_cost_usd), sum(t.time_lost_ns), max(t.blind)
 		FROM runs FINAL ARRAY JOIN targets AS t`+w.String()+`
 		GROUP BY block, t.kind, t.name`,
 		w.args, func(t *TargetTally) []any {
 			return []any{
 				(*string)(&t.Kind), &t.Name, &t.ToolCalls, &t.Retries, &t.FailedCalls, &t.UnpricedAttempts,
-				&t.UsageMissingAttempts, &t.CostAtMostAttempts, &t.CostAtLeastAttempts,
+				&t.UsageMissingAttempts, &t.CostAtMostAttempts, &t.CostAtLeastAttempts, &t.UncostedRetryAttempts, &t.UncostedLoopAttempts,
 				&t.CostUSD, &t.RetryCostUSD, &t.LoopCostUSD, (*int64)(&t.TimeLost), &t.Blind,
 			}
 		})

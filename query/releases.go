@@ -1,8 +1,10 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,7 +17,7 @@ const (
 	versionSQL = "tags.value[indexOf(tags.key, 'version')]"
 	// comparedRuns leaves out drills, whose faults were made on purpose.
 	comparedRuns  = ` FROM runs FINAL WHERE is_run AND drill = '' AND {blocks} `
-	countUnpriced = `toInt64(countIf(` + costMayBeMore + ` > 0))`
+	countUnpriced = `toInt64(countIf(` + costMayBeMore + ` > 0)), toInt64(countIf(` + wasteMayBeMore + ` > 0))`
 )
 
 // Releases returns the versions of each service in all time, the newest first.
@@ -23,32 +25,19 @@ func (r *Reader) Releases(ctx context.Context) ([]release.Release, error) {
 	rows, err := byBlock(ctx, r, Range{}, `SELECT {block}, service, `+versionSQL+` AS named, min(start), max(start), toInt64(count()),
 			sum(retries), sum(cost_usd), sum(`+wasteSQL+`), `+countUnpriced+comparedRuns+`AND named != '' GROUP BY block, service, named`,
 		nil, func(v *release.Release) []any {
-			return []any{&v.Service, &v.Version, &v.First, &v.Last, &v.Runs, &v.Retries, &v.CostUSD, &v.WasteUSD, &v.UnpricedRuns}
+			return []any{&v.Service, &v.Version, &v.First, &v.Last, &v.Runs, &v.Retries, &v.CostUSD, &v.WasteUSD, &v.UnpricedRuns, &v.UncostedWasteRuns}
 		})
 	if err != nil {
 		return nil, fmt.Errorf("list releases: %w", err)
 	}
 	all := addUp(rows, func(v *release.Release) [2]string { return [2]string{v.Service, v.Version} }, func(sum, v *release.Release) {
-		sum.First, sum.Last = earlier(sum.First, v.First), later(sum.Last, v.Last)
+		sum.First, sum.Last = run.Earlier(sum.First, v.First), run.Later(sum.Last, v.Last)
 		sum.Runs, sum.Retries, sum.UnpricedRuns = sum.Runs+v.Runs, sum.Retries+v.Retries, sum.UnpricedRuns+v.UnpricedRuns
+		sum.UncostedWasteRuns += v.UncostedWasteRuns
 		sum.CostUSD, sum.WasteUSD = run.AddUSD(sum.CostUSD, v.CostUSD), run.AddUSD(sum.WasteUSD, v.WasteUSD)
 	})
 	release.Order(all)
 	return all, nil
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 // ReleasePair is two versions or periods to compare.
@@ -68,7 +57,21 @@ func (r *Reader) CompareReleases(ctx context.Context, pair ReleasePair) (release
 		}
 	}
 	traffic, err := r.runsPerMonth(scope.Within(ctx, picked.With(scope.Version, "")))
-	return release.Compare(sides[0], sides[1], traffic), err
+	if err != nil {
+		return release.Comparison{}, err
+	}
+	compared := release.Compare(sides[0], sides[1], traffic)
+	mutes, err := r.sharedMutes(ctx)
+	for _, list := range [][]release.Change{compared.Findings.New, compared.Findings.Gone, compared.Findings.Persisting, compared.Findings.Undecided} {
+		for i := range list {
+			mutedIn := func(side release.Selection, runs int64) bool {
+				topic := run.Topic{Rule: list[i].Rule, Service: picked.Service, Target: list[i].Target}
+				return runs == 0 || mutes.Of(topic, picked.With(scope.Version, cmp.Or(side.Version, picked.Version))) != nil
+			}
+			list[i].Muted = mutedIn(pair.A, list[i].RunsA) && mutedIn(pair.B, list[i].RunsB)
+		}
+	}
+	return compared, err
 }
 
 func (r *Reader) measure(ctx context.Context, side *release.Measured) error {
@@ -89,7 +92,7 @@ func (r *Reader) measure(ctx context.Context, side *release.Measured) error {
 				arrayMap(subject -> toInt64(1), subjects)))`+comparedRuns+`GROUP BY block`,
 		nil, func(s *row) []any {
 			return []any{
-				&s.Runs, &s.FailedRuns, &s.UnpricedRuns, &s.Calls, &s.FailedFirst,
+				&s.Runs, &s.FailedRuns, &s.UnpricedRuns, &s.UncostedWasteRuns, &s.Calls, &s.FailedFirst,
 				&s.Cost.Sum, &s.Cost.Squares, &s.Waste.Sum, &s.Waste.Squares, &s.Retries.Sum, &s.Retries.Squares, &s.findings,
 			}
 		})
@@ -106,11 +109,22 @@ func (r *Reader) measure(ctx context.Context, side *release.Measured) error {
 
 // runsPerMonth goes by the week up to the latest run. Less than a day of runs counts as a day, so that a burst is not a rate.
 func (r *Reader) runsPerMonth(ctx context.Context) (int64, error) {
-	all, err := r.Totals(ctx, RunFilter{Range: Range{To: time.Now().Add(time.Minute)}})
-	if err != nil || all.Runs == 0 {
+	// A run's hour is near enough, and lets one remembered answer give both the week's end and its runs.
+	type hour struct {
+		first, last time.Time
+		runs        int64
+	}
+	hours, err := byBlock(ctx, r, Range{To: time.Now().Add(time.Minute)}, `SELECT {block}, min(start), max(start), toInt64(count())
+		FROM runs FINAL WHERE is_run AND {blocks} GROUP BY block, toStartOfHour(start)`, nil, func(h *hour) []any { return []any{&h.first, &h.last, &h.runs} })
+	if err != nil || len(hours) == 0 {
 		return 0, err
 	}
-	since := later(all.First, all.Last.Add(-7*day))
-	week, err := r.Totals(ctx, RunFilter{Range: Range{From: since, To: all.Last.Add(time.Nanosecond)}})
-	return int64(float64(week.Runs) * float64(30*day) / float64(max(all.Last.Sub(since), day))), err
+	last := slices.MaxFunc(hours, func(a, b hour) int { return a.last.Compare(b.last) }).last
+	weekAgo, since, runs := last.Add(-7*day), last, int64(0)
+	for _, h := range hours {
+		if since = run.Earlier(since, h.first); !h.first.Before(weekAgo) {
+			runs += h.runs
+		}
+	}
+	return int64(float64(runs) * float64(30*day) / float64(max(last.Sub(run.Later(since, weekAgo)), day))), nil
 }

@@ -36,7 +36,9 @@ func (r *Reader) Run(ctx context.Context, id string) (*RunDetail, error) {
 	}
 	detail := &RunDetail{Run: *rows[0].run, SetAside: rows[0].setAside}
 	detail.Calls, detail.Findings = orEmpty(detail.Calls), orEmpty(detail.Findings)
-	return detail, nil
+	// Release 1 stored no such count.
+	detail.CountUncosted()
+	return detail, r.markMuted(ctx, detail.Findings, detail.Scope())
 }
 
 // Evidence returns those of a run's records that have the given ids and are still stored,

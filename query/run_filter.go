@@ -19,12 +19,20 @@ type RunFilter struct {
 	Target string
 	// Has is one of Traits.
 	Has string
+	// Unless, if set, keeps the findings that it mutes from counting for HasFindings.
+	Unless *run.Mutes
 	// Search is a trace id, its first eight or more digits, or a response id.
 	Search            string
 	MinMultiplication float64
+	// AnsweredWithout names a breaker. It picks the runs that it turned away, and that ended as a success without its target.
+	AnsweredWithout string
+	Instance        string
 }
 
 const setAside = "set_aside"
+
+// HasFindings is the trait of a run in which a rule fired.
+const HasFindings = "findings"
 
 // traits holds the condition behind each value of RunFilter.Has.
 var traits = map[string]string{
@@ -33,7 +41,7 @@ var traits = map[string]string{
 	"loop_cost":                  "loop_cost_usd > 0",
 	"waste":                      wasteSQL + " > 0",
 	"inferred_repeated_cost":     "inferred_repeated_cost_usd > 0",
-	"findings":                   "notEmpty(findings.rule)",
+	HasFindings:                  "notEmpty(findings.rule)",
 	"unknown_writes":             "unknown_writes > 0",
 	"breaker_trips":              "breaker_trips > 0",
 	"unlogged_calls":             "unlogged_calls > 0",
@@ -101,7 +109,13 @@ func (f RunFilter) whereAtAnyTime() (*where, error) {
 	} else if f.Target != "" {
 		w.add("has(models, ?) OR has(tools, ?)", f.Target, f.Target)
 	}
-	if f.Has != "" {
+	w.addIfSet("instance = ?", f.Instance)
+	w.addIfSet("arrayExists((breaker, guarded, change, at) -> breaker = ? AND change = 'rejected' AND "+answeredAfter("guarded", "at")+
+		", breaker_events.name, breaker_events.target, breaker_events.change, breaker_events.at)", f.AnsweredWithout)
+	if f.Has == HasFindings && f.Unless != nil {
+		condition, args := hasUnmutedFinding(*f.Unless)
+		w.add(condition, args...)
+	} else if f.Has != "" {
 		w.add(traits[f.Has])
 	}
 	if f.MinMultiplication > 0 {

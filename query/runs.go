@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -53,6 +52,7 @@ var totalColumns = []string{
 	"cost_usd", "retry_cost_usd", "unpriced_attempts", "usage_missing_attempts", "unknown_writes", "breaker_trips", "unlogged_calls",
 	"inferred_unlogged_calls", "inferred_unlogged_cost_low_usd", "inferred_unlogged_cost_high_usd", "inferred_suspected_retries",
 	"loop_cost_usd", "inferred_repeated_cost_usd", "cost_at_most_attempts", "cost_at_least_attempts",
+	"uncosted_retry_attempts", "uncosted_loop_attempts",
 }
 
 func totalFields(t *run.Totals) []any {
@@ -61,6 +61,7 @@ func totalFields(t *run.Totals) []any {
 		&t.CostUSD, &t.RetryCostUSD, &t.UnpricedAttempts, &t.UsageMissingAttempts, &t.UnknownWrites, &t.BreakerTrips, &t.UnloggedCalls,
 		&t.Inferred.UnloggedCalls, &t.Inferred.UnloggedCostLowUSD, &t.Inferred.UnloggedCostHighUSD, &t.Inferred.SuspectedRetries,
 		&t.LoopCostUSD, &t.Inferred.RepeatedCostUSD, &t.CostAtMostAttempts, &t.CostAtLeastAttempts,
+		&t.UncostedRetryAttempts, &t.UncostedLoopAttempts,
 	}
 }
 
@@ -81,7 +82,12 @@ func (e *RunEntry) Scope() scope.Scope {
 	return scope.Scope{Service: e.Service, User: e.User, Tags: e.Tags}
 }
 
-// Runs returns one page of the runs that meet f.
+// Figures returns the run's totals with what its evidence may lack.
+func (e *RunEntry) Figures() run.Figures {
+	return run.Figures{Totals: &e.Totals, Blind: e.Blind, Partial: e.Cut}
+}
+
+// Runs returns one page of the runs that meet f, with their muted findings marked.
 func (r *Reader) Runs(ctx context.Context, f RunFilter, p Paging) (RunList, error) {
 	p, err := p.checked()
 	if err != nil {
@@ -94,10 +100,10 @@ func (r *Reader) Runs(ctx context.Context, f RunFilter, p Paging) (RunList, erro
 	list := RunList{Runs: entries[:min(len(entries), p.Limit)]}
 	for i := range list.Runs {
 		e := &list.Runs[i]
-		if err := json.Unmarshal([]byte(e.findingsJSON), &e.Findings); err != nil {
+		if e.Findings, err = r.readFindings(ctx, e.findingsJSON, e.Scope()); err != nil {
 			return RunList{}, fmt.Errorf("read the findings of run %s: %w", e.ID, err)
 		}
-		e.End, e.Findings = e.Start.Add(time.Duration(e.duration)), orEmpty(e.Findings)
+		e.End = e.Start.Add(time.Duration(e.duration))
 	}
 	if len(entries) > p.Limit {
 		list.Next, err = p.cursorAfter(&list.Runs[p.Limit-1])

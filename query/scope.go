@@ -78,3 +78,9 @@ func (r *Reader) ScopeValues(ctx context.Context, during Range) (map[string][]st
 	}
 	return all, err
 }
+
+// restKey stands for every value that a question does not name. No name holds it, as ingest keeps text valid.
+const restKey = "\xff"
+
+// namedOrRest is SQL for a value if it is in a list, which is an argument and never empty, and else for restKey.
+func namedOrRest(value string) string { return "if(" + value + " IN ?, " + value + ", unhex('ff'))" }

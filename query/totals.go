@@ -20,6 +20,10 @@ type Gaps struct {
 	SetAsideRuns int64 `json:"set_aside_runs"`
 }
 
+func (g Gaps) figures(totals *run.Totals) run.Figures {
+	return run.Figures{Totals: totals, Blind: g.BlindRuns > 0, Partial: g.SampledRuns+g.CutRuns > 0}
+}
+
 // Tally is the totals of some runs, with what they do not know.
 type Tally struct {
 	run.Summary
@@ -29,6 +33,9 @@ type Tally struct {
 	// First and Last are the earliest and the latest start.
 	First, Last time.Time
 }
+
+// Figures returns the totals with what they may lack.
+func (t *Tally) Figures() run.Figures { return t.figures(&t.Totals) }
 
 // Empty reports whether there is nothing to show.
 func (t *Tally) Empty() bool { return t.Runs+t.SetAsideRuns == 0 }

@@ -8,16 +8,23 @@ import (
 	"github.com/retrylens/retrylens/internal/bill"
 )
 
-// OverdueCases returns the open cases, opened before a time, that the watch has not alerted on.
+// OverdueCases returns the cases that have waited for a person since before a time: the open ones that the
+// watch has not alerted on, and all that have grown, which wait from their run's last audit.
 func (r *Reader) OverdueCases(ctx context.Context, watch *alert.Trigger, before time.Time) ([]Case, error) {
 	w := &where{}
-	w.add("state = 'open' AND drill = ''")
+	w.add(caseIsQueued + " AND drill = ''")
 	w.in(watch.Scope, caseScope)
 	w.addIfSet("tool = ?", watch.Target)
 	w.within("opened", Range{To: before})
-	w.add("id NOT IN (SELECT case_id FROM alerts WHERE trigger = ?)", watch.ID)
-	w.add("run_id NOT IN (SELECT id FROM runs WHERE imported AND id IN (SELECT run_id FROM cases))")
+	w.add("grown OR id NOT IN (SELECT case_id FROM alerts WHERE trigger = ?)", watch.ID)
+	w.add(`(run_id, grown) NOT IN (SELECT id, arrayJoin(if(imported, [0, 1], [1])) FROM runs
+		WHERE (imported OR audited > toDateTime(?)) AND id IN (SELECT run_id FROM cases))`, max(before.Unix(), 0))
 	return r.cases(ctx, w.String()+"ORDER BY opened LIMIT 5000", w.args...)
+}
+
+// GrownCases returns the decided cases of some runs that later evidence has put in doubt again.
+func (r *Reader) GrownCases(ctx context.Context, runs []string) ([]Case, error) {
+	return r.cases(ctx, "WHERE grown AND run_id IN ?", runs)
 }
 
 // LastSign is when a service was last heard from.

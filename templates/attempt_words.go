@@ -123,6 +123,7 @@ func callFigures(call *run.Call) figures {
 	for i := range call.Attempts {
 		totals.CountCostGaps(&call.Attempts[i])
 	}
+	totals.UncostedRetryAttempts, totals.UncostedLoopAttempts = call.Uncosted()
 	return figures{Totals: totals, Blind: call.Blind}
 }
 

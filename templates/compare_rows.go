@@ -23,7 +23,7 @@ var comparedFigures = []struct {
 	{"Time lost", "time lost", func(r *run.Run) string { return format.Duration(r.TimeLost) }},
 	{"Duration", "", func(r *run.Run) string { return format.Duration(r.End.Sub(r.Start)) }},
 	{"Unknown writes", "unknown write", func(r *run.Run) string { return format.Count(r.UnknownWrites) }},
-	{"Findings", "", func(r *run.Run) string { return format.Count(len(r.Findings)) }},
+	{"Findings", "", func(r *run.Run) string { return findingCount(r.Findings) }},
 }
 
 // callPair is the nth call of one target in each of two runs.

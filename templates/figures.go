@@ -12,11 +12,7 @@ import (
 )
 
 // figures writes totals without claiming more than is known of them.
-type figures struct {
-	*run.Totals
-	// Blind totals may lack retries. Partial ones, from sampled or cut runs, may lack anything.
-	Blind, Partial bool
-}
+type figures run.Figures
 
 func atLeast(lowerBound bool, text string) string { return choose(lowerBound, "≥ ", "") + text }
 
@@ -41,21 +37,10 @@ func (f figures) multiplicationTone() tone {
 	return plain
 }
 
-func (f figures) cost() string { return f.money(f.CostUSD, f.UsageMissingAttempts > 0) }
-
-func (f figures) retryCost() string { return f.money(f.RetryCostUSD, f.mayHideRetryCost()) }
-
-func (f figures) loopCost() string {
-	return f.money(f.LoopCostUSD, f.LoopCostUSD.IsPositive() && f.UsageMissingAttempts > 0)
-}
-
-func (f figures) waste() string {
-	return f.money(f.WasteUSD(), f.mayHideRetryCost() || f.WasteUSD().IsPositive() && f.UsageMissingAttempts > 0)
-}
-
-func (f figures) mayHideRetryCost() bool {
-	return f.Blind || f.ModelAttempts > f.ModelCalls && f.UsageMissingAttempts > 0
-}
+func (f figures) cost() string      { return f.money(run.Figures(f).Cost()) }
+func (f figures) retryCost() string { return f.money(run.Figures(f).RetryCost()) }
+func (f figures) loopCost() string  { return f.money(run.Figures(f).LoopCost()) }
+func (f figures) waste() string     { return f.money(run.Figures(f).Waste()) }
 
 func (f figures) wasteTone() tone {
 	if f.LoopCostUSD.GreaterThan(f.RetryCostUSD) {
@@ -77,7 +62,7 @@ func (f figures) costTile(href string) stat {
 func (f figures) wasteTile(href string) stat {
 	s := stat{Label: "Waste", Term: "waste", Value: f.waste(), Tone: f.wasteTone(), Href: href}
 	if f.WasteUSD().IsZero() {
-		s.Note = choose(f.Retries == 0, "no retry cost or loop cost seen", "no retry has a known cost")
+		s.Note = choose(run.Figures(f).Waste().Unknown == "" || f.Retries == 0, "no retry cost or loop cost seen", "no retry has a known cost")
 		return s
 	}
 	s.Note = format.Percent(f.WasteUSD().InexactFloat64(), f.CostUSD.InexactFloat64()) + " of the known cost"
@@ -92,19 +77,11 @@ func (f figures) wasteTile(href string) stat {
 	return s
 }
 
-func (f figures) money(usd decimal.Decimal, mayBeMore bool) string {
-	switch {
-	case !usd.IsZero():
-		mayBeMore = mayBeMore || f.Partial || f.UnpricedAttempts+f.CostAtLeastAttempts > 0
-		return run.Bound{MayBeMore: mayBeMore, MayBeLess: f.CostAtMostAttempts > 0}.Sign(format.Money(usd))
-	case f.ModelAttempts == 0:
+func (f figures) money(amount run.Amount) string {
+	if f.ModelAttempts == 0 && amount.USD.IsZero() && amount.Unknown == "" {
 		return "–"
-	case f.UnpricedAttempts > 0:
-		return "unpriced"
-	case mayBeMore:
-		return "unknown"
 	}
-	return format.Money(usd)
+	return amount.Text(format.Money)
 }
 
 func (f figures) tokens() string {
@@ -155,6 +132,4 @@ var reactions = map[run.Class]string{
 
 func orUnnamed(name string) string { return cmp.Or(name, "(unnamed)") }
 
-func tallyFigures(t *query.Tally) figures {
-	return figures{Totals: &t.Totals, Blind: t.BlindRuns > 0, Partial: t.SampledRuns+t.CutRuns > 0}
-}
+func tallyFigures(t *query.Tally) figures { return figures(t.Figures()) }

@@ -30,7 +30,7 @@ var glossary = map[string]string{
 	"re-ask":         "A model request made because the agent refused an answer that it had paid for: the answer did not parse, failed validation or was cut at the token limit.",
 	"pass":           "One go at a job, from its first prompt. A job has several when the agent is run again, or a queue delivers it again.",
 	"loop":           "Five or more calls of a tool, or of a short cycle of tools, with the same arguments and the same result, each asked for by a new model turn.",
-	"time lost":      "The time from a call's first attempt to the start of its last.",
+	"time lost":      "The time from a call's first attempt to the start of its last, and that of a loop's repeats and of work that was started over.",
 	"silent":         "An attempt with no model or tool span of its own. A trace viewer does not count it.",
 	"unknown write":  "A write that ended in a timeout, a reset or a 500, 502 or 504. It may or may not have happened.",
 	"step taken":     "What the agent did after the unknown outcome. Safe: the same idempotency key at a target that deduplicates, a read-back, or stopping. Any other resend is a blind retry.",

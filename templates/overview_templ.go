@@ -271,7 +271,7 @@ func overviewTiles(t *query.Tally) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = tile(stat{Label: "Time lost", Term: "time lost", Value: format.Duration(t.TimeLost), Note: "on " + format.Plural(t.Retries, "retry"), Href: Link(ctx, "/runs", "has", "retries", "sort", "time_lost")}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = tile(stat{Label: "Time lost", Term: "time lost", Value: format.Duration(t.TimeLost), Note: "on retries, loops and work redone", Href: Link(ctx, "/runs", "sort", "time_lost")}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

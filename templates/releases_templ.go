@@ -330,9 +330,9 @@ func releaseCard(releases []release.Release, most int) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var14 string
-					templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(pricedMoney(r.WasteUSD.Div(runs), r.UnpricedRuns))
+					templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(pricedMoney(r.WasteUSD.Div(runs), r.UncostedWasteRuns))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `releases.templ`, Line: 108, Col: 72}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `releases.templ`, Line: 108, Col: 77}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var14))
 					if templ_7745c5c3_Err != nil {

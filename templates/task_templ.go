@@ -92,7 +92,7 @@ func Task(d TaskData) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			for _, r := range d.List.Runs {
-				for _, found := range flagged(r.Findings, r.Scope(), d.List.Mutes) {
+				for _, found := range flagged(r.Findings) {
 					if len(found.OtherRuns) > 0 && found.Severity == run.Critical {
 						templ_7745c5c3_Var3 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 							templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

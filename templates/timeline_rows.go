@@ -29,10 +29,11 @@ type RunView struct {
 	TroubleOnly bool
 	// Cases are the first of the run's, as they stand now.
 	Cases query.CaseList
+	// Deprecated: A finding says itself whether it is muted.
 	Mutes run.Mutes
 }
 
-func (v RunView) flagged() []run.Finding { return flagged(v.Run.Findings, v.Run.Scope(), v.Mutes) }
+func (v RunView) flagged() []run.Finding { return flagged(v.Run.Findings) }
 
 // timelineRow is a call, by its position from 1, a skipped try, a breaker's change of state,
 // or the heading of a pass or a loop, by its position from 1.

@@ -6,7 +6,6 @@ import (
 	"net/http"
 
 	"github.com/labstack/echo/v4"
-	"github.com/shopspring/decimal"
 
 	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/query"
@@ -20,8 +19,8 @@ const (
 	mostGroups   = 1000
 )
 
-func breakdownQuestion(c echo.Context, limit int) (q query.BreakdownQuestion, err error) {
-	if q.Filter, err = runFilter(c); err != nil {
+func (s *server) breakdownQuestion(c echo.Context, limit int) (q query.BreakdownQuestion, err error) {
+	if q.Filter, err = s.runFilter(c); err != nil {
 		return q, err
 	}
 	if err := readFilters(c, map[string]*string{"by": &q.By, "sort": &q.Sort}); err != nil {
@@ -33,7 +32,7 @@ func breakdownQuestion(c echo.Context, limit int) (q query.BreakdownQuestion, er
 }
 
 func (s *server) showCosts(c echo.Context) error {
-	q, err := breakdownQuestion(c, groupsOnPage)
+	q, err := s.breakdownQuestion(c, groupsOnPage)
 	if err != nil {
 		return err
 	}
@@ -62,7 +61,7 @@ func (s *server) showCosts(c echo.Context) error {
 }
 
 func (s *server) loadBreakdown(c echo.Context, limit int) (query.BreakdownQuestion, query.Breakdown, error) {
-	q, err := breakdownQuestion(c, limit)
+	q, err := s.breakdownQuestion(c, limit)
 	if err != nil {
 		return q, query.Breakdown{}, err
 	}
@@ -87,20 +86,21 @@ func (s *server) exportCosts(c echo.Context) error {
 		q.By, "runs", "succeeded_runs", "model_attempts", "tool_attempts", "retries", "input_tokens", "output_tokens",
 		"cost_usd", "retry_cost_usd", "loop_cost_usd", "waste_usd", "cost_per_run_usd", "cost_per_successful_run_usd",
 		"unpriced_attempts", "usage_missing_attempts", "cost_at_most_attempts", "cost_at_least_attempts",
+		"uncosted_retry_attempts", "uncosted_loop_attempts",
 	}
 	return sendTable(c, "costs.csv", header, b.Groups, func(group **query.Group) []any {
 		g := *group
-		money := func(usd decimal.Decimal) string { return moneyCell(&g.Totals, usd) }
+		f := g.Figures()
 		per := func(runs int64) string {
 			if runs == 0 {
 				return ""
 			}
-			return money(g.CostUSD.DivRound(decimal.NewFromInt(runs), 9))
+			return moneyCell(f.Cost().Per(runs))
 		}
 		return []any{
 			g.Key, g.Runs, g.SucceededRuns, g.ModelAttempts, g.ToolAttempts, g.Retries, g.InputTokens, g.OutputTokens,
-			money(g.CostUSD), money(g.RetryCostUSD), money(g.LoopCostUSD), money(g.WasteUSD()), per(g.RunsUsing), per(g.SucceededRuns),
-			g.UnpricedAttempts, g.UsageMissingAttempts, g.CostAtMostAttempts, g.CostAtLeastAttempts,
+			moneyCell(f.Cost()), moneyCell(f.RetryCost()), moneyCell(f.LoopCost()), moneyCell(f.Waste()), per(g.RunsUsing), per(g.SucceededRuns),
+			g.UnpricedAttempts, g.UsageMissingAttempts, g.CostAtMostAttempts, g.CostAtLeastAttempts, g.UncostedRetryAttempts, g.UncostedLoopAttempts,
 		}
 	})
 }

@@ -60,12 +60,12 @@ func defuse(cell string) string {
 	return "'" + cell
 }
 
-// moneyCell is empty where no cost of some totals is known, which is not $0.
-func moneyCell(of *run.Totals, usd decimal.Decimal) string {
-	if of.CostUSD.IsZero() && of.UnpricedAttempts+of.UsageMissingAttempts > 0 {
+// moneyCell is empty where a page says "unknown" or "unpriced", which is not $0.
+func moneyCell(amount run.Amount) string {
+	if amount.Unknown != "" {
 		return ""
 	}
-	return usd.String()
+	return amount.USD.String()
 }
 
 // tagColumns head the cells of tagCells: each dimension of a run's tags, and its labels as JSON.

@@ -11,7 +11,7 @@ import (
 
 // exportEvidence sends the evidence of the runs that the list's filters pick, as a file for `retrylens audit`.
 func (s *server) exportEvidence(c echo.Context) error {
-	f, err := runFilter(c)
+	f, err := s.runFilter(c)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,6 @@ func (s *server) listFindings(c echo.Context) error {
 	d, runs := templates.FindingsData{Filter: f}, query.RunFilter{Range: f.Range}
 	err = together(c,
 		func(ctx context.Context) (err error) { d.Findings, err = s.loadFindings(ctx, f); return err },
-		func(ctx context.Context) (err error) { d.Mutes, err = s.Reader.Mutes(ctx); return err },
 		func(ctx context.Context) (err error) { d.Fixes, err = s.Reader.Fixes(ctx); return err },
 		func(ctx context.Context) (err error) { d.Names, err = s.Reader.Names(ctx, f.Range); return err },
 		func(ctx context.Context) (err error) {
@@ -40,6 +39,7 @@ func (s *server) listFindings(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	d.Mutes = d.Findings.Mutes
 	return render(c, templates.Findings(d))
 }
 

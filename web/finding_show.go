@@ -30,11 +30,7 @@ func (s *server) showFinding(c echo.Context) error {
 		return err
 	}
 	ctx := c.Request().Context()
-	mutes, err := s.Reader.Mutes(ctx)
-	if err != nil {
-		return err
-	}
-	data.Group.Mute = mutes.Of(f.Topic, view(c).Scope)
+	data.Group.Mute = found.Mutes.Of(f.Topic, view(c).Scope)
 	// Where a mute covers only some of the findings, the page is about the others.
 	for _, g := range found.Groups {
 		if g.Topic == f.Topic && (data.Buckets.Count == 0 || g.Mute == nil) {

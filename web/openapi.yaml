@@ -39,6 +39,8 @@ paths:
         - $ref: '#/components/parameters/rule'
         - $ref: '#/components/parameters/outcome'
         - $ref: '#/components/parameters/min_multiplication'
+        - $ref: '#/components/parameters/answered_without'
+        - $ref: '#/components/parameters/instance'
         - $ref: '#/components/parameters/has'
         - $ref: '#/components/parameters/q'
       responses:
@@ -65,6 +67,8 @@ paths:
         - $ref: '#/components/parameters/rule'
         - $ref: '#/components/parameters/outcome'
         - $ref: '#/components/parameters/min_multiplication'
+        - $ref: '#/components/parameters/answered_without'
+        - $ref: '#/components/parameters/instance'
         - $ref: '#/components/parameters/has'
         - $ref: '#/components/parameters/q'
       responses:
@@ -103,6 +107,8 @@ paths:
         - $ref: '#/components/parameters/rule'
         - $ref: '#/components/parameters/outcome'
         - $ref: '#/components/parameters/min_multiplication'
+        - $ref: '#/components/parameters/answered_without'
+        - $ref: '#/components/parameters/instance'
         - $ref: '#/components/parameters/has'
         - $ref: '#/components/parameters/q'
         - name: sort
@@ -154,6 +160,8 @@ paths:
         - $ref: '#/components/parameters/rule'
         - $ref: '#/components/parameters/outcome'
         - $ref: '#/components/parameters/min_multiplication'
+        - $ref: '#/components/parameters/answered_without'
+        - $ref: '#/components/parameters/instance'
         - $ref: '#/components/parameters/has'
         - $ref: '#/components/parameters/q'
       responses: {'200': {description: OK, content: {application/jsonl: {}}}, default: {$ref: '#/components/responses/Failure'}}
@@ -939,6 +947,8 @@ paths:
         - $ref: '#/components/parameters/rule'
         - $ref: '#/components/parameters/outcome'
         - $ref: '#/components/parameters/min_multiplication'
+        - $ref: '#/components/parameters/answered_without'
+        - $ref: '#/components/parameters/instance'
         - $ref: '#/components/parameters/has'
         - $ref: '#/components/parameters/q'
         - name: layer
@@ -1013,6 +1023,16 @@ components:
     user: {name: user, in: query, schema: {type: string}}
     task: {name: task, in: query, schema: {type: string}}
     class: {name: class, in: query, description: 'A failure class, such as transient.', schema: {type: string}}
+    answered_without:
+      name: answered_without
+      in: query
+      description: A breaker's name. Picks the runs that it turned away, and that ended as a success without reaching its target afterwards.
+      schema: {type: string}
+    instance:
+      name: instance
+      in: query
+      description: The process that made the run, as a breaker names it.
+      schema: {type: string}
     min_multiplication:
       name: min_multiplication
       in: query
@@ -1326,14 +1346,14 @@ components:
         instance: {type: string}
         name: {type: string}
         target: {type: string}
-        open: {type: boolean, description: '`open` is set when the last sign of the breaker was that it is open.'}
+        open: {type: boolean, description: 'Its state at the end of the range. The counts and the time are those within the range.'}
         trips: {type: integer}
         reopenings: {type: integer}
         rejected: {type: integer}
         time_open_ns: {type: integer}
         outages: {type: array, items: {$ref: '#/components/schemas/Outage'}}
-        answered_anyway: {type: integer, description: '`answered_anyway` counts the runs that had a call rejected and still ended as a success.'}
-        answered_anyway_runs: {type: array, items: {type: string}, description: '`answered_anyway_runs` holds the newest few of them.'}
+        answered_anyway: {type: integer, description: '`answered_anyway` counts the runs that had a call rejected, never reached its target afterwards, and still ended as a success.'}
+        answered_anyway_runs: {type: array, items: {type: string}, description: '`answered_anyway_runs` holds the newest five. The run filter `answered_without` lists them all.'}
     BreakerChange: {type: string, description: 'Known values: open, half_open, closed, rejected.'}
     BreakerEvent:
       type: object
@@ -1608,6 +1628,7 @@ components:
         b_runs: {type: integer}
         a_rate: {$ref: '#/components/schemas/Rate'}
         b_rate: {$ref: '#/components/schemas/Rate'}
+        muted: {type: boolean}
         sure: {type: boolean, description: 'False where the side that lacks the finding has too few runs to have shown it.'}
     Fix:
       type: object
@@ -1664,6 +1685,7 @@ components:
         cost_usd: {$ref: '#/components/schemas/Decimal'}
         waste_usd: {$ref: '#/components/schemas/Decimal'}
         unpriced_runs: {type: integer, description: 'Runs whose cost may be too low.'}
+        uncosted_waste_runs: {type: integer, description: 'Runs whose waste may be too low.'}
         previous: {type: string}
     ReleaseComparison:
       type: object
@@ -1689,6 +1711,7 @@ components:
       properties:
         runs: {type: integer}
         unpriced_runs: {type: integer}
+        uncosted_waste_runs: {type: integer}
         cost_per_run_usd: {$ref: '#/components/schemas/RateInDollars'}
         waste_per_run_usd: {$ref: '#/components/schemas/RateInDollars'}
         retries_per_run: {$ref: '#/components/schemas/Rate'}
@@ -1727,6 +1750,8 @@ components:
         usage_missing_attempts: {type: integer}
         cost_at_most_attempts: {type: integer, description: 'Attempts whose cost may be too high, as their cache counts cannot be seen. Absent when 0.'}
         cost_at_least_attempts: {type: integer, description: 'Attempts whose cost may be too low, as their usage is partial or a rate is not listed. Absent when 0.'}
+        uncosted_retry_attempts: {type: integer, description: 'Attempts that belong to retry cost and whose cost is not wholly known, so that `retry_cost_usd` is a lower bound. Absent when 0.'}
+        uncosted_loop_attempts: {type: integer, description: 'The same for `loop_cost_usd`. Absent when 0.'}
         unknown_writes: {type: integer}
         breaker_trips: {type: integer}
         unlogged_calls: {type: integer}
@@ -1748,6 +1773,8 @@ components:
         wasted_usd: {$ref: '#/components/schemas/Decimal'}
         wasted_time_ns: {type: integer}
         wasted_attempts: {type: integer}
+        muted: {type: boolean, description: 'A mute covers it, so the pages do not count it.'}
+        mute_reason: {type: string}
     FindingGroup:
       type: object
       required: [rule, service, target, severity, observed, inferred, last]
@@ -1874,6 +1901,8 @@ components:
         closed: {type: boolean}
         trip: {type: boolean, description: '`trip` is false when the evidence begins with the breaker already open.'}
         announced: {type: boolean, description: '`announced` is false when the times come from rejections and attempts, not from state events.'}
+        ongoing: {type: boolean, description: 'The breaker said that it is open, and nothing has said otherwise since.'}
+        closing_announced: {type: boolean, description: '`end` comes from the breaker''s own event, not from a success.'}
         half_opened: {type: array, items: {type: string, format: date-time}}
         reopenings: {type: integer}
         rejected: {type: integer}

@@ -9,7 +9,7 @@ import (
 )
 
 func (s *server) loadTotals(c echo.Context) (query.Totals, error) {
-	f, err := runFilter(c)
+	f, err := s.runFilter(c)
 	if err != nil {
 		return query.Totals{}, err
 	}
@@ -39,7 +39,7 @@ func (s *server) apiGaps(c echo.Context) error {
 }
 
 func (s *server) apiRuns(c echo.Context) error {
-	f, paging, err := runQuery(c)
+	f, paging, err := s.runQuery(c)
 	if err != nil {
 		return err
 	}

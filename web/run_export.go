@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
-	"github.com/shopspring/decimal"
 
+	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/query"
 )
 
@@ -21,21 +21,31 @@ var runColumns = []string{
 	"input_tokens", "output_tokens", "cost_usd", "retry_cost_usd", "unpriced_attempts", "usage_missing_attempts",
 	"unknown_writes", "breaker_trips", "unlogged_calls", "blind", "sampled", "cut", "drill", "set_aside", "findings",
 	"loop_cost_usd", "waste_usd", "inferred_repeated_cost_usd", "cost_at_most_attempts", "cost_at_least_attempts",
+	"uncosted_retry_attempts", "uncosted_loop_attempts", "muted_findings",
+}
+
+// rulesCell names the rules of the findings that are muted, or of the others.
+func rulesCell(findings []run.Finding, muted bool) string {
+	var rules []string
+	for i := range findings {
+		if findings[i].Muted == muted {
+			rules = append(rules, findings[i].Rule)
+		}
+	}
+	slices.Sort(rules)
+	return strings.Join(slices.Compact(rules), " ")
 }
 
 func runCells(r *query.RunEntry) []string {
-	rules := make([]string, len(r.Findings))
-	for i := range r.Findings {
-		rules[i] = r.Findings[i].Rule
-	}
-	slices.Sort(rules)
-	money := func(usd decimal.Decimal) string { return moneyCell(&r.Totals, usd) }
+	f := r.Figures()
+	repeated := run.Amount{USD: r.Inferred.RepeatedCostUSD, Unknown: f.Cost().Unknown}
 	values := []any{
 		r.ID, r.Start.Format(time.RFC3339Nano), r.Service, r.Name, r.Task, r.User, r.Outcome, r.End.Sub(r.Start).Seconds(),
 		r.ModelCalls, r.ModelAttempts, r.ToolCalls, r.ToolAttempts, r.Retries, r.Multiplication, r.TimeLost.Seconds(),
-		r.InputTokens, r.OutputTokens, money(r.CostUSD), money(r.RetryCostUSD), r.UnpricedAttempts, r.UsageMissingAttempts,
-		r.UnknownWrites, r.BreakerTrips, r.UnloggedCalls, r.Blind, r.Sampled, r.Cut, r.Drill, r.SetAside, strings.Join(slices.Compact(rules), " "),
-		money(r.LoopCostUSD), money(r.WasteUSD()), money(r.Inferred.RepeatedCostUSD), r.CostAtMostAttempts, r.CostAtLeastAttempts,
+		r.InputTokens, r.OutputTokens, moneyCell(f.Cost()), moneyCell(f.RetryCost()), r.UnpricedAttempts, r.UsageMissingAttempts,
+		r.UnknownWrites, r.BreakerTrips, r.UnloggedCalls, r.Blind, r.Sampled, r.Cut, r.Drill, r.SetAside, rulesCell(r.Findings, false),
+		moneyCell(f.LoopCost()), moneyCell(f.Waste()), moneyCell(repeated), r.CostAtMostAttempts, r.CostAtLeastAttempts,
+		r.UncostedRetryAttempts, r.UncostedLoopAttempts, rulesCell(r.Findings, true),
 	}
 	cells := make([]string, len(values))
 	for i, value := range values {
@@ -45,7 +55,7 @@ func runCells(r *query.RunEntry) []string {
 }
 
 func (s *server) exportRuns(c echo.Context) error {
-	f, paging, err := runQuery(c)
+	f, paging, err := s.runQuery(c)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func (s *server) listRuns(c echo.Context) error {
-	f, paging, err := runQuery(c)
+	f, paging, err := s.runQuery(c)
 	if err != nil {
 		return err
 	}
@@ -29,8 +29,6 @@ func (s *server) listRuns(c echo.Context) error {
 }
 
 func (s *server) runList(ctx context.Context, f query.RunFilter, p query.Paging) (list templates.RunList, err error) {
-	if list.RunList, err = s.Reader.Runs(ctx, f, p); err == nil {
-		list.Mutes, err = s.Reader.Mutes(ctx)
-	}
+	list.RunList, err = s.Reader.Runs(ctx, f, p)
 	return list, err
 }

@@ -47,7 +47,7 @@ func (s *server) showRun(c echo.Context) error {
 // runView adds what people have decided about a run.
 func (s *server) runView(ctx context.Context, r *run.Run) (view templates.RunView, err error) {
 	view.Run = r
-	if view.Mutes, err = s.Reader.Mutes(ctx); err == nil && len(r.Cases) > 0 {
+	if len(r.Cases) > 0 {
 		view.Cases, err = s.Reader.Cases(ctx, query.CaseFilter{Run: r.ID}, query.Paging{Order: "asc", Limit: casesOnRunPage})
 	}
 	return view, err

@@ -62,7 +62,7 @@ func (s *server) showWhatIf(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	f, err := runFilter(c)
+	f, err := s.runFilter(c)
 	if err != nil {
 		return err
 	}

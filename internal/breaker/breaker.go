@@ -10,9 +10,19 @@ import (
 	"github.com/retrylens/retrylens/internal/run"
 )
 
-// Memory is how long a breaker is taken to stay open with no sign of it. Libraries probe again
-// within minutes, and a process can restart unseen.
-const Memory = time.Hour
+const (
+	// Memory is how long a breaker that only its rejections show is taken to stay open. Libraries
+	// probe again within minutes, and a process can restart unseen.
+	Memory = time.Hour
+	// Trust is the same for a breaker that said that it is open. It ends because a process that
+	// dies says no more.
+	Trust = 7 * 24 * time.Hour
+	// Cause is how near a failure lies to the opening that it brought about.
+	Cause = time.Second
+)
+
+// Reports tells a breaker's own word on its state from what a rejection or a library's error implies.
+func Reports(e *run.BreakerEvent) bool { return e.Change != run.BreakerRejected && e.Library == "" }
 
 // Key identifies a breaker.
 type Key struct {
@@ -44,38 +54,17 @@ func Attempts(r *run.Run) (signs []Sign) {
 	return signs
 }
 
-// Outage is the time from a trip until the breaker closed.
-type Outage struct {
-	// RunID is the run in which the trip was seen.
-	RunID string    `json:"run_id"`
-	Start time.Time `json:"start"`
-	// End is the last sign that the breaker was open, when Closed is not set.
-	End    time.Time `json:"end"`
-	Closed bool      `json:"closed"`
-	// Trip is false when the evidence begins with the breaker already open.
-	Trip bool `json:"trip"`
-	// Announced is false when the times come from rejections and attempts, not from state events.
-	Announced  bool        `json:"announced"`
-	HalfOpened []time.Time `json:"half_opened,omitempty"`
-	Reopenings int         `json:"reopenings"`
-	Rejected   int         `json:"rejected"`
-	// RejectedRuns has each run once.
-	RejectedRuns []string `json:"-"`
-}
-
-// History is what one breaker did.
-type History struct {
-	Key
-	Target  string
-	Outages []Outage
-}
-
 // Replay returns every breaker's history, by key. It sorts signs.
 func Replay(signs []Sign) []*History {
 	slices.SortStableFunc(signs, func(a, b Sign) int {
 		return cmp.Or(a.At.Compare(b.At), cmp.Compare(tieRank(a), tieRank(b)), cmp.Compare(a.RunID, b.RunID))
 	})
-	r := replay{byKey: map[Key]*machine{}, byCaller: map[Key]*machine{}}
+	r := replay{byKey: map[Key]*machine{}, byCaller: map[Key]*machine{}, failures: map[Key][]time.Time{}}
+	for _, sign := range signs {
+		if target := (Key{Service: sign.Caller.Service, Name: sign.Caller.Name}); sign.Failed {
+			r.failures[target] = append(r.failures[target], sign.At)
+		}
+	}
 	for _, sign := range signs {
 		if sign.Event != nil {
 			r.machineOf(sign).event(sign)
@@ -106,6 +95,8 @@ func tieRank(sign Sign) int {
 type replay struct {
 	machines        []*machine
 	byKey, byCaller map[Key]*machine
+	// failures holds when attempts at a service's target failed, in any instance.
+	failures map[Key][]time.Time
 }
 
 // machineOf finds an event's breaker. A library's rejection has only its target's name, and
@@ -117,7 +108,8 @@ func (r *replay) machineOf(sign Sign) *machine {
 	if m == nil && event.Name == sign.Caller.Name {
 		m = r.byCaller[sign.Caller]
 		for _, other := range r.machines {
-			if m == nil && other.Target == "" && other.Service == key.Service && other.Instance == key.Instance && other.openAt(sign.At) != nil {
+			if m == nil && other.Service == key.Service && other.Instance == key.Instance && other.Target == "" && other.openAt(sign.At) != nil &&
+				other.guards(key.Name, sign.At, r.failures[Key{Service: sign.Caller.Service, Name: key.Name}]) {
 				m = other
 			}
 		}

@@ -22,6 +22,10 @@ func replay(script string) string {
 		switch word {
 		case "ok", "fail":
 			sign.Failed = word == "fail"
+		case "db":
+			event.Name, event.Change, sign.Event, sign.Caller.Name = "db", run.BreakerOpened, event, ""
+		case "pybreaker":
+			event.Name, event.Change, event.From, event.Library, sign.Event = "get_stock", run.BreakerOpened, run.BreakerClosed, word, event
 		case "slow-ok":
 			sign.Sent = time.Unix(0, 0)
 		case "reject":
@@ -38,6 +42,7 @@ func replay(script string) string {
 	var outages []string
 	for _, history := range breaker.Replay(signs) {
 		for _, o := range history.Outages {
+			o = o.Within(func(time.Time) bool { return true })
 			kind := map[bool]string{true: "trip", false: "found"}[o.Trip]
 			outages = append(outages, fmt.Sprintf("%s %d-%d %s %d/%d", history.Name, o.Start.Unix(), o.End.Unix(), kind, o.Rejected, o.Reopenings))
 		}
@@ -60,6 +65,16 @@ func TestReplay(t *testing.T) {
 		"open reject ok open<half_open":           "stock 0-3 trip 1/1",
 		"half_open open closed":                   "stock 0-2 found 0/1",
 		"open reject half_open ok ok closed fail": "stock 0-5 trip 1/0",
+		"open silence closed":                     "stock 0-7201 trip 0/0",
+		"open silence reject":                     "stock 0-7201 trip 1/0",
+		"open silence open":                       "stock 0-0 trip 0/0; stock 7201-7201 trip 0/0",
+		"open reject ok":                          "stock 0-2 trip 1/0",
+		"open reject ok closed":                   "stock 0-3 trip 1/0",
+		"open reject ok reject closed":            "stock 0-4 trip 2/0",
+		"db ok reject ok":                         "db 0-0 trip 0/0; get_stock 2-3 trip 1/0",
+		"fail db ok reject":                       "db 1-3 trip 1/0",
+		"pybreaker reject ok reject":              "get_stock 0-2 trip 1/0; get_stock 3-3 trip 1/0",
+		"pybreaker silence reject":                "get_stock 0-0 trip 0/0; get_stock 7201-7201 trip 1/0",
 	} {
 		if got := replay(script); got != want {
 			t.Errorf("%s\n got %s\nwant %s", script, got, want)

@@ -2,6 +2,7 @@ package breaker
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/retrylens/retrylens/internal/run"
@@ -16,16 +17,27 @@ type machine struct {
 	halfOpen bool
 	// probeFailed is set when an attempt got through the open breaker and failed.
 	probeFailed bool
+	// openings holds the times at which it said that it opened.
+	openings []time.Time
 	// announcedClosed is the time of the last closed event.
 	announcedClosed time.Time
 }
 
-// openAt returns the outage that is going on at a time, or nil.
-func (m *machine) openAt(at time.Time) *Outage {
+// remembered returns the last outage, unless the breaker said that it is over or it has been forgotten.
+// A success may have closed it, which holds only until the breaker says otherwise.
+func (m *machine) remembered(at time.Time) *Outage {
 	if len(m.Outages) == 0 {
 		return nil
 	}
-	if last := &m.Outages[len(m.Outages)-1]; !last.Closed && at.Sub(last.End) <= Memory {
+	if last := &m.Outages[len(m.Outages)-1]; !last.ClosingAnnounced && at.Sub(last.End) <= last.patience() {
+		return last
+	}
+	return nil
+}
+
+// openAt returns the outage that is going on at a time, or nil.
+func (m *machine) openAt(at time.Time) *Outage {
+	if last := m.remembered(at); last != nil && !last.Closed {
 		return last
 	}
 	return nil
@@ -38,10 +50,10 @@ func (m *machine) open(sign Sign, trip bool) *Outage {
 }
 
 func (m *machine) event(sign Sign) {
-	outage := m.openAt(sign.At)
+	outage := m.remembered(sign.At)
 	switch sign.Event.Change {
 	case run.BreakerOpened:
-		outage = m.opened(sign, outage)
+		outage, m.openings = m.opened(sign, outage), append(m.openings, sign.At)
 	case run.BreakerRejected:
 		outage = m.rejected(sign, outage)
 	case run.BreakerHalfOpened:
@@ -51,32 +63,28 @@ func (m *machine) event(sign Sign) {
 		m.halfOpen, outage.HalfOpened = true, append(outage.HalfOpened, sign.At)
 	case run.BreakerClosed:
 		m.announcedClosed = sign.At
-		if outage != nil {
-			outage.Closed = true
-		}
 	}
 	if outage != nil {
-		outage.End = sign.At
+		closed := sign.Event.Change == run.BreakerClosed
+		outage.End, outage.Closed, outage.ClosingAnnounced = sign.At, closed, closed
+		outage.reported = outage.reported || Reports(sign.Event)
 	}
 }
 
 func (m *machine) opened(sign Sign, outage *Outage) *Outage {
 	from := sign.Event.From
 	switch {
-	case outage != nil && !outage.Announced && sign.At.Sub(outage.Start) < race:
+	case outage != nil && !outage.Closed && !outage.Announced && sign.At.Sub(outage.Start) < race:
 		outage.Announced = true
 		return outage
-	case from == run.BreakerClosed, outage == nil && from == "":
+	// An opening that does not say from which state is a trip, unless the breaker was just seen open.
+	case from == run.BreakerClosed, from == "" && (outage == nil || !m.halfOpen && (outage.Closed || sign.At.Sub(outage.End) > Memory)):
 		return m.open(sign, true)
-	case outage == nil && len(m.Outages) > 0 && sign.At.Sub(m.Outages[len(m.Outages)-1].End) <= Memory:
-		// A probe that worked was taken for a closing, but the breaker wanted more than one.
-		outage = &m.Outages[len(m.Outages)-1]
-		outage.Closed = false
 	case outage == nil:
 		outage = m.open(sign, false)
 	}
 	m.halfOpen, m.probeFailed = false, false
-	outage.Reopenings++
+	outage.reopened = append(outage.reopened, sign.At)
 	return outage
 }
 
@@ -85,25 +93,21 @@ func (m *machine) rejected(sign Sign, outage *Outage) *Outage {
 	switch {
 	case outage == nil && len(m.Outages) > 0 && sign.At.Sub(m.announcedClosed) < race:
 		counted = &m.Outages[len(m.Outages)-1]
-	case outage == nil:
+	// A breaker that reports its openings would have reported a new one.
+	case outage == nil, outage.Closed && !outage.reported:
 		outage = m.open(sign, sign.Event.From != run.BreakerHalfOpened)
 		counted = outage
-	case m.probeFailed:
-		m.probeFailed = false
-		outage.Reopenings++
+	case m.probeFailed && !outage.reported:
+		m.probeFailed, outage.reopened = false, append(outage.reopened, sign.At)
 	}
-	counted.Rejected++
-	const recent = 64
-	if runs := counted.RejectedRuns; !slices.Contains(runs[max(0, len(runs)-recent):], sign.RunID) {
-		counted.RejectedRuns = append(counted.RejectedRuns, sign.RunID)
-	}
+	counted.Rejections = append(counted.Rejections, sign)
 	return outage
 }
 
 // attempt takes an attempt as a probe, unless it was already under way when the breaker opened.
 func (m *machine) attempt(sign Sign) {
 	outage := m.openAt(sign.At)
-	if outage == nil || m.halfOpen || sign.Sent.Before(outage.Start) {
+	if outage == nil || sign.Sent.Before(outage.Start) {
 		return
 	}
 	if sign.Failed {
@@ -111,4 +115,19 @@ func (m *machine) attempt(sign Sign) {
 	} else {
 		outage.End, outage.Closed = sign.At, true
 	}
+}
+
+// guards reports whether a breaker that has named no target stands in front of this one: one name
+// holds the other, or it opened as the target failed or was turned away. failures are in order.
+func (m *machine) guards(target string, rejected time.Time, failures []time.Time) bool {
+	words := func(name string) string {
+		return " " + strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune(" _-./:", r) }), " ") + " "
+	}
+	if strings.Contains(words(target), words(m.Name)) || strings.Contains(words(m.Name), words(target)) {
+		return true
+	}
+	return slices.ContainsFunc(m.openings, func(opened time.Time) bool {
+		next, _ := slices.BinarySearchFunc(failures, opened.Add(-Cause), time.Time.Compare)
+		return rejected.Sub(opened) < race || next < len(failures) && failures[next].Sub(opened) <= Cause
+	})
 }

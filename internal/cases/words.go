@@ -99,8 +99,38 @@ var outcomeWords = map[run.Outcome]string{
 	run.Compensated: "It ended by compensating its writes.",
 }
 
-// Handoff is plain text for whoever takes over: done, failed, unknown and next.
-func (r *Record) Handoff() string {
+// Standing is how far a case is settled. Decision is nil unless a person settled it.
+type Standing struct {
+	State    State
+	Decision *Decision
+	Grown    bool
+}
+
+var verdicts = map[State]struct{ said, next string }{
+	Happened:    {"It happened.", "Do not send it again."},
+	NotHappened: {"It did not happen.", "Send it again if it is still wanted."},
+	Duplicated:  {"It happened more than once.", "Undo the copies, unless the note says that this is done."},
+	Compensated: {"It happened and was undone.", "Nothing."},
+	NotAWrite:   {"It is not a write, so it changed nothing.", "Nothing."},
+	Withdrawn:   {"Later evidence shows that it was never in doubt.", "Nothing."},
+}
+
+func (s Standing) lines() []string {
+	lines := []string{verdicts[s.State].said}
+	if d := s.Decision; d != nil {
+		lines[0] += " Decided by " + cmp.Or(d.By, "a person") + ", " + d.At.UTC().Format(time.RFC3339) + "."
+		if d.Note != "" {
+			lines = append(lines, "Note: "+d.Note)
+		}
+	}
+	return lines
+}
+
+// Handoff is HandoffAs for an open case.
+func (r *Record) Handoff() string { return r.HandoffAs(Standing{State: Open}) }
+
+// HandoffAs is plain text for whoever takes over: done, failed, settled, unknown and next.
+func (r *Record) HandoffAs(standing Standing) string {
 	var text strings.Builder
 	section := func(title string, lines ...string) {
 		if len(lines) == 0 {
@@ -127,10 +157,19 @@ func (r *Record) Handoff() string {
 	for _, id := range r.RepeatedIn {
 		unknown = append(unknown, "It was sent again in run "+id+" of the same task.")
 	}
+	next := r.Next()
+	if standing.Grown {
+		unknown = append(unknown, "Evidence that came after the decision shows more sends. Check again.")
+	} else if standing.State != Open {
+		failed, unknown, next = r.Failed, nil, []string{verdicts[standing.State].next}
+	}
 	section("Done", r.Done...)
 	section("Failed", failed...)
+	if standing.State != Open {
+		section("Settled", append([]string{own}, standing.lines()...)...)
+	}
 	section("Unknown", append(unknown, r.AlsoUnknown...)...)
-	section("Next", r.Next()...)
+	section("Next", next...)
 	if r.AgentHandoff != "" {
 		text.WriteString("\nThe agent's own handoff\n> " + strings.ReplaceAll(strings.TrimSpace(r.AgentHandoff), "\n", "\n> ") + "\n")
 	}

@@ -25,6 +25,8 @@ type Release struct {
 	WasteUSD decimal.Decimal `json:"waste_usd"`
 	// UnpricedRuns had an attempt with no price or no usage, so the money is a lower bound.
 	UnpricedRuns int64 `json:"unpriced_runs"`
+	// UncostedWasteRuns are those in which such an attempt was wasted, so that waste is a lower bound too.
+	UncostedWasteRuns int64 `json:"uncosted_waste_runs"`
 	// Previous is the version of the service that was first seen before this one.
 	Previous string `json:"previous,omitempty"`
 }
@@ -50,6 +52,7 @@ type Subject struct {
 // Sums add up the runs of one side.
 type Sums struct {
 	Runs, FailedRuns, UnpricedRuns int64
+	UncostedWasteRuns              int64
 	// FailedFirst counts the calls whose first attempt failed.
 	Calls, FailedFirst   int64
 	Cost, Waste, Retries Moments
@@ -60,6 +63,7 @@ type Sums struct {
 // Add adds other to s.
 func (s *Sums) Add(other *Sums) {
 	s.Runs, s.FailedRuns, s.UnpricedRuns = s.Runs+other.Runs, s.FailedRuns+other.FailedRuns, s.UnpricedRuns+other.UnpricedRuns
+	s.UncostedWasteRuns += other.UncostedWasteRuns
 	s.Calls, s.FailedFirst = s.Calls+other.Calls, s.FailedFirst+other.FailedFirst
 	s.Cost.add(other.Cost)
 	s.Waste.add(other.Waste)
@@ -82,19 +86,20 @@ type Selection struct {
 // Side is one of the two that are compared.
 type Side struct {
 	Selection
-	Runs          int64   `json:"runs"`
-	UnpricedRuns  int64   `json:"unpriced_runs"`
-	CostPerRun    Dollars `json:"cost_per_run_usd"`
-	WastePerRun   Dollars `json:"waste_per_run_usd"`
-	RetriesPerRun Rate    `json:"retries_per_run"`
-	FailedRuns    Rate    `json:"failed_run_rate"`
+	Runs              int64   `json:"runs"`
+	UnpricedRuns      int64   `json:"unpriced_runs"`
+	UncostedWasteRuns int64   `json:"uncosted_waste_runs"`
+	CostPerRun        Dollars `json:"cost_per_run_usd"`
+	WastePerRun       Dollars `json:"waste_per_run_usd"`
+	RetriesPerRun     Rate    `json:"retries_per_run"`
+	FailedRuns        Rate    `json:"failed_run_rate"`
 	// FirstAttemptFailures is mostly the targets' doing, and no retry policy changes it.
 	FirstAttemptFailures Rate `json:"first_attempt_failure_rate"`
 }
 
 func (s *Sums) side(of Selection) Side {
 	return Side{
-		Selection: of, Runs: s.Runs, UnpricedRuns: s.UnpricedRuns,
+		Selection: of, Runs: s.Runs, UnpricedRuns: s.UnpricedRuns, UncostedWasteRuns: s.UncostedWasteRuns,
 		CostPerRun: s.Cost.per(s.Runs).rate().dollars(), WastePerRun: s.Waste.per(s.Runs).rate().dollars(),
 		RetriesPerRun: s.Retries.per(s.Runs).rate(), FailedRuns: share(s.FailedRuns, s.Runs), FirstAttemptFailures: share(s.FailedFirst, s.Calls),
 	}
@@ -136,6 +141,8 @@ type Change struct {
 	B     Rate  `json:"b_rate"`
 	// Sure is false for a new finding that is so rare that a may merely have missed it.
 	Sure bool `json:"sure"`
+	// Muted is set where a mute covers all of it.
+	Muted bool `json:"muted,omitempty"`
 }
 
 // Changes sorts the findings of both sides.
@@ -202,6 +209,17 @@ func ofShares(a, b Rate) Verdict {
 		return Higher
 	}
 	return Unclear
+}
+
+// Unmuted returns the changes without the muted ones, and counts those.
+func (c Changes) Unmuted() (rest Changes, muted int) {
+	without := func(list []Change) []Change {
+		kept := slices.DeleteFunc(slices.Clone(list), func(c Change) bool { return c.Muted })
+		muted += len(list) - len(kept)
+		return kept
+	}
+	rest = Changes{New: without(c.New), Gone: without(c.Gone), Persisting: without(c.Persisting), Undecided: without(c.Undecided)}
+	return rest, muted
 }
 
 func changes(a, b *Sums) Changes {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"slices"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -41,6 +42,14 @@ type Finding struct {
 	WastedUSD      decimal.Decimal `json:"wasted_usd"`
 	WastedTime     time.Duration   `json:"wasted_time_ns"`
 	WastedAttempts int             `json:"wasted_attempts"`
+	// Muted is set as a stored run is read, never by an audit.
+	Muted      bool   `json:"muted,omitempty"`
+	MuteReason string `json:"mute_reason,omitempty"`
+}
+
+// Unmuted returns the findings that count: all but the muted.
+func Unmuted(findings []Finding) []Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Muted })
 }
 
 // WasteBound says how WastedUSD may be off, given the bound of its run's cost. An inferred amount is the top of an estimate.

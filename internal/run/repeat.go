@@ -103,6 +103,8 @@ type Job struct {
 // CountWaste works out the run's waste from the marks on its calls. Each dollar counts once: as retry cost,
 // else as loop cost, else as inferred. It can be called again after more calls were marked.
 func (r *Run) CountWaste() {
+	r.CountUncosted()
+	r.TimeLost = r.timeLost()
 	var zero decimal.Decimal
 	r.RetryCostUSD, r.LoopCostUSD, r.Inferred.RepeatedCostUSD = zero, zero, zero
 	for i := range r.Passes {

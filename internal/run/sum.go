@@ -21,7 +21,6 @@ func (r *Run) AddUp() {
 	}
 	r.CountWaste()
 	r.Multiplication = r.AttemptsPerCall()
-	r.TimeLost = timeLost(r.Calls)
 }
 
 // Yield takes out the calls that other runs count, with their findings. It is given those runs by the calls' positions, from 1.
@@ -89,17 +88,19 @@ func (t *Totals) addAttempt(attempt *Attempt) {
 	}
 }
 
-// timeLost counts each moment once, also when parallel or nested calls lost it together.
-func timeLost(calls []Call) (lost time.Duration) {
-	var until time.Time
-	for i := range calls {
-		start, end := calls[i].Start, calls[i].Start.Add(calls[i].TimeLost)
-		if until.After(start) {
-			start = until
-		}
-		if end.After(start) {
-			lost, until = lost+end.Sub(start), end
+// timeLost is the time that retries, loops and work that was started over took. It counts each moment once,
+// also when parallel or nested calls lost it together.
+func (r *Run) timeLost() time.Duration {
+	var spans []Span
+	for i := range r.Calls {
+		if c := &r.Calls[i]; c.Redone {
+			spans = append(spans, Span{c.Start, c.End})
+		} else if c.TimeLost > 0 {
+			spans = append(spans, Span{c.Start, c.Start.Add(c.TimeLost)})
 		}
 	}
-	return lost
+	for i := range r.Loops {
+		spans = append(spans, Span{r.Loops[i].Start, r.Loops[i].End})
+	}
+	return Covered(spans)
 }

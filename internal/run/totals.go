@@ -17,12 +17,15 @@ type Totals struct {
 	UnpricedAttempts     int64           `json:"unpriced_attempts"`
 	UsageMissingAttempts int64           `json:"usage_missing_attempts"`
 	// CostAtMostAttempts and CostAtLeastAttempts count the attempts whose cost may be too high, or too low.
-	CostAtMostAttempts  int64    `json:"cost_at_most_attempts,omitempty"`
-	CostAtLeastAttempts int64    `json:"cost_at_least_attempts,omitempty"`
-	UnknownWrites       int64    `json:"unknown_writes"`
-	BreakerTrips        int64    `json:"breaker_trips"`
-	UnloggedCalls       int64    `json:"unlogged_calls"`
-	Inferred            Inferred `json:"inferred"`
+	CostAtMostAttempts  int64 `json:"cost_at_most_attempts,omitempty"`
+	CostAtLeastAttempts int64 `json:"cost_at_least_attempts,omitempty"`
+	// UncostedRetryAttempts and UncostedLoopAttempts count the attempts that retry cost and loop cost leave out, wholly or in part.
+	UncostedRetryAttempts int64    `json:"uncosted_retry_attempts,omitempty"`
+	UncostedLoopAttempts  int64    `json:"uncosted_loop_attempts,omitempty"`
+	UnknownWrites         int64    `json:"unknown_writes"`
+	BreakerTrips          int64    `json:"breaker_trips"`
+	UnloggedCalls         int64    `json:"unlogged_calls"`
+	Inferred              Inferred `json:"inferred"`
 }
 
 // Inferred holds estimates. They are never added to an observed figure.
@@ -69,6 +72,8 @@ func (t *Totals) Add(other *Totals) {
 	t.UsageMissingAttempts += other.UsageMissingAttempts
 	t.CostAtMostAttempts += other.CostAtMostAttempts
 	t.CostAtLeastAttempts += other.CostAtLeastAttempts
+	t.UncostedRetryAttempts += other.UncostedRetryAttempts
+	t.UncostedLoopAttempts += other.UncostedLoopAttempts
 	t.UnknownWrites += other.UnknownWrites
 	t.BreakerTrips += other.BreakerTrips
 	t.UnloggedCalls += other.UnloggedCalls

@@ -26,6 +26,7 @@ type targetTally struct {
 	effect                                          run.Effect
 	calls, attempts, failed, unpriced, usageMissing uint32
 	costAtMost, costAtLeast                         uint32
+	uncostedRetries, uncostedLoops                  uint32
 	writes, blind                                   bool
 	cost, retryCost, loopCost                       usd
 	timeLost                                        time.Duration
@@ -60,6 +61,8 @@ func (t *targetTally) add(call *run.Call) {
 	t.effect, t.writes, t.blind = call.Effect, t.writes || call.Writes, t.blind || call.Blind
 	t.cost, t.retryCost, t.timeLost = run.AddUSD(t.cost, call.CostUSD), run.AddUSD(t.retryCost, call.RetryCostUSD), t.timeLost+call.TimeLost
 	t.loopCost = run.AddUSD(t.loopCost, call.LoopCostUSD)
+	retried, looped := call.Uncosted()
+	t.uncostedRetries, t.uncostedLoops = t.uncostedRetries+uint32(retried), t.uncostedLoops+uint32(looped)
 	t.calls++
 	if call.Failure != "" {
 		t.failed++
@@ -94,6 +97,8 @@ func targetColumns(rows []Row) []Column {
 		n.counts("targets.usage_missing", func(t *tally) uint32 { return t.usageMissing }),
 		n.counts("targets.cost_at_most", func(t *tally) uint32 { return t.costAtMost }),
 		n.counts("targets.cost_at_least", func(t *tally) uint32 { return t.costAtLeast }),
+		n.counts("targets.uncosted_retries", func(t *tally) uint32 { return t.uncostedRetries }),
+		n.counts("targets.uncosted_loops", func(t *tally) uint32 { return t.uncostedLoops }),
 		n.flags("targets.writes", func(t *tally) bool { return t.writes }),
 		n.flags("targets.blind", func(t *tally) bool { return t.blind }),
 		n.money("targets.cost_usd", func(t *tally) usd { return t.cost }),
@@ -181,6 +186,7 @@ func breakerColumns(rows []Row) []Column {
 		n.labels("breaker_events.target", func(e *event) string { return e.Target.Name }),
 		n.labels("breaker_events.change", func(e *event) string { return string(e.Change) }),
 		n.labels("breaker_events.previous", func(e *event) string { return string(e.From) }),
+		n.labels("breaker_events.library", func(e *event) string { return e.Library }),
 		n.times("breaker_events.at", func(e *event) time.Time { return e.At }),
 	}
 }

@@ -95,6 +95,8 @@ func totalColumns(rows []Row) []Column {
 		ColumnOf("usage_missing_attempts", rows, func(r *Row) int64 { return r.Run.UsageMissingAttempts }),
 		ColumnOf("cost_at_most_attempts", rows, func(r *Row) int64 { return r.Run.CostAtMostAttempts }),
 		ColumnOf("cost_at_least_attempts", rows, func(r *Row) int64 { return r.Run.CostAtLeastAttempts }),
+		ColumnOf("uncosted_retry_attempts", rows, func(r *Row) int64 { return r.Run.UncostedRetryAttempts }),
+		ColumnOf("uncosted_loop_attempts", rows, func(r *Row) int64 { return r.Run.UncostedLoopAttempts }),
 		ColumnOf("unknown_writes", rows, func(r *Row) int64 { return r.Run.UnknownWrites }),
 		ColumnOf("breaker_trips", rows, func(r *Row) int64 { return r.Run.BreakerTrips }),
 		ColumnOf("unlogged_calls", rows, func(r *Row) int64 { return r.Run.UnloggedCalls }),

@@ -83,9 +83,9 @@ func (rec *Recording) add(r *run.Run) {
 		var at time.Time
 		for j := range call.Attempts {
 			// A skewed clock must not reorder the attempts of one call.
-			at = later(at, call.Attempts[j].Start)
+			at = run.Later(at, call.Attempts[j].Start)
 			rec.events = append(rec.events, event{try{call, j}, replayed, at, false},
-				event{try{call, j}, replayed, later(at, call.Attempts[j].End), true})
+				event{try{call, j}, replayed, run.Later(at, call.Attempts[j].End), true})
 		}
 	}
 	for i, round := range r.Rounds() {
@@ -118,13 +118,6 @@ func (rec *Recording) add(r *run.Run) {
 			call.serves = &try{replayed.calls[asked.Call], asked.Attempt}
 		}
 	}
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 // Replay applies a policy.

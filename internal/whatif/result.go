@@ -1,7 +1,6 @@
 package whatif
 
 import (
-	"slices"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -44,12 +43,10 @@ type Loss struct {
 
 const mostLosses = 50
 
-type interval struct{ from, to time.Time }
-
 func (rec *Recording) result(policy Policy) Result {
 	result := Result{Policy: policy, Losses: []Loss{}}
 	for _, r := range rec.runs {
-		var freed []interval
+		var freed []run.Span
 		for i, call := range r.calls {
 			moot := call.moot()
 			for j := range call.Attempts {
@@ -61,7 +58,7 @@ func (rec *Recording) result(policy Policy) Result {
 				result.lose(call, Loss{r.ID, r.Service, i + 1, last + 1, call.Target, call.Start})
 			}
 		}
-		result.TimeSaved += covered(freed)
+		result.TimeSaved += run.Covered(freed)
 		result.countLoops(r)
 	}
 	return result
@@ -81,7 +78,7 @@ func (result *Result) countLoops(r *replayedRun) {
 }
 
 // save books a cut attempt, and returns the time that it and the wait before it took.
-func (result *Result) save(call *run.Call, i int) interval {
+func (result *Result) save(call *run.Call, i int) run.Span {
 	attempt := &call.Attempts[i]
 	result.AttemptsSaved++
 	result.SavedUSD = result.SavedUSD.Add(attempt.Cost())
@@ -92,12 +89,12 @@ func (result *Result) save(call *run.Call, i int) interval {
 	switch {
 	case attempt.Untimed:
 		result.Untimed++
-		return interval{}
+		return run.Span{}
 	// The gap before the model's repeat is a turn, which counts by itself if it served nothing else.
 	case i == 0 || call.Attempts[i-1].Untimed || attempt.Layer == run.ModelLayer:
-		return interval{attempt.Start, attempt.End}
+		return run.Span{From: attempt.Start, To: attempt.End}
 	}
-	return interval{call.Attempts[i-1].End, attempt.End}
+	return run.Span{From: call.Attempts[i-1].End, To: attempt.End}
 }
 
 func (result *Result) lose(call *replayedCall, loss Loss) {
@@ -109,16 +106,4 @@ func (result *Result) lose(call *replayedCall, loss Loss) {
 	if len(result.Losses) < mostLosses {
 		result.Losses = append(result.Losses, loss)
 	}
-}
-
-// covered is the length of the union of the intervals.
-func covered(intervals []interval) (length time.Duration) {
-	slices.SortFunc(intervals, func(a, b interval) int { return a.from.Compare(b.from) })
-	var until time.Time
-	for _, next := range intervals {
-		if from := later(next.from, until); next.to.After(from) {
-			length, until = length+next.to.Sub(from), next.to
-		}
-	}
-	return length
 }

@@ -69,6 +69,11 @@ func (n *Notifier) overdueCases(ctx context.Context, t *alert.Trigger) (alerts [
 	overdue, err := n.reader.OverdueCases(ctx, t, n.now().Add(-t.Patience()))
 	for i := range overdue {
 		c := &overdue[i]
+		if c.Grown {
+			alerts = append(alerts, grownAlert(t, c, fmt.Sprintf("A decided case of %s in %s has had new evidence for over %s.",
+				c.Tool, c.Service, format.Duration(t.Patience()))))
+			continue
+		}
 		alerts = append(alerts, caseAlert(t, &c.Record, fmt.Sprintf("A case of %s in %s has been open for %s, past the limit of %s.",
 			c.Tool, c.Service, format.Duration(n.now().Sub(c.Opened)), format.Duration(t.Patience()))))
 	}

@@ -64,6 +64,7 @@ func (n *Notifier) Amend(ctx context.Context, fresh []*run.Run) error {
 // Observe raises the alerts of rows that were just written.
 func (n *Notifier) Observe(ctx context.Context, cause store.Cause, rows []store.Row) error {
 	var live, tripped []store.Row
+	var repeating []string
 	for _, row := range rows {
 		r := row.Run
 		// A provisional run is audited again when its tap records settle, unless they prove to be another run's.
@@ -74,22 +75,32 @@ func (n *Notifier) Observe(ctx context.Context, cause store.Cause, rows []store.
 		if redelivered || cause == store.Live && (len(r.Cases) > 0 || spends(r)) {
 			live = append(live, row)
 		}
+		// Another run of the task can add to a case, so the audit's cause does not matter.
+		if slices.ContainsFunc(r.Cases, func(c run.Case) bool { return c.AtMost > 1 }) {
+			repeating = append(repeating, r.ID)
+		}
 		if r.BreakerTrips > 0 && (cause == store.Live || cause == store.Reaudit && n.now().Sub(row.Found) < tripPatience) {
 			tripped = append(tripped, row)
 		}
 	}
-	if len(live) == 0 && len(tripped) == 0 {
+	if len(live)+len(tripped)+len(repeating) == 0 {
 		return nil
 	}
 	triggers, err := n.store.Triggers(ctx)
 	if err != nil {
 		return err
 	}
+	var grown []query.Case
+	if len(repeating) > 0 && slices.ContainsFunc(triggers, func(t alert.Trigger) bool { return t.Event == alert.UnknownWrite }) {
+		if grown, err = n.reader.GrownCases(ctx, repeating); err != nil {
+			return err
+		}
+	}
 	var alerts []alert.Alert
 	for i := range triggers {
 		switch t := &triggers[i]; {
 		case t.Event == alert.UnknownWrite:
-			alerts = append(alerts, writeAlerts(t, live)...)
+			alerts = slices.Concat(alerts, writeAlerts(t, live), grownAlerts(t, grown))
 		case t.Event == alert.BreakerTrip:
 			alerts = append(alerts, tripAlerts(t, tripped)...)
 		case t.IsBudget() && t.Window() == 0:
@@ -159,6 +170,22 @@ func writeAlerts(t *alert.Trigger, rows []store.Row) (alerts []alert.Alert) {
 			if !c.Deduplicated && t.AimsAt(c.Tool) && isNews(t, &rows[i], c.At) {
 				alerts = append(alerts, caseAlert(t, &c, fmt.Sprintf("%s of %s %s.", c.Tool, c.Service, c.HowOften())))
 			}
+		}
+	}
+	return alerts
+}
+
+// grownAlert is raised once for each decision that later evidence overtakes.
+func grownAlert(t *alert.Trigger, c *query.Case, summary string) alert.Alert {
+	a := caseAlert(t, &c.Record, summary)
+	a.ID = newAlert(t, c.ID, c.Decision.At.Format(time.RFC3339Nano)).ID
+	return a
+}
+
+func grownAlerts(t *alert.Trigger, grown []query.Case) (alerts []alert.Alert) {
+	for i := range grown {
+		if c := &grown[i]; t.AimsAt(c.Tool) && t.Scope.Covers(c.Scope()) {
+			alerts = append(alerts, grownAlert(t, c, fmt.Sprintf("A decided case has new evidence: %s of %s %s.", c.Tool, c.Service, c.HowOften())))
 		}
 	}
 	return alerts

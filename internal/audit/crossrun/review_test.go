@@ -101,6 +101,7 @@ func newArchive() *archive {
 
 // scripted audits the run at a position in a script. Beside the letters of stockRuns, j retries after a second,
 // w is a write that times out, W that write again, o another that times out, and l looks the first up.
+// b and c are a breaker that names no target, opening and closing.
 func scripted(script string, i int) *run.Run {
 	at := 10_000 * i
 	root := audittest.Root(at+9000).With("session.id", "task")
@@ -116,6 +117,10 @@ func scripted(script string, i int) *run.Run {
 		root.Tool("send_email", fmt.Sprintf(`{"to":%d}`, i), at, at+100).Fails("timeout").HTTP("POST", emails, 0, at+1, at+99)
 	case 'W':
 		root.Tool("send_email", mail, at, at+100).HTTP("POST", emails, 201, at+1, at+99)
+	case 'b', 'c':
+		change := map[byte]string{'b': "opened", 'c': "closed"}[letter]
+		// It comes as the run before fails, if that one does.
+		root.Log("app", "", at-9900).With("event.name", "retrylens.breaker."+change, "retrylens.breaker.name", "db")
 	case 'l':
 		root.Tool("outbox", "{}", at, at+100).HTTP("GET", emails+"?to=anna", 200, at+1, at+99)
 	default:
@@ -140,7 +145,7 @@ func gist(r *run.Run) string {
 func TestRunsInAnyOrderAndBatchesConcludeAsAllAtOnce(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range 150 {
-		letters := []string{"ffffffffs", "ffffffffffffffffffffsnr", "rrrrrrfs", "jjjjfs", "wWlos", "ffffjjsrwWl"}[round%6]
+		letters := []string{"ffffffffs", "ffffffffffffffffffffsnr", "rrrrrrfs", "jjjjfs", "wWlos", "ffffjjsrwWl", "fffrrrsbc"}[round%7]
 		var script string
 		for range 1 + random.IntN(50) {
 			script += string(letters[random.IntN(len(letters))])

@@ -10,8 +10,10 @@ import (
 // A few events are enough to know a breaker's state. An event can name its breaker, its target or
 // both, so it is filed under either, and under its process for those that have neither in common.
 var (
-	breakersNamed   = &topic{name: "breaker", reach: 2 * breaker.Memory, nearest: 12}
-	breakersOfAll   = &topic{name: "breakers", reach: 2 * breaker.Memory, nearest: 12}
+	breakersNamed = &topic{name: "breaker", reach: breaker.Trust, nearest: 12}
+	breakersOfAll = &topic{name: "breakers", reach: breaker.Trust, nearest: 12}
+	// What a breaker said of its state holds, however many rejections have come since.
+	breakerReports  = &topic{name: "reported", reach: breaker.Trust, nearest: 12}
 	breakersAtCalls = &topic{name: "guarded", reach: breaker.Memory, nearest: 1, onRequest: true}
 )
 
@@ -32,17 +34,41 @@ func summariseBreakers(r *run.Run) (summaries []Summary) {
 		if byTarget := breakersNamed.key(r.Service, r.Instance, event.Target.Name); byTarget != keys[0] {
 			keys = append(keys, byTarget)
 		}
+		if breaker.Reports(&event) {
+			keys = append(keys, breakerReports.key(event.Service, event.Instance))
+		}
 		summaries = append(summaries, Summary{Keys: keys, At: event.At, Place: i + 1, Breaker: &breakerEvent{r.Instance, event}})
 	}
 	return summaries
 }
 
 func wantBreakers(s *scene) (wants []Want) {
+	unaimed, rejected := map[string][]time.Time{}, map[caller]bool{}
 	for _, summary := range s.summaries {
-		if summary.fresh && summary.Breaker != nil {
+		if summary.Breaker == nil {
+			continue
+		}
+		event := &summary.Breaker.Event
+		switch {
+		case event.Change == run.BreakerOpened && event.Target.Name == "":
+			unaimed[summary.Service] = append(unaimed[summary.Service], summary.At)
+		case event.Change == run.BreakerRejected && event.Name == event.Target.Name:
+			rejected[caller{summary.Service, event.Name}] = true
+		}
+		// A stored rejection comes in when a failure near it arrives late.
+		if event.Change == run.BreakerRejected {
+			wants = append(wants, breakerReports.want(summary.At, event.Service, event.Instance))
+		}
+		if summary.fresh {
 			// The breaker may have announced itself with no target, and others may have been told that there is none.
 			wants = append(wants, breakersNamed.want(summary.At, summary.Service, summary.Breaker.Caller, ""),
-				unguardedRuns.want(summary.At, summary.Service, summary.Breaker.Event.Target.Name))
+				unguardedRuns.want(summary.At, summary.Service, event.Target.Name))
+		}
+	}
+	// The failure at which a breaker opened shows whose rejections are its own.
+	for c := range rejected {
+		for _, at := range unaimed[c.service] {
+			wants = append(wants, troubledCalls.want(at, c.service, c.target))
 		}
 	}
 	return wants
@@ -57,6 +83,9 @@ func countTrips(s *scene, notes Notes) {
 			guarded[summary.Service] = true
 			caller := breaker.Key{Service: summary.Service, Instance: b.Caller, Name: b.Event.Target.Name}
 			signs = append(signs, breaker.Sign{RunID: summary.Run, Caller: caller, At: summary.At, Event: &b.Event})
+		} else if call := summary.Trouble; call != nil && call.Failure != "" && !summary.fresh {
+			// With no time of sending, it is no probe.
+			signs = append(signs, breaker.Sign{Caller: breaker.Key{Service: summary.Service, Name: call.Target.Name}, At: call.End, Failed: true})
 		}
 	}
 	for _, r := range s.runs {

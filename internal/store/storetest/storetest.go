@@ -63,6 +63,7 @@ func Run(number int, calls ...run.Call) *run.Run {
 		r.LoggedAttempts += call.LoggedAttempts()
 		r.TimeLost += call.TimeLost
 	}
+	r.CountUncosted()
 	r.Multiplication = r.AttemptsPerCall()
 	return r
 }
