@@ -108,6 +108,7 @@ func troubledTrace(name, detail string) []evidence.Record {
 	}
 	root.Tool("look-up", toJSON(object{"q": detail}), 7000, 8000).Returns(detail)
 	root.Tool(name+"?", toJSON(object{}), 8000, 8001).Fails("circuit breaker is open: " + detail)
+	root.Model(8001, 8002).Fails("retrylens_blocked: " + detail + " The request was not sent.")
 	root.Events = []evidence.Event{{Name: name, Time: root.End}, {Name: "retrylens.breaker.opened", Time: root.End, Attrs: evidence.Attrs{{Key: "retrylens.breaker.name", Value: name}}}}
 	records, shift := root.Records(), time.Now().UnixNano()-root.End
 	for i := range records {
@@ -154,6 +155,7 @@ func fill(server *apptest.Server, api *visitor, name, detail string) *inbox {
 		return [4]int{len(in.of("webhook")), len(in.of("slack")), min(1, len(in.of("alertmanager"))), len(in.of("email"))}
 	})
 	api.must(201, "POST", "/api/v1/silences", toJSON(object{"service": name, "reason": name, "for": "1h"}))
+	api.must(201, "POST", "/api/v1/stops", toJSON(object{"task": name, "reason": name}))
 	id := gjson.Get(api.must(200, "GET", "/api/v1/cases", "").text, "cases.0.id").String()
 	api.must(200, "POST", "/api/v1/cases/"+id+"/decisions", toJSON(object{"state": "open", "note": name}))
 	api.must(200, "POST", "/api/v1/mutes", toJSON(object{"rule": "no-backoff", "service": name, "target": name, "reason": name}))

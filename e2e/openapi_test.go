@@ -212,6 +212,8 @@ func useEachOperation(api *visitor, in *inbox) {
 	call(200, "GET", "tools/refund", nil)
 	call(200, "POST", "bills/meters", object{"meter": "Zephyr Inp glbl Tokens", "model": "zephyr", "kind": "input"})
 	call(200, "DELETE", "bills/imports/"+call(200, "GET", "bills/imports", nil).Get("imports.0.id").Str, nil)
+	call(204, "DELETE", "stops/"+call(200, "GET", "stops", nil).Get("stops.0.id").Str, nil)
+	call(200, "GET", "stops", nil)
 	call(204, "DELETE", "silences/"+call(200, "GET", "silences", nil).Get("silences.0.id").Str, nil)
 	for list, draft := range map[string]object{
 		"budgets": {"name": "dear", "metric": "retry_cost", "limit": "0.5", "per": "1h"},

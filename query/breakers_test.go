@@ -71,7 +71,9 @@ func TestABreakersOwnEventsOutrankInference(t *testing.T) {
 	says := func(under audittest.Span, name, change string) {
 		under.Log("app", "", 0).With("event.name", "retrylens.breaker."+change, "retrylens.breaker.name", name)
 	}
-	db := func(change string) func(audittest.Span) { return func(root audittest.Span) { says(root, "db", change) } }
+	db := func(change string) func(audittest.Span) {
+		return func(root audittest.Span) { says(root, "db", change) }
+	}
 	stock := func(failure string) func(audittest.Span) {
 		return func(root audittest.Span) {
 			if tool := root.Tool("get_stock", "{}", 0, 100); failure != "" {
@@ -90,7 +92,9 @@ func TestABreakersOwnEventsOutrankInference(t *testing.T) {
 	add("one", 40*minute, db("opened"))
 	add("one", 39*minute, stock(rejection))
 	add("one", 30*minute, db("closed"))
-	add("probed", 2*hour, func(root audittest.Span) { says(root.Tool("get_stock", "{}", 0, 100).Fails("HTTP 503"), "db", "opened") })
+	add("probed", 2*hour, func(root audittest.Span) {
+		says(root.Tool("get_stock", "{}", 0, 100).Fails("HTTP 503"), "db", "opened")
+	})
 	add("probed", 2*hour-30, stock(""))
 	add("probed", 2*hour-90, db("closed"))
 	add("stuck", 50*hour, db("opened"))

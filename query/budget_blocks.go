@@ -17,6 +17,9 @@ const mostReplayed = 200_000
 // endedWell is SQL for a run that did its work.
 const endedWell = "outcome = '" + string(run.Succeeded) + "'"
 
+// wasBlocked is SQL for a run that had a request refused.
+const wasBlocked = "has(blocks.observed, false)"
+
 // Reach counts the runs that made a model request, and those of them that had each run.Passage.
 type Reach struct {
 	ModelRuns uint64 `json:"model_runs"`

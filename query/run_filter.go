@@ -51,6 +51,8 @@ var traits = map[string]string{
 	"usage_missing_attempts":     "usage_missing_attempts > 0",
 	"cost_at_most_attempts":      "cost_at_most_attempts > 0",
 	"cost_at_least_attempts":     "cost_at_least_attempts > 0",
+	"blocked":                    wasBlocked,
+	"would_be_blocked":           "has(blocks.observed, true)",
 	"blind":                      "blind",
 	"sampled":                    "sampled",
 	"cut":                        "cut",

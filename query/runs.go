@@ -30,6 +30,8 @@ type RunEntry struct {
 	Blind          bool          `json:"blind"`
 	Sampled        bool          `json:"sampled"`
 	Cut            bool          `json:"cut"`
+	// Blocked marks a run that had a request refused by a budget or a stop.
+	Blocked bool `json:"blocked,omitempty"`
 	// SetAside says why this trace could not be audited. It then has no figures.
 	SetAside string `json:"set_aside,omitempty"`
 	// Factors are those of the call with the most attempts.
@@ -68,13 +70,13 @@ func totalFields(t *run.Totals) []any {
 // entryColumns selects what RunEntry.fields scans.
 func entryColumns(p Paging) string {
 	return strings.Join(totalColumns, ", ") + `, id, service, name, task, user, start, duration_ns, outcome, drill, multiplication,
-		logged_attempts, time_lost_ns, findings_json, blind, sampled, cut, set_aside, factors, ` + tagsSQL + `, toString(` + sortKeys[p.Sort].value + `)`
+		logged_attempts, time_lost_ns, findings_json, blind, sampled, cut, toBool(` + wasBlocked + `), set_aside, factors, ` + tagsSQL + `, toString(` + sortKeys[p.Sort].value + `)`
 }
 
 func (e *RunEntry) fields() []any {
 	return append(totalFields(&e.Totals), &e.ID, &e.Service, &e.Name, &e.Task, &e.User, &e.Start, &e.duration,
 		(*string)(&e.Outcome), &e.Drill, &e.Multiplication, &e.LoggedAttempts, (*int64)(&e.TimeLost), &e.findingsJSON,
-		&e.Blind, &e.Sampled, &e.Cut, &e.SetAside, &e.Factors, asTags{&e.Tags}, &e.sortKey)
+		&e.Blind, &e.Sampled, &e.Cut, &e.Blocked, &e.SetAside, &e.Factors, asTags{&e.Tags}, &e.sortKey)
 }
 
 // Scope says where the run belongs.

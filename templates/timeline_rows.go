@@ -35,12 +35,13 @@ type RunView struct {
 
 func (v RunView) flagged() []run.Finding { return flagged(v.Run.Findings) }
 
-// timelineRow is a call, by its position from 1, a skipped try, a breaker's change of state,
+// timelineRow is a call, by its position from 1, a skipped try, a block, a breaker's change of state,
 // or the heading of a pass or a loop, by its position from 1.
 type timelineRow struct {
 	at               time.Time
 	call, pass, loop int
 	skipped          *run.Skipped
+	block            *run.Block
 	breaker          *run.BreakerEvent
 	open             bool
 }
@@ -96,6 +97,9 @@ func (v RunView) rows(findings map[int][]run.Finding) []timelineRow {
 	}
 	for i := range v.Run.Loops {
 		rows = append(rows, timelineRow{at: v.Run.Loops[i].Start, loop: i + 1, open: v.unfolded() == i+1})
+	}
+	for i := range v.Run.Blocks {
+		rows = append(rows, timelineRow{at: v.Run.Blocks[i].First, block: &v.Run.Blocks[i]})
 	}
 	for i := range v.Run.Calls {
 		call := &v.Run.Calls[i]

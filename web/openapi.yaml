@@ -723,7 +723,7 @@ paths:
   /api/v1/budgets/preview:
     get:
       operationId: previewBudget
-      summary: How often a budget would have fired
+      summary: How often a budget would have fired, and what it would have blocked
       parameters:
         - $ref: '#/components/parameters/from'
         - $ref: '#/components/parameters/to'
@@ -743,8 +743,12 @@ paths:
   /api/v1/budgets/{id}:
     get:
       operationId: getBudget
-      summary: A budget, with its history
-      parameters: [{$ref: '#/components/parameters/id'}]
+      summary: A budget, with its history and what it refused or observed
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/from'
+        - $ref: '#/components/parameters/to'
+        - $ref: '#/components/parameters/range'
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/TriggerWithHistory'}}}}
         default: {$ref: '#/components/responses/Failure'}
@@ -926,6 +930,47 @@ paths:
       summary: End a silence
       parameters: [{$ref: '#/components/parameters/id'}]
       responses: {'204': {description: Done}, default: {$ref: '#/components/responses/Failure'}}
+  /api/v1/stops:
+    get:
+      operationId: listStops
+      summary: The stops in force, and the last 200 that were lifted
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [stops, lifted]
+                properties:
+                  stops: {type: array, items: {$ref: '#/components/schemas/Stop'}}
+                  lifted: {type: array, items: {$ref: '#/components/schemas/Stop'}}
+        default: {$ref: '#/components/responses/Failure'}
+    post:
+      operationId: addStop
+      summary: Refuse the model requests of a run, a task or a service
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              description: Exactly one of run, task and service.
+              properties:
+                run: {type: string}
+                task: {type: string}
+                service: {type: string}
+                reason: {type: string, maxLength: 500}
+      responses:
+        '200': {description: It was stopped already, content: {application/json: {schema: {$ref: '#/components/schemas/Stop'}}}}
+        '201': {description: Created, content: {application/json: {schema: {$ref: '#/components/schemas/Stop'}}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /api/v1/stops/{id}:
+    delete:
+      operationId: liftStop
+      summary: Lift a stop
+      parameters: [{$ref: '#/components/parameters/id'}]
+      responses: {'204': {description: Done}, default: {$ref: '#/components/responses/Failure'}}
   /api/v1/what-if:
     get:
       operationId: replay
@@ -1058,6 +1103,7 @@ components:
       description: 400 bad input, 401 no valid token, 403 a viewer or a foreign host or origin, 404 an unknown id, 409 a conflict, 413 too large, 422 an unreadable bill, 429 too many wrong tokens, 503 ClickHouse is away.
       content: {application/json: {schema: {type: object, required: [error], properties: {error: {type: string}}}}}
   schemas:
+    Action: {type: string, enum: [alert, observe, block], description: What a spent budget does. The default is alert.}
     Alert:
       type: object
       required: [id, trigger_id, name, event, summary, url, raised]
@@ -1078,6 +1124,7 @@ components:
         summary: {type: string, description: '`summary` says what passed which limit and by how much, and `cause` why.'}
         cause: {type: string}
         url: {type: string, description: '`url` is the page to open. It is a path until the alert is put in a message.'}
+        stop_url: {type: string, description: '`stop_url` is the page with a stop button. Only a message has it.'}
         lasting: {type: boolean, description: '`lasting` marks a condition, which resolves when it ends.'}
         raised: {type: string, format: date-time}
         resolved: {type: string, format: date-time}
@@ -1375,6 +1422,34 @@ components:
         breakers: {type: array, items: {$ref: '#/components/schemas/Breaker'}}
         unguarded: {type: array, items: {$ref: '#/components/schemas/UnguardedTarget'}}
         cut: {type: boolean, description: '`cut` is set when the range holds more events than are read. The oldest are left out.'}
+    Block:
+      type: object
+      description: The model requests of a run that one budget or stop refused or, if observed, would have refused.
+      required: [why, target, first, last, requests, cost_usd, span_ids]
+      properties:
+        by: {type: string, description: '`by` is the id of the budget or stop, where the evidence names it.'}
+        observed: {type: boolean}
+        why: {type: string}
+        target: {$ref: '#/components/schemas/Target'}
+        first: {type: string, format: date-time}
+        last: {type: string, format: date-time}
+        requests: {type: integer}
+        cost_usd: {$ref: '#/components/schemas/Decimal'}
+        span_ids: {type: array, items: {type: string}}
+    BlockPreview:
+      type: object
+      required: [requests, saved_usd, runs, runs_that_ended_well, model_runs, traced_runs, untraced_runs, unpriced_models, usage_missing_attempts]
+      properties:
+        requests: {type: integer, description: '`requests` would have been refused, in `runs` runs.'}
+        saved_usd: {$ref: '#/components/schemas/Decimal'}
+        runs: {type: integer}
+        runs_that_ended_well: {type: integer}
+        since: {type: string, format: date-time, description: '`since` is set where there was too much to replay, and the figures begin only then.'}
+        model_runs: {type: integer, description: '`model_runs` made a model request. Of those, `traced_runs` and `untraced_runs` had that passage.'}
+        traced_runs: {type: integer}
+        untraced_runs: {type: integer}
+        unpriced_models: {type: array, items: {type: string}}
+        usage_missing_attempts: {type: integer}
     BudgetBin:
       type: object
       required: [up_to, within, over]
@@ -1392,6 +1467,7 @@ components:
         metric: {type: string, enum: [retries, retry_cost, multiplication, waste, cost]}
         limit: {oneOf: [{type: number}, {type: string}]}
         per: {type: string, description: 'run, task or a duration such as 1h.'}
+        action: {$ref: '#/components/schemas/Action'}
         notify: {type: array, items: {$ref: '#/components/schemas/ChannelDraft'}}
     BudgetPreview:
       type: object
@@ -1404,6 +1480,7 @@ components:
         p99: {$ref: '#/components/schemas/Decimal'}
         max: {$ref: '#/components/schemas/Decimal'}
         bins: {type: array, items: {$ref: '#/components/schemas/BudgetBin'}}
+        blocking: {$ref: '#/components/schemas/BlockPreview'}
     Call:
       type: object
       required: [target, start, end, attempts, cost_usd, retry_cost_usd, time_lost_ns]
@@ -1730,6 +1807,17 @@ components:
         retries_per_run: {$ref: '#/components/schemas/Verdict'}
         failed_run_rate: {$ref: '#/components/schemas/Verdict'}
         first_attempt_failure_rate: {$ref: '#/components/schemas/Verdict'}
+    Enforced:
+      type: object
+      description: What a budget refused or, if observed, would have refused.
+      required: [observed, requests, runs, runs_that_ended_well, cost_usd, latest_runs]
+      properties:
+        observed: {type: boolean}
+        requests: {type: integer}
+        runs: {type: integer}
+        runs_that_ended_well: {type: integer}
+        cost_usd: {$ref: '#/components/schemas/Decimal'}
+        latest_runs: {type: array, items: {type: string}}
     Event:
       type: string
       description: 'Known values: budget_exceeded, unknown_write, case_open, breaker_trip, bill_gap, service_silent, regression, test.'
@@ -1988,6 +2076,8 @@ components:
             time_lost_ns: {type: integer}
             calls: {type: array, items: {$ref: '#/components/schemas/Call'}, description: '`calls` are ordered by start.'}
             skipped: {type: array, items: {$ref: '#/components/schemas/SkippedTry'}}
+            blocks: {type: array, items: {$ref: '#/components/schemas/Block'}}
+            passage: {type: string, enum: [traced, untraced], description: '`passage` is set if model requests passed a place that can block. Untraced ones passed the tap with no traceparent.'}
             findings: {type: array, items: {$ref: '#/components/schemas/Finding'}}
             cases: {type: array, items: {$ref: '#/components/schemas/RunCase'}}
             passes: {type: array, items: {$ref: '#/components/schemas/Pass'}}
@@ -2036,6 +2126,7 @@ components:
             end: {type: string, format: date-time}
             outcome: {$ref: '#/components/schemas/Outcome'}
             drill: {type: string}
+            blocked: {type: boolean, description: '`blocked` marks a run that had a request refused by a budget or a stop.'}
             multiplication: {type: number}
             logged_attempts: {type: integer}
             time_lost_ns: {type: integer}
@@ -2105,6 +2196,19 @@ components:
         closes: {type: array, items: {$ref: '#/components/schemas/Signal'}}
         code: {type: string}
     Step: {type: string, description: 'Known values: same_key, read_back, stopped, blind_retry, repeated.'}
+    Stop:
+      type: object
+      required: [id, reason, at]
+      properties:
+        id: {type: string}
+        run: {type: string}
+        task: {type: string}
+        service: {type: string}
+        reason: {type: string}
+        by: {type: string, description: '`by` and `lifted_by` are absent where the server knows no names.'}
+        at: {type: string, format: date-time}
+        lifted: {type: string, format: date-time}
+        lifted_by: {type: string}
     Target:
       type: object
       required: [kind, name]
@@ -2158,6 +2262,7 @@ components:
         metric: {$ref: '#/components/schemas/Metric'}
         limit: {$ref: '#/components/schemas/Decimal'}
         per: {type: string}
+        action: {$ref: '#/components/schemas/Action'}
         after: {type: string, description: '`after` is how long a case may stay open, or a service silent.'}
         notify: {type: array, items: {$ref: '#/components/schemas/Channel'}}
         in_config: {type: boolean}
@@ -2167,7 +2272,11 @@ components:
     TriggerWithHistory:
       allOf:
         - $ref: '#/components/schemas/Trigger'
-        - {type: object, required: [history], properties: {history: {type: array, items: {$ref: '#/components/schemas/TriggerChange'}}}}
+        - type: object
+          required: [history]
+          properties:
+            history: {type: array, items: {$ref: '#/components/schemas/TriggerChange'}}
+            enforced: {type: array, items: {$ref: '#/components/schemas/Enforced'}}
     UnguardedTarget:
       type: object
       required: [service, kind, target, runs, needless_attempts, wasted_time_ns, last_seen]

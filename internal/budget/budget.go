@@ -64,6 +64,9 @@ func (b *Budget) Passed(spent Spend) bool { return b.Metric.Of(spent).GreaterTha
 // Excess says how far spent is over the limit, as in "26 retries, 16 over the limit of 10 per run".
 func (b *Budget) Excess(spent Spend) string {
 	value := b.Metric.Of(spent)
+	if value.Equal(b.Limit) {
+		return fmt.Sprintf("%s, all of the limit per %s", b.Metric.Phrase(value), b.Unit())
+	}
 	return fmt.Sprintf("%s, %s over the limit of %s per %s",
 		b.Metric.Phrase(value), b.Metric.Write(value.Sub(b.Limit)), b.Metric.Write(b.Limit), b.Unit())
 }

@@ -29,15 +29,12 @@ type rule struct {
 	sliceLength time.Duration
 	// shared is the one account of a budget that is neither per run nor per task.
 	shared *account
-	// runs holds, for a budget per command, what each audited run spent, and audited their sum.
-	runs    map[string]budget.Spend
-	audited budget.Spend
 }
 
 func newRule(b Budget) *rule {
 	r := &rule{Budget: b, sliceLength: b.SliceLength()}
 	if b.Per != budget.PerRun && b.Per != budget.PerTask {
-		r.shared, r.runs = &account{rule: r}, map[string]budget.Spend{}
+		r.shared = &account{rule: r}
 	}
 	return r
 }
@@ -65,6 +62,9 @@ type account struct {
 	guessed decimal.Decimal
 	// refusedAt is the limit under which a request was refused.
 	refusedAt *decimal.Decimal
+	// runs holds what each run spent that was given to Gate.Audited, and audited their sum.
+	runs    map[string]budget.Spend
+	audited budget.Spend
 }
 
 type slice struct {
@@ -109,6 +109,14 @@ func (a *account) learn(number int64, audited budget.Spend) {
 		USD:      decimal.Max(beyond.USD, decimal.Min(s.others.USD, audited.USD)),
 	}
 	s.others, a.total = others, a.total.Minus(s.others).Plus(others)
+}
+
+func (a *account) learnRun(id string, spent budget.Spend) {
+	if a.runs == nil {
+		a.runs = map[string]budget.Spend{}
+	}
+	a.audited, a.runs[id] = a.audited.Minus(a.runs[id]).Plus(spent), spent
+	a.learn(0, a.audited)
 }
 
 func (a *account) spent(now time.Time) budget.Spend {

@@ -146,6 +146,10 @@ func TestACommandCountsEveryLayerOfEveryRun(t *testing.T) {
 	toolRetries("a", 2)
 	r.sync()
 	r.expect("tries in another run", r.passing(Request{Run: "b", Prompt: "p"}, failure), 2)
+
+	r.Gate = New(centPerToken{}, blocking(budget.Retries, "3", budget.PerRun).Budget)
+	toolRetries("a", 4)
+	r.expect("a budget of its own per run", [2]int{r.passing(Request{Run: "a"}, Outcome{}), r.passing(Request{Run: "b"}, Outcome{})}, [2]int{0, 30})
 }
 
 func TestStopsHoldWhatTheAuditPlaces(t *testing.T) {

@@ -143,16 +143,15 @@ func (g *Gate) learn(state *State) {
 	g.wake()
 }
 
-// Audited takes in the newest audit of a run that passes through this gate. That is how the gate's
-// own budgets per command come to count a tool's retries, re-asks and the model's repeats.
+// Audited takes in the newest audit of a run that passes through this gate. That is how the gate's own
+// budgets, but for windows, come to count a tool's retries, re-asks and the model's repeats.
 func (g *Gate) Audited(audited *run.Run) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, r := range g.own {
-		if r.Per == PerCommand && r.Scope.Covers(audited.Scope()) {
+		if r.sliceLength == 0 && r.Scope.Covers(audited.Scope()) {
 			spent, _ := r.Spent(audited)
-			r.audited, r.runs[audited.ID] = r.audited.Minus(r.runs[audited.ID]).Plus(spent), spent
-			r.shared.learn(0, r.audited)
+			g.accountOf(r, audited.ID, audited.Task, g.now()).learnRun(audited.ID, spent)
 		}
 	}
 }

@@ -13,6 +13,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shopspring/decimal"
+
+	"github.com/retrylens/retrylens/internal/audit/price"
+	"github.com/retrylens/retrylens/internal/budget"
+	"github.com/retrylens/retrylens/internal/enforce"
 	"github.com/retrylens/retrylens/internal/evidence"
 )
 
@@ -20,7 +25,7 @@ const chunk = `data: {"id":"chatcmpl-1","object":"chat.completion.chunk","create
 	`"choices":[{"index":0,"delta":{"content":" word"},"finish_reason":null}],"usage":null}` + "\n\n"
 
 // sideBySide returns the chat URLs of a bare reverse proxy and of a tap, with its buffer, before one upstream.
-func sideBySide(b *testing.B, upstream http.HandlerFunc) (bare, tapped string) {
+func sideBySide(b *testing.B, upstream http.HandlerFunc, gate *enforce.Gate) (bare, tapped string) {
 	b.Helper()
 	serve := func(handler http.Handler) string {
 		server := httptest.NewServer(handler)
@@ -33,13 +38,15 @@ func sideBySide(b *testing.B, upstream http.HandlerFunc) (bare, tapped string) {
 	}
 	buffer := NewBuffer()
 	go buffer.Run(b.Context(), func(context.Context, []evidence.Record) error { return nil }, slog.New(slog.DiscardHandler))
+	proxy := NewProxy(upstreams, time.Minute, buffer.Add)
+	proxy.Gate = gate
 	reverse := httputil.NewSingleHostReverseProxy(upstreams[0].URL)
 	return serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			// Without this a bare proxy now and then breaks a stream that begins at once.
 			_ = http.NewResponseController(w).EnableFullDuplex()
 			reverse.ServeHTTP(w, r)
 		})) + chatPath,
-		serve(NewProxy(upstreams, time.Minute, buffer.Add)) + chatPath
+		serve(proxy) + chatPath
 }
 
 func post(b *testing.B, url, body string, answer io.Writer) {
@@ -74,6 +81,23 @@ func streamOf(events int, flushEach bool) http.HandlerFunc {
 // worst case for a proxy. The sides take turns in short rounds, so that both meet the same noise
 // and each pays for the work that it does after an answer.
 func BenchmarkLatency(b *testing.B) {
+	compareLatency(b, func(b *testing.B, upstream http.HandlerFunc) (string, string) { return sideBySide(b, upstream, nil) })
+}
+
+// BenchmarkDecision sets a tap that holds each request against three budgets beside one that has none.
+func BenchmarkDecision(b *testing.B) {
+	compareLatency(b, func(b *testing.B, upstream http.HandlerFunc) (string, string) {
+		ample := func(metric budget.Metric, per string) budget.Budget {
+			return budget.Budget{Name: string(metric) + per, Metric: metric, Limit: decimal.New(1, 9), Per: per, Action: budget.Block}
+		}
+		_, plain := sideBySide(b, upstream, nil)
+		_, gated := sideBySide(b, upstream, enforce.New(price.New(nil), ample(budget.Cost, "run"), ample(budget.Cost, "1d"), ample(budget.Retries, "5m")))
+		return plain, gated
+	})
+}
+
+func compareLatency(b *testing.B, sides func(*testing.B, http.HandlerFunc) (string, string)) {
+	b.Helper()
 	plain := func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		_, _ = io.WriteString(w, answer)
@@ -87,7 +111,7 @@ func BenchmarkLatency(b *testing.B) {
 			const round = 50
 			var urls [2]string
 			var took [2][]time.Duration
-			urls[0], urls[1] = sideBySide(b, test.upstream)
+			urls[0], urls[1] = sides(b, test.upstream)
 			for b.Loop() {
 				for i := range 2 * round {
 					start := time.Now()
@@ -125,7 +149,7 @@ func (h *heapWatch) Write(data []byte) (int, error) {
 
 // BenchmarkLongStream passes a million events, about 190 MB, in one answer.
 func BenchmarkLongStream(b *testing.B) {
-	_, tapped := sideBySide(b, streamOf(1_000_000, false))
+	_, tapped := sideBySide(b, streamOf(1_000_000, false), nil)
 	for b.Loop() {
 		var watch heapWatch
 		post(b, tapped, question, &watch)

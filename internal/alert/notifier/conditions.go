@@ -32,10 +32,10 @@ func (n *Notifier) windowOver(ctx context.Context, t *alert.Trigger) ([]alert.Al
 	}
 	// Telemetry and a provisional run can tell of the same requests, so the two are never added.
 	counted, spent := sumShares(shares, func(s *query.WindowShare) bool { return !s.Provisional })
-	if !t.Passed(spent) {
+	if !isOver(t, spent) {
 		counted, spent = sumShares(shares, func(s *query.WindowShare) bool { return s.TapOnly })
 	}
-	if !t.Passed(spent) {
+	if !isOver(t, spent) {
 		return nil, nil
 	}
 	blamed := t.Metric.Blamed()

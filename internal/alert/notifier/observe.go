@@ -72,7 +72,7 @@ func (n *Notifier) Observe(ctx context.Context, cause store.Cause, rows []store.
 			continue
 		}
 		redelivered := cause == store.Reaudit && n.now().Sub(row.Found) < passPatience && slices.ContainsFunc(r.Passes, isRedoneElsewhere)
-		if redelivered || cause == store.Live && (len(r.Cases) > 0 || spends(r)) {
+		if redelivered || cause == store.Live && (len(r.Cases) > 0 || spends(r) || r.WasBlocked()) {
 			live = append(live, row)
 		}
 		// Another run of the task can add to a case, so the audit's cause does not matter.
@@ -108,7 +108,7 @@ func (n *Notifier) Observe(ctx context.Context, cause store.Cause, rows []store.
 			if err != nil {
 				return err
 			}
-			alerts = append(alerts, found...)
+			alerts = append(alerts, withBlockAlerts(found, t, live)...)
 		}
 	}
 	return n.raise(ctx, alerts)

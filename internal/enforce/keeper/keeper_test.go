@@ -102,6 +102,15 @@ func TestAServerEnforces(t *testing.T) {
 	_, answer = r.ask(10, "", of("told")...)
 	r.expect("the stop after a restart", strings.Contains(answer, "Someone stopped the service told: “it loops”."), true)
 
+	// Every read of the rules fails while a table of theirs is missing.
+	rename := func(from, to string) {
+		r.expect("renaming", r.Store.Conn.Exec(t.Context(), "RENAME TABLE "+from+" TO "+to), nil)
+	}
+	rename("stops", "away")
+	r.Notifier.Changed(t.Context())
+	r.expect("with the database away", [2]int{r.loop(11, 1, of("told")...), r.loop(12, 10, of("loop")...)}, [2]int{0, 4})
+	rename("away", "stops")
+
 	other := r.replica()
 	other.api(204, "DELETE", "stops/"+stop, "")
 	other.api(404, "DELETE", "stops/"+stop, "")
