@@ -6,6 +6,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/release"
 	"github.com/retrylens/retrylens/internal/scope"
+	"github.com/retrylens/retrylens/internal/store"
 )
 
 // mostFixes bounds the marks that are followed, as each takes a read.
@@ -42,10 +43,11 @@ func (r *Reader) LearnFix(ctx context.Context, fix *release.Fix) error {
 }
 
 func (r *Reader) sightings(ctx context.Context, fix *release.Fix, during Range) ([]release.Sighting, error) {
+	version, args := store.RunScope(scope.Version)
 	rows, err := byBlock(scope.Within(ctx, fix.Scope), r, during, `WITH arrayExists((rule, name) -> rule = ? AND name = ?, findings.rule, findings.name) AS affected
-		SELECT {block}, `+versionSQL+` AS named, toInt64(count()), toInt64(countIf(affected)),
+		SELECT {block}, `+version+` AS named, toInt64(count()), toInt64(countIf(affected)),
 			argMinIf(id, start, affected), minIf(start, affected), toBool(max(affected AND NOT imported))`+comparedRuns+`GROUP BY block, named`,
-		[]any{fix.Rule, fix.Target}, func(s *release.Sighting) []any {
+		append([]any{fix.Rule, fix.Target}, args...), func(s *release.Sighting) []any {
 			return []any{&s.Version, &s.Runs, &s.Affected, &s.Run, &s.At, &s.Live}
 		})
 	if err != nil {

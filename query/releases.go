@@ -11,10 +11,10 @@ import (
 	"github.com/retrylens/retrylens/internal/release"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/scope"
+	"github.com/retrylens/retrylens/internal/store"
 )
 
 const (
-	versionSQL = "tags.value[indexOf(tags.key, 'version')]"
 	// comparedRuns leaves out drills, whose faults were made on purpose.
 	comparedRuns  = ` FROM runs FINAL WHERE is_run AND drill = '' AND {blocks} `
 	countUnpriced = `toInt64(countIf(` + costMayBeMore + ` > 0)), toInt64(countIf(` + wasteMayBeMore + ` > 0))`
@@ -22,9 +22,10 @@ const (
 
 // Releases returns the versions of each service in all time, the newest first.
 func (r *Reader) Releases(ctx context.Context) ([]release.Release, error) {
-	rows, err := byBlock(ctx, r, Range{}, `SELECT {block}, service, `+versionSQL+` AS named, min(start), max(start), toInt64(count()),
+	version, args := store.RunScope(scope.Version)
+	rows, err := byBlock(ctx, r, Range{}, `SELECT {block}, service, `+version+` AS named, min(start), max(start), toInt64(count()),
 			sum(retries), sum(cost_usd), sum(`+wasteSQL+`), `+countUnpriced+comparedRuns+`AND named != '' GROUP BY block, service, named`,
-		nil, func(v *release.Release) []any {
+		args, func(v *release.Release) []any {
 			return []any{&v.Service, &v.Version, &v.First, &v.Last, &v.Runs, &v.Retries, &v.CostUSD, &v.WasteUSD, &v.UnpricedRuns, &v.UncostedWasteRuns}
 		})
 	if err != nil {

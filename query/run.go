@@ -25,7 +25,7 @@ func (r *Reader) Run(ctx context.Context, id string) (*RunDetail, error) {
 		setAside string
 	}
 	// The inner query finds the key, so that no other run's detail is read.
-	rows, err := collect(ctx, r, `SELECT detail, set_aside FROM runs FINAL
+	rows, err := collect(ctx, r, `SELECT `+store.WholeRun+`, set_aside FROM runs FINAL
 		WHERE (anchor, id) IN (SELECT anchor, id FROM runs WHERE id = ?) AND (is_run OR set_aside != '')
 		ORDER BY version DESC LIMIT 1`, []any{strings.ToLower(id)}, func(r *row) []any { return []any{store.Detail{Into: &r.run}, &r.setAside} })
 	if err != nil {

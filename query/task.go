@@ -38,7 +38,7 @@ func (r *Reader) TaskPasses(ctx context.Context, task string) (Passes, error) {
 	if err := r.conn.QueryRow(ctx, `SELECT count()`+ofTask, task).Scan(&all); err != nil || all == 0 {
 		return passes, err
 	}
-	runs, err := collect(ctx, r, `SELECT detail FROM runs FINAL WHERE (anchor, id) IN (
+	runs, err := collect(ctx, r, `SELECT `+store.WholeRun+` FROM runs FINAL WHERE (anchor, id) IN (
 			SELECT anchor, id FROM (
 				SELECT anchor, id, sum(size) OVER (ORDER BY start, id ROWS UNBOUNDED PRECEDING) - size AS before
 				FROM (SELECT anchor, id, start, model_attempts + tool_attempts AS size`+ofTask+`ORDER BY start, id LIMIT ?))

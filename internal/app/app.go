@@ -36,6 +36,7 @@ var checking = []feature{
 // auditing is what every command needs that stores or audits evidence.
 var auditing = []feature{
 	(*App).openDatabase,
+	(*App).upgradeRuns,
 	(*App).newAuditor,
 	(*App).newNotifier,
 }
@@ -52,7 +53,6 @@ var serving = []feature{
 	(*App).leaveStandby,
 	(*App).startPages,
 	(*App).startAlerts,
-	(*App).scopeOldRuns,
 	(*App).shareDatabase,
 }
 

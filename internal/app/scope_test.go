@@ -16,6 +16,7 @@ import (
 	"github.com/retrylens/retrylens/internal/app/apptest"
 	"github.com/retrylens/retrylens/internal/audit/audittest"
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/store/storetest"
 )
 
 // scopedServer posts to and reads from the API.
@@ -103,8 +104,13 @@ func TestScopesFromIngestToErasure(t *testing.T) {
 	s.refund("bob", "staging", "3")
 
 	t.Log("runs from before there were scopes get theirs")
-	if err := s.Store.Conn.Exec(t.Context(), "ALTER TABLE runs UPDATE scoped = false, `tags.key` = [], `tags.value` = [] WHERE true SETTINGS mutations_sync = 1"); err != nil {
+	s.WaitAudited()
+	rows, err := s.Store.Runs(t.Context(), "true")
+	if err != nil {
 		t.Fatal(err)
+	}
+	for _, row := range rows {
+		storetest.WriteFormat1(t, s.Store, row.Run)
 	}
 	s.Server = s.Restart()
 	s.await("breakdown?by=label.tenant", "groups.#.[key,runs]", `[["Tenant of bob",5],["Tenant of zebracorn",1]]`)

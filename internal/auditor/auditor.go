@@ -56,12 +56,11 @@ type Auditor struct {
 	health          health
 
 	// passing guards what follows.
-	passing    sync.Mutex
-	summarised bool
-	revision   *store.Revision
-	settings   audit.Settings
-	resting    map[evidence.TraceID]rest
-	charged    map[uint64]bool
+	passing  sync.Mutex
+	revision *store.Revision
+	settings audit.Settings
+	resting  map[evidence.TraceID]rest
+	charged  map[uint64]bool
 	// errors counts the failures of runs that were tried alone, and blocked is why one could not be set aside.
 	errors    map[evidence.TraceID]int
 	blocked   error

@@ -21,6 +21,7 @@ type review struct {
 	// rows has one for each run, and so leaves out the emptied rows of twins.
 	rows     map[string]*store.Row
 	reader   *store.SummaryReader
+	entries  map[string]crossrun.Entry
 	filed    map[string]store.Filed
 	outdated []string
 }
@@ -29,6 +30,9 @@ func (a *Auditor) archive(ctx context.Context, r *review) crossrun.Archive {
 	return crossrun.Archive{
 		Nearest: func(wants []crossrun.Want) (map[crossrun.Key][]*crossrun.Summary, error) {
 			return r.reader.Nearest(ctx, wants)
+		},
+		Sharing: func(keys []crossrun.Key) (map[crossrun.Key][]*crossrun.Summary, error) {
+			return r.reader.Sharing(ctx, keys, slices.Collect(maps.Keys(r.rows)))
 		},
 		FirstSuccesses: func(gaps []crossrun.Gap) ([]crossrun.Success, error) {
 			return a.store.FirstSuccesses(ctx, gaps, slices.Collect(maps.Keys(r.rows)))
@@ -66,6 +70,10 @@ func (a *Auditor) CheckAcrossRuns(ctx context.Context, batch *Batch) (err error)
 		return errTooManySummaries
 	}
 	r.outdated, batch.review = r.Apply(), r
+	r.entries = r.Entries()
+	for id, row := range r.rows {
+		row.Unfiled = r.entries[id].Unfiled
+	}
 	return nil
 }
 
@@ -73,13 +81,9 @@ func (a *Auditor) CheckAcrossRuns(ctx context.Context, batch *Batch) (err error)
 // stored runs that they outdate. That audit changes no summary, so it does not spread in turn.
 func (a *Auditor) FileSummaries(ctx context.Context, batch *Batch) error {
 	r := batch.review
-	byRun := map[string][]*crossrun.Summary{}
-	for _, summary := range r.Summaries() {
-		byRun[summary.Run] = append(byRun[summary.Run], summary)
-	}
 	var filing store.Filing
 	for id, row := range r.rows {
-		if err := filing.Replace(row, r.filed[id], byRun[id]); err != nil {
+		if err := filing.Replace(row, r.filed[id], r.entries[id]); err != nil {
 			return err
 		}
 	}
@@ -121,16 +125,4 @@ func (a *Auditor) touch(ctx context.Context, ids []string) error {
 		traces[i], _ = evidence.ParseTraceID(id) // The audit wrote it.
 	}
 	return a.store.WriteTouches(ctx, store.NewTouch(store.Reaudit, time.Now(), traces))
-}
-
-// summariseOldRuns comes before the first audit, which would otherwise miss the runs of an earlier release.
-func (a *Auditor) summariseOldRuns(ctx context.Context) error {
-	if a.summarised {
-		return nil
-	}
-	runs, err := a.store.SummariseOldRuns(ctx)
-	if a.summarised = err == nil; runs > 0 {
-		a.log.Info("summarised the stored runs for the checks across runs", "runs", runs)
-	}
-	return err
 }

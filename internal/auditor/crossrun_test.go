@@ -76,7 +76,7 @@ func (r *rig) expectAsAtOnce(records []evidence.Record) (want []string) {
 }
 
 func (r *rig) empty() {
-	for _, table := range []string{"runs", "summaries", "pieces", "cases"} {
+	for _, table := range []string{"runs", "summaries", "marks", "pieces", "cases"} {
 		r.must(r.store.Conn.Exec(r.t.Context(), "TRUNCATE TABLE "+table))
 	}
 }
@@ -131,6 +131,10 @@ func TestRunsStoredWithoutSummariesStillBearOnNewOnes(t *testing.T) {
 	old := audit.All(slices.Concat(traceOf(records, 0), traceOf(records, 1)), audit.Settings{})
 	crossrun.Amend(old)
 	storetest.Write(t, r.store, old...)
+	storetest.WriteFormat1(t, r.store, old...)
+	r.must(r.store.UpgradeRuns(t.Context(), store.Upgrade{
+		Amend: func(context.Context, []store.Row) error { return nil }, Progress: func(_, _, _ uint64) {},
+	}))
 	r.commit(slices.Concat(traceOf(records, 2), traceOf(records, 3)), 0)
 	got := conclusions((&Batch{Rows: r.settle()}).Runs())
 	if !slices.Contains(got, "3 blind-write-retry") || slices.Contains(got, "2 trip") {

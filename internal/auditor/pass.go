@@ -33,9 +33,6 @@ func (a *Auditor) Pass(ctx context.Context, from store.Cause) (traces int, err e
 	a.passing.Lock()
 	defer a.passing.Unlock()
 	defer func() { a.report(err) }()
-	if err := a.summariseOldRuns(ctx); err != nil {
-		return 0, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 

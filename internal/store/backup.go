@@ -65,7 +65,7 @@ func (m *manifest) contents() Contents {
 // holds a row without those that it rests on. By name, alerts already come before their
 // messages, decisions before their cases, and imports before their lines.
 func (s schema) backupOrder() []string {
-	rank := map[string]int{"touches": -3, "summaries": -2, "runs": -1, "evidence": 1}
+	rank := map[string]int{"touches": -3, "summaries": -2, "marks": -2, "runs": -1, "evidence": 1}
 	tables := slices.DeleteFunc(slices.Collect(maps.Keys(s.engines)), func(name string) bool { return name == "replicas" })
 	slices.SortFunc(tables, func(a, b string) int { return cmp.Or(rank[a]-rank[b], strings.Compare(a, b)) })
 	return tables

@@ -26,6 +26,7 @@ var shardKeys = map[string]string{
 	"evidence":  "cityHash64(lower(hex(trace)))",
 	"pieces":    "cityHash64(lower(hex(trace)))",
 	"summaries": "cityHash64(lower(hex(run)))",
+	"marks":     "key",
 	"runs":      "cityHash64(id)",
 	"cases":     "cityHash64(run_id)",
 }

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/zeebo/xxh3"
@@ -63,7 +62,7 @@ func (s *Store) Filed(ctx context.Context, rows []Row) (map[string]Filed, error)
 // Filing is a change to the stored summaries.
 type Filing struct {
 	rows  []filingRow
-	bytes int
+	marks []mark
 }
 
 type filingRow struct {
@@ -80,14 +79,15 @@ type position struct {
 	nth uint32
 }
 
-// IsEmpty reports whether the change is none.
+// IsEmpty reports whether no summary changes.
 func (f *Filing) IsEmpty() bool { return len(f.rows) == 0 }
 
 // Replace puts a run's summaries in the place of those that were filed, unless they are the same.
-func (f *Filing) Replace(row *Row, earlier Filed, fresh []*crossrun.Summary) error {
+func (f *Filing) Replace(row *Row, earlier Filed, entry crossrun.Entry) error {
+	f.mark(row, entry)
 	var list Filed
 	var bodies [][]byte
-	for _, summary := range fresh {
+	for _, summary := range entry.Summaries {
 		body, err := summaries.Append(nil, summary)
 		if err != nil {
 			return fmt.Errorf("%w in a summary: %w", ErrUnstorable, err)
@@ -95,7 +95,8 @@ func (f *Filing) Replace(row *Row, earlier Filed, fresh []*crossrun.Summary) err
 		for _, key := range summary.Keys {
 			place := filing{key, summary.At.UnixNano()}
 			list.Places, bodies = append(list.Places, place), append(bodies, body)
-			list.Digest = int64(xxh3.HashSeed(body, uint64(31*(31*list.Digest+key.Hash)+place.At)))
+			// A sum is the same in any order.
+			list.Digest += int64(xxh3.HashSeed(body, uint64(31*key.Hash+place.At)))
 		}
 	}
 	if list.Digest == earlier.Digest {
@@ -103,9 +104,7 @@ func (f *Filing) Replace(row *Row, earlier Filed, fresh []*crossrun.Summary) err
 	}
 	trace, _ := evidence.ParseTraceID(row.Run.ID) // The audit wrote it.
 	header := row.RowHeader
-	add := func(at position, body []byte) {
-		f.rows, f.bytes = append(f.rows, filingRow{at, &header, body}), f.bytes+len(body)
-	}
+	add := func(at position, body []byte) { f.rows = append(f.rows, filingRow{at, &header, body}) }
 	taken := map[position]bool{}
 	for i, at := range positionsOf(trace, list.Places) {
 		taken[at] = true
@@ -132,10 +131,10 @@ func positionsOf(trace evidence.TraceID, places []filing) []position {
 	})
 }
 
-// File makes a change. It is one insert, and a run's rows lie on one shard, so each run changes whole or not at all.
+// File makes a change. The summaries are one insert, and a run's lie on one shard, so they change whole or not at all.
 func (s *Store) File(ctx context.Context, f *Filing) error {
-	if f.IsEmpty() {
-		return nil
+	if err := s.writeMarks(ctx, f.marks); err != nil || f.IsEmpty() {
+		return err
 	}
 	type row = filingRow
 	return s.Insert(ctx, "summaries",
@@ -149,51 +148,4 @@ func (s *Store) File(ctx context.Context, f *Filing) error {
 		ColumnOf("withdrawn", f.rows, func(r *row) bool { return r.body == nil }),
 		ColumnOf("body", f.rows, func(r *row) string { return string(r.body) }),
 	)
-}
-
-// The versions of a row that belongs to no run, and says how far SummariseOldRuns has come.
-const summarisingBegan, summarisingEnded = 1, 2
-
-// SummariseOldRuns files the summaries of runs that were stored before there were any, and counts them.
-// If it is interrupted, the next call begins again.
-func (s *Store) SummariseOldRuns(ctx context.Context) (runs int, err error) {
-	var rows, progress uint64
-	err = s.Conn.QueryRow(ctx, `SELECT count(), ifNull((SELECT max(version) FROM summaries WHERE period = 0 AND key = 0), 0) FROM summaries`).Scan(&rows, &progress)
-	if err != nil || rows > 0 && progress != summarisingBegan {
-		return 0, err
-	}
-	const flushBytes = 4 << 20
-	var filing Filing
-	flush := func(progress uint64) error {
-		filing.rows = append(filing.rows, filingRow{of: &RowHeader{Version: progress, Arrived: time.Now()}})
-		err := s.File(ctx, &filing)
-		filing = Filing{}
-		return err
-	}
-	err = s.EachRow(ctx, func(rows driver.Rows) error {
-		var row Row
-		var detail []byte
-		if err := rows.Scan(&row.Anchor, &row.Version, &row.Arrived, &detail); err != nil {
-			return err
-		}
-		// One damaged row must not keep every audit from starting.
-		if row.Run, _ = details.Decode(detail); row.Run == nil {
-			return nil
-		}
-		runs++
-		if err := filing.Replace(&row, Filed{}, crossrun.Summarise(row.Run)); err != nil || filing.bytes < flushBytes {
-			return err
-		}
-		return flush(summarisingBegan)
-	}, `SELECT toUInt32(anchor), version, arrived, detail FROM runs FINAL
-		WHERE (task != '' OR notEmpty(troubles.name) OR notEmpty(breaker_events.at))
-			AND arrived >= least((SELECT min(arrived) FROM evidence), now() - toIntervalDay(?))
-		SETTINGS max_block_size = 64, max_threads = 1`, summaryDays)
-	if err == nil && runs+int(rows) > 0 {
-		err = flush(summarisingEnded)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("summarise the stored runs: %w", err)
-	}
-	return runs, nil
 }

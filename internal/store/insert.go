@@ -35,11 +35,11 @@ func valuesOf[R, V any](rows []R, value func(*R) V) []V {
 
 // Insert writes the columns to a table as one block.
 func (s *Store) Insert(ctx context.Context, table string, columns ...Column) error {
-	return s.insertBlocks(ctx, table, func(yield func([]Column, error) bool) { yield(columns, nil) })
+	return s.insertBlocks(ctx, table, slices.Values([][]Column{columns}))
 }
 
 // insertBlocks sends one block after another through the same memory. ClickHouse joins them into one part.
-func (s *Store) insertBlocks(ctx context.Context, table string, blocks iter.Seq2[[]Column, error]) (err error) {
+func (s *Store) insertBlocks(ctx context.Context, table string, blocks iter.Seq[[]Column]) (err error) {
 	var batch driver.Batch
 	l, _ := loaders.Get().(*loader)
 	defer func() {
@@ -47,10 +47,7 @@ func (s *Store) insertBlocks(ctx context.Context, table string, blocks iter.Seq2
 			_ = batch.Abort() // Close would store the blocks so far.
 		}
 	}()
-	for columns, unfit := range blocks {
-		if unfit != nil {
-			return fmt.Errorf("%w in %s: %w", ErrUnstorable, table, unfit)
-		}
+	for columns := range blocks {
 		if batch == nil {
 			names := valuesOf(columns, func(c *Column) string { return "`" + c.Name + "`" })
 			batch, err = s.Conn.PrepareBatch(ctx, "INSERT INTO "+table+" ("+strings.Join(names, ", ")+")")

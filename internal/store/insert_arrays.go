@@ -32,7 +32,20 @@ func nest[R, E any](rows []R, list func(*R) []E) nested[E] {
 	return n
 }
 
+// within is the same lists, of one part of each element.
+func within[E, P any](n nested[E], part func(*E) *P) nested[P] {
+	return nested[P]{n.ends, valuesOf(n.elements, func(e **E) *P { return part(*e) })}
+}
+
+// flat has one element for each row, and makes plain columns.
+func flat[R, E any](rows []R, element func(*R) *E) nested[E] {
+	return nested[E]{elements: valuesOf(rows, element)}
+}
+
 func (n nested[E]) whole(name string, kind proto.ColumnType, encode func(*proto.Buffer) error) Column {
+	if n.ends == nil {
+		return Column{name, wired{len(n.elements), kind, encode}}
+	}
 	return Column{name, wired{len(n.ends), kind.Array(), func(into *proto.Buffer) error {
 		n.ends.EncodeColumn(into)
 		return encode(into)
@@ -92,28 +105,20 @@ func (n nested[E]) labels(name string, value func(*E) string) Column {
 	})
 }
 
-const moneyType = "Decimal(38, 18)"
+const moneyType, moneyPlaces = "Decimal(38, 18)", 18
 
 func (n nested[E]) money(name string, value func(*E) decimal.Decimal) Column {
-	return n.whole(name, moneyType, putAmounts(len(n.elements), func(i int) decimal.Decimal { return value(n.elements[i]) }))
-}
-
-func moneyOf[R any](name string, rows []R, value func(*R) decimal.Decimal) Column {
-	return Column{name, wired{len(rows), moneyType, putAmounts(len(rows), func(i int) decimal.Decimal { return value(&rows[i]) })}}
-}
-
-func putAmounts(count int, amount func(i int) decimal.Decimal) func(*proto.Buffer) error {
-	return func(into *proto.Buffer) (err error) {
-		for i := 0; i < count && err == nil; i++ {
-			err = putMoney(into, amount(i))
+	return n.whole(name, moneyType, func(into *proto.Buffer) (err error) {
+		for i := 0; i < len(n.elements) && err == nil; i++ {
+			err = putMoney(into, value(n.elements[i]))
 		}
 		return err
-	}
+	})
 }
 
 // putMoney writes an amount as a 128-bit count of 10^-18 dollars, dropping any smaller part.
 func putMoney(into *proto.Buffer, usd decimal.Decimal) error {
-	const places, digits, digitsOfInt64 = 18, 38, 18
+	const places, digits, digitsOfInt64 = moneyPlaces, 38, 18
 	var high, low uint64
 	switch shift := usd.Exponent() + places; {
 	case usd.IsZero():

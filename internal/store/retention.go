@@ -37,7 +37,8 @@ func (s *Store) Retention(ctx context.Context) (r Retention, err error) {
 func (s *Store) SetRetention(ctx context.Context, r Retention) error {
 	// Expiry is lazy, and a run must not outlive the pieces that lead to its key.
 	const slackDays = 30
-	wanted := map[string]int{"evidence": r.EvidenceDays, "runs": r.RunDays, "pieces": r.RunDays + slackDays, "summaries": max(r.EvidenceDays, summaryDays)}
+	filedDays := max(r.EvidenceDays, summaryDays)
+	wanted := map[string]int{"evidence": r.EvidenceDays, "runs": r.RunDays, "pieces": r.RunDays + slackDays, "summaries": filedDays, "marks": filedDays}
 	return eachNode(s.nodes, func(n *node, db *sql.DB) error {
 		for table, days := range wanted {
 			current, err := n.expiryOf(ctx, db, table)

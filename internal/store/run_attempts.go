@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,16 +25,18 @@ func EveryAttempt(field string) string {
 type attempt struct {
 	*run.Attempt
 	call *run.Call
+	// position is the call's in the run, from 1.
+	position uint32
 	// billedAs is the provider and model that a bill would name.
 	billedAs struct{ provider, model string }
 }
 
-func attemptsAt(kind run.TargetKind, r *run.Run, count int64) []attempt {
-	attempts := make([]attempt, 0, count)
+func attemptsAt(kind run.TargetKind, r *run.Run) []attempt {
+	attempts := make([]attempt, 0, len(r.Calls)/2+2)
 	for i := range r.Calls {
 		for j := range r.Calls[i].Attempts {
 			if a := &r.Calls[i].Attempts[j]; a.Target.Kind == kind {
-				attempts = append(attempts, attempt{Attempt: a, call: &r.Calls[i]})
+				attempts = append(attempts, attempt{Attempt: a, call: &r.Calls[i], position: uint32(i + 1)})
 			}
 		}
 	}
@@ -42,7 +45,7 @@ func attemptsAt(kind run.TargetKind, r *run.Run, count int64) []attempt {
 
 // modelAttempts lets an attempt that got no answer take its billed names from the run's answered ones.
 func modelAttempts(r *Row) []attempt {
-	attempts := attemptsAt(run.ModelTarget, r.Run, r.Run.ModelAttempts)
+	attempts := attemptsAt(run.ModelTarget, r.Run)
 	answeredAs, routed := map[string]string{}, map[string]bool{}
 	for _, a := range attempts {
 		if a.ResponseModel != "" && answeredAs[a.Target.Name] == "" {
@@ -90,45 +93,63 @@ func (a *attempt) reported() string {
 	return ""
 }
 
-func tryColumns(table string, n nested[attempt]) []Column {
-	return []Column{
-		n.labels(table+".name", func(a *attempt) string { return a.Target.Name }),
-		n.counts(table+".opens", (*attempt).opens),
-		n.times(table+".start", func(a *attempt) time.Time { return a.Start }),
-		n.numbers(table+".duration_ns", func(a *attempt) int64 { return int64(a.End.Sub(a.Start)) }),
-		n.flags(table+".failed", func(a *attempt) bool { return a.Failure != "" }),
-		n.flags(table+".untapped", func(a *attempt) bool { return !a.Silent && !a.Tapped }),
+// heldOfTries and heldOfModelTries are part of the stored format, as heldOfRuns is.
+var heldOfTries = append(heldPeriod(func(a *run.Attempt) (_, _ *time.Time) { return &a.Start, &a.End }),
+	heldLabel("name", func(a *run.Attempt) *string { return &a.Target.Name }),
+	heldLabel("layer", func(a *run.Attempt) *run.LayerName { return &a.Layer }),
+	heldLabel("class", func(a *run.Attempt) *run.Class { return &a.Failure }),
+	heldLabel("cause", func(a *run.Attempt) *string { return &a.Cause }),
+	heldNumber("status", func(a *run.Attempt) *int { return &a.Status }),
+	heldWait("wait_ns", func(a *run.Attempt) **time.Duration { return &a.Wait }),
+	heldFlag("silent", func(a *run.Attempt) *bool { return &a.Silent }),
+	heldSpanID("span_id", func(a *run.Attempt) *[]string { return &a.SpanIDs }),
+)
+
+var heldOfModelTries = append(slices.Clip(heldOfTries),
+	heldLabel("provider", func(a *run.Attempt) *string { return &a.Target.Provider }),
+	heldText("response_id", func(a *run.Attempt) *string { return &a.ResponseID }),
+	heldNumber("input_tokens", inUsage(func(u *run.Usage) *int64 { return &u.Input })),
+	heldNumber("output_tokens", inUsage(func(u *run.Usage) *int64 { return &u.Output })),
+	heldNumber("cache_read_tokens", inUsage(func(u *run.Usage) *int64 { return &u.CacheRead })),
+	heldNumber("cache_write_tokens", inUsage(func(u *run.Usage) *int64 { return &u.CacheWrite })),
+	heldMoney("cost_usd", func(a *run.Attempt) *usd { return fieldOf(a.Price, func(p *run.Price) *usd { return &p.USD }) }),
+	heldMoney("estimate_low_usd", func(a *run.Attempt) *usd { return fieldOf(a.Estimate, func(e *run.Estimate) *usd { return &e.LowUSD }) }),
+	heldMoney("estimate_high_usd", func(a *run.Attempt) *usd {
+		return fieldOf(a.Estimate, func(e *run.Estimate) *usd { return &e.HighUSD })
+	}),
+)
+
+func inUsage(count func(*run.Usage) *int64) func(*run.Attempt) *int64 {
+	return func(a *run.Attempt) *int64 { return fieldOf(a.Usage, count) }
+}
+
+func fieldOf[T, F any](part *T, field func(*T) *F) *F {
+	if part == nil {
+		return nil
 	}
+	return field(part)
+}
+
+func tryColumns(prefix string, fields []held[run.Attempt], n nested[attempt]) []Column {
+	return append(heldColumns(prefix, fields, within(n, func(a *attempt) *run.Attempt { return a.Attempt })),
+		n.counts(prefix+"call", func(a *attempt) uint32 { return a.position }),
+		n.counts(prefix+"opens", (*attempt).opens),
+		n.flags(prefix+"failed", func(a *attempt) bool { return a.Failure != "" }),
+		n.flags(prefix+"untapped", func(a *attempt) bool { return !a.Silent && !a.Tapped }),
+	)
 }
 
 func toolTryColumns(rows []Row) []Column {
-	return tryColumns("tool_tries", nest(rows, func(r *Row) []attempt { return attemptsAt(run.ToolTarget, r.Run, r.Run.ToolAttempts) }))
+	return tryColumns("tool_tries.", heldOfTries, nest(rows, func(r *Row) []attempt { return attemptsAt(run.ToolTarget, r.Run) }))
 }
 
 func modelTryColumns(rows []Row) []Column {
 	n := nest(rows, modelAttempts)
-	tokens := func(name string, count func(*run.Usage) int64) Column {
-		return n.numbers(name, func(a *attempt) int64 {
-			if a.Usage == nil {
-				return 0
-			}
-			return count(a.Usage)
-		})
-	}
-	return append(tryColumns("model_tries", n),
-		n.labels("model_tries.provider", func(a *attempt) string { return a.Target.Provider }),
-		n.texts("model_tries.response_id", func(a *attempt) string { return a.ResponseID }),
+	return append(tryColumns("model_tries.", heldOfModelTries, n),
 		n.flags("model_tries.useful", (*attempt).useful),
 		n.labels("model_tries.billed_provider", func(a *attempt) string { return a.billedAs.provider }),
 		n.labels("model_tries.billed_model", func(a *attempt) string { return a.billedAs.model }),
 		n.labels("model_tries.reported", (*attempt).reported),
 		n.flags("model_tries.unpriced", func(a *attempt) bool { return a.Usage != nil && a.Price == nil }),
-		tokens("model_tries.input_tokens", func(u *run.Usage) int64 { return u.Input }),
-		tokens("model_tries.output_tokens", func(u *run.Usage) int64 { return u.Output }),
-		tokens("model_tries.cache_read_tokens", func(u *run.Usage) int64 { return u.CacheRead }),
-		tokens("model_tries.cache_write_tokens", func(u *run.Usage) int64 { return u.CacheWrite }),
-		n.money("model_tries.cost_usd", func(a *attempt) usd { return a.Cost() }),
-		n.money("model_tries.estimate_low_usd", func(a *attempt) usd { return orZero(a.Estimate).LowUSD }),
-		n.money("model_tries.estimate_high_usd", func(a *attempt) usd { return orZero(a.Estimate).HighUSD }),
 	)
 }

@@ -1,114 +1,133 @@
 package store
 
 import (
-	"encoding/json"
-	"errors"
 	"math/rand/v2"
 	"slices"
 	"time"
 
+	"github.com/ClickHouse/ch-go/proto"
+
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/store/compact"
 )
 
 // runColumns maps runs to the columns of the runs table.
-func runColumns(rows []Row) ([]Column, error) {
-	var failed error
-	var scratch []byte
-	findings := ColumnOf("findings_json", rows, func(r *Row) []byte {
-		if len(r.Run.Findings) == 0 {
-			return []byte("[]")
+func runColumns(rows []Row, d *detailer) []Column {
+	runs := flat(rows, func(r *Row) *run.Run { return r.Run })
+	detail := runs.whole("detail", "String", func(into *proto.Buffer) error {
+		for _, r := range runs.elements {
+			detail, err := d.detailOf(r)
+			if err != nil {
+				return err
+			}
+			into.PutLen(len(detail))
+			into.PutRaw(detail)
 		}
-		text, err := json.Marshal(r.Run.Findings)
-		failed = errors.Join(failed, err)
-		return text
+		return nil
 	})
-	detail := ColumnOf("detail", rows, func(r *Row) string {
-		var err error
-		scratch, err = details.Append(scratch[:0], r.Run)
-		failed = errors.Join(failed, err)
-		return string(scratch)
-	})
-	return slices.Concat(identityColumns(rows), scopeColumns(rows), totalColumns(rows), filterColumns(rows), targetColumns(rows), troubleColumns(rows),
-		failureColumns(rows), modelTryColumns(rows), toolTryColumns(rows), findingColumns(rows), chargeColumns(rows), breakerColumns(rows),
-		blockColumns(rows), []Column{findings, visibilityColumn(rows), detail}), failed
+	return slices.Concat(headerColumns(rows), heldColumns("", heldOfRuns, runs), traitColumns(runs), scopeColumns(rows), filterColumns(rows),
+		targetColumns(rows), troubleColumns(rows), failureColumns(rows), modelTryColumns(rows), toolTryColumns(rows),
+		findingColumns(rows), chargeColumns(rows), breakerColumns(rows), blockColumns(rows), []Column{detail})
 }
 
-// visibilityColumn encodes each visibility once, since a service's runs have few different ones.
-func visibilityColumn(rows []Row) Column {
+// heldOfRuns are part of the stored format. Rows from before a new one have its value in their detail, where
+// reading its column would overwrite it, so a column for a field that is stored already belongs in traitColumns.
+var heldOfRuns = append(heldPeriod(func(r *run.Run) (_, _ *time.Time) { return &r.Start, &r.End }),
+	heldText("id", func(r *run.Run) *string { return &r.ID }),
+	heldLabel("service", func(r *run.Run) *string { return &r.Service }),
+	heldText("instance", func(r *run.Run) *string { return &r.Instance }),
+	heldText("name", func(r *run.Run) *string { return &r.Name }),
+	heldText("task", func(r *run.Run) *string { return &r.Task }),
+	heldText("user", func(r *run.Run) *string { return &r.User }),
+	heldLabel("outcome", func(r *run.Run) *run.Outcome { return &r.Outcome }),
+	heldLabel("drill", func(r *run.Run) *string { return &r.Drill }),
+	heldFlag("cut", func(r *run.Run) *bool { return &r.Cut }),
+	heldFlag("provisional", func(r *run.Run) *bool { return &r.Provisional }),
+	heldNumber("model_calls", func(r *run.Run) *int64 { return &r.ModelCalls }),
+	heldNumber("model_attempts", func(r *run.Run) *int64 { return &r.ModelAttempts }),
+	heldNumber("tool_calls", func(r *run.Run) *int64 { return &r.ToolCalls }),
+	heldNumber("tool_attempts", func(r *run.Run) *int64 { return &r.ToolAttempts }),
+	heldNumber("retries", func(r *run.Run) *int64 { return &r.Retries }),
+	heldNumber("input_tokens", func(r *run.Run) *int64 { return &r.InputTokens }),
+	heldNumber("output_tokens", func(r *run.Run) *int64 { return &r.OutputTokens }),
+	heldMoney("cost_usd", func(r *run.Run) *usd { return &r.CostUSD }),
+	heldMoney("retry_cost_usd", func(r *run.Run) *usd { return &r.RetryCostUSD }),
+	heldMoney("loop_cost_usd", func(r *run.Run) *usd { return &r.LoopCostUSD }),
+	heldNumber("unpriced_attempts", func(r *run.Run) *int64 { return &r.UnpricedAttempts }),
+	heldNumber("usage_missing_attempts", func(r *run.Run) *int64 { return &r.UsageMissingAttempts }),
+	heldNumber("cost_at_most_attempts", func(r *run.Run) *int64 { return &r.CostAtMostAttempts }),
+	heldNumber("cost_at_least_attempts", func(r *run.Run) *int64 { return &r.CostAtLeastAttempts }),
+	heldNumber("uncosted_retry_attempts", func(r *run.Run) *int64 { return &r.UncostedRetryAttempts }),
+	heldNumber("uncosted_loop_attempts", func(r *run.Run) *int64 { return &r.UncostedLoopAttempts }),
+	heldNumber("unknown_writes", func(r *run.Run) *int64 { return &r.UnknownWrites }),
+	heldNumber("breaker_trips", func(r *run.Run) *int64 { return &r.BreakerTrips }),
+	heldNumber("unlogged_calls", func(r *run.Run) *int64 { return &r.UnloggedCalls }),
+	heldNumber("inferred_unlogged_calls", func(r *run.Run) *int64 { return &r.Inferred.UnloggedCalls }),
+	heldMoney("inferred_unlogged_cost_low_usd", func(r *run.Run) *usd { return &r.Inferred.UnloggedCostLowUSD }),
+	heldMoney("inferred_unlogged_cost_high_usd", func(r *run.Run) *usd { return &r.Inferred.UnloggedCostHighUSD }),
+	heldNumber("inferred_suspected_retries", func(r *run.Run) *int64 { return &r.Inferred.SuspectedRetries }),
+	heldMoney("inferred_repeated_cost_usd", func(r *run.Run) *usd { return &r.Inferred.RepeatedCostUSD }),
+	heldRatio("multiplication", func(r *run.Run) *float64 { return &r.Multiplication }),
+	heldNumber("logged_attempts", func(r *run.Run) *int { return &r.LoggedAttempts }),
+	heldNumber("time_lost_ns", func(r *run.Run) *time.Duration { return &r.TimeLost }),
+	heldJSON("findings_json", func(r *run.Run) *[]run.Finding { return &r.Findings }, nested[run.Run].texts, findingsEncoder),
+	heldJSON("visibility_json", func(r *run.Run) *run.Visibility { return &r.Visibility }, nested[run.Run].labels, visibilityEncoder),
+)
+
+func findingsEncoder() func(*[]run.Finding) string {
+	return func(findings *[]run.Finding) string {
+		if len(*findings) == 0 {
+			return "[]"
+		}
+		return string(PlainJSON(findings))
+	}
+}
+
+var visibilities = compact.For[run.Visibility]()
+
+// visibilityEncoder encodes each visibility once, since a service's runs have few different ones.
+func visibilityEncoder() func(*run.Visibility) string {
 	var scratch []byte
 	known := map[string]string{}
-	return ColumnOf("visibility_json", rows, func(r *Row) string {
-		scratch, _ = visibilities.Append(scratch[:0], &r.Run.Visibility) // It holds only texts and flags, which cannot fail.
+	return func(v *run.Visibility) string {
+		scratch, _ = visibilities.Append(scratch[:0], v) // It holds only texts and flags, which cannot fail.
 		text, ok := known[string(scratch)]
 		if !ok {
-			encoded, _ := json.Marshal(&r.Run.Visibility)
-			text = string(encoded)
+			text = string(PlainJSON(v))
 			known[string(scratch)] = text
 		}
 		return text
-	})
+	}
 }
 
-func identityColumns(rows []Row) []Column {
+func headerColumns(rows []Row) []Column {
 	stamp := rand.Uint64()
-	return []Column{
+	columns := []Column{
 		ColumnOf("stamp", rows, func(*Row) uint64 { return stamp }),
+		ColumnOf("format", rows, func(*Row) uint8 { return rowFormat }),
 		ColumnOf("anchor", rows, func(r *Row) int64 { return int64(r.Anchor) }),
-		ColumnOf("id", rows, func(r *Row) string { return r.Run.ID }),
 		ColumnOf("version", rows, func(r *Row) uint64 { return r.Version }),
 		ColumnOf("arrived", rows, func(r *Row) int64 { return r.Arrived.Unix() }),
 		ColumnOf("found", rows, func(r *Row) time.Time { return storable(r.Found) }),
 		ColumnOf("imported", rows, func(r *Row) bool { return r.Imported }),
-		ColumnOf("is_run", rows, func(r *Row) bool { return r.Run.IsRun() }),
 		ColumnOf("set_aside", rows, func(r *Row) string { return r.SetAside }),
-		ColumnOf("service", rows, func(r *Row) string { return r.Run.Service }),
-		ColumnOf("instance", rows, func(r *Row) string { return r.Run.Instance }),
-		ColumnOf("name", rows, func(r *Row) string { return r.Run.Name }),
-		ColumnOf("task", rows, func(r *Row) string { return r.Run.Task }),
-		ColumnOf("user", rows, func(r *Row) string { return r.Run.User }),
-		ColumnOf("start", rows, func(r *Row) time.Time { return storable(r.Run.Start) }),
-		ColumnOf("duration_ns", rows, func(r *Row) int64 { return int64(r.Run.End.Sub(r.Run.Start)) }),
-		ColumnOf("outcome", rows, func(r *Row) string { return string(r.Run.Outcome) }),
-		ColumnOf("drill", rows, func(r *Row) string { return r.Run.Drill }),
-		ColumnOf("blind", rows, func(r *Row) bool { return len(r.Run.Visibility.Blind) > 0 }),
-		ColumnOf("sampled", rows, func(r *Row) bool { return r.Run.Visibility.Sampled }),
-		ColumnOf("cut", rows, func(r *Row) bool { return r.Run.Cut }),
-		ColumnOf("provisional", rows, func(r *Row) bool { return r.Run.Provisional }),
-		ColumnOf("has_passes", rows, func(r *Row) bool { return len(r.Run.Passes) > 0 }),
-		ColumnOf("evidence", rows, func(r *Row) uint32 { return uint32(r.Run.Evidence) }),
+		ColumnOf("unfiled", rows, func(r *Row) bool { return r.Unfiled }),
 	}
+	if !rows[0].audited.IsZero() {
+		columns = append(columns, ColumnOf("audited", rows, func(r *Row) time.Time { return r.audited }))
+	}
+	return columns
 }
 
-func totalColumns(rows []Row) []Column {
+// traitColumns are worked out from a run for queries, and never read back into one.
+func traitColumns(runs nested[run.Run]) []Column {
 	return []Column{
-		ColumnOf("model_calls", rows, func(r *Row) int64 { return r.Run.ModelCalls }),
-		ColumnOf("model_attempts", rows, func(r *Row) int64 { return r.Run.ModelAttempts }),
-		ColumnOf("tool_calls", rows, func(r *Row) int64 { return r.Run.ToolCalls }),
-		ColumnOf("tool_attempts", rows, func(r *Row) int64 { return r.Run.ToolAttempts }),
-		ColumnOf("retries", rows, func(r *Row) int64 { return r.Run.Retries }),
-		ColumnOf("input_tokens", rows, func(r *Row) int64 { return r.Run.InputTokens }),
-		ColumnOf("output_tokens", rows, func(r *Row) int64 { return r.Run.OutputTokens }),
-		moneyOf("cost_usd", rows, func(r *Row) usd { return r.Run.CostUSD }),
-		moneyOf("retry_cost_usd", rows, func(r *Row) usd { return r.Run.RetryCostUSD }),
-		moneyOf("loop_cost_usd", rows, func(r *Row) usd { return r.Run.LoopCostUSD }),
-		ColumnOf("unpriced_attempts", rows, func(r *Row) int64 { return r.Run.UnpricedAttempts }),
-		ColumnOf("usage_missing_attempts", rows, func(r *Row) int64 { return r.Run.UsageMissingAttempts }),
-		ColumnOf("cost_at_most_attempts", rows, func(r *Row) int64 { return r.Run.CostAtMostAttempts }),
-		ColumnOf("cost_at_least_attempts", rows, func(r *Row) int64 { return r.Run.CostAtLeastAttempts }),
-		ColumnOf("uncosted_retry_attempts", rows, func(r *Row) int64 { return r.Run.UncostedRetryAttempts }),
-		ColumnOf("uncosted_loop_attempts", rows, func(r *Row) int64 { return r.Run.UncostedLoopAttempts }),
-		ColumnOf("unknown_writes", rows, func(r *Row) int64 { return r.Run.UnknownWrites }),
-		ColumnOf("breaker_trips", rows, func(r *Row) int64 { return r.Run.BreakerTrips }),
-		ColumnOf("unlogged_calls", rows, func(r *Row) int64 { return r.Run.UnloggedCalls }),
-		ColumnOf("inferred_unlogged_calls", rows, func(r *Row) int64 { return r.Run.Inferred.UnloggedCalls }),
-		moneyOf("inferred_unlogged_cost_low_usd", rows, func(r *Row) usd { return r.Run.Inferred.UnloggedCostLowUSD }),
-		moneyOf("inferred_unlogged_cost_high_usd", rows, func(r *Row) usd { return r.Run.Inferred.UnloggedCostHighUSD }),
-		ColumnOf("inferred_suspected_retries", rows, func(r *Row) int64 { return r.Run.Inferred.SuspectedRetries }),
-		moneyOf("inferred_repeated_cost_usd", rows, func(r *Row) usd { return r.Run.Inferred.RepeatedCostUSD }),
-		ColumnOf("multiplication", rows, func(r *Row) float64 { return r.Run.Multiplication }),
-		ColumnOf("logged_attempts", rows, func(r *Row) int64 { return int64(r.Run.LoggedAttempts) }),
-		ColumnOf("time_lost_ns", rows, func(r *Row) int64 { return int64(r.Run.TimeLost) }),
-		ColumnOf("factors", rows, func(r *Row) string { return worstFactors(r.Run) }),
+		runs.flags("is_run", (*run.Run).IsRun),
+		runs.flags("blind", func(r *run.Run) bool { return len(r.Visibility.Blind) > 0 }),
+		runs.flags("sampled", func(r *run.Run) bool { return r.Visibility.Sampled }),
+		runs.flags("has_passes", func(r *run.Run) bool { return len(r.Passes) > 0 }),
+		runs.counts("evidence", func(r *run.Run) uint32 { return uint32(r.Evidence) }),
+		runs.labels("factors", worstFactors),
 	}
 }
 

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"strings"
 
 	"github.com/retrylens/retrylens/internal/scope"
@@ -24,7 +23,6 @@ func scopeColumns(rows []Row) []Column {
 	return []Column{
 		n.labels("tags.key", func(t *tag) string { return t.key }),
 		n.labels("tags.value", func(t *tag) string { return t.value }),
-		ColumnOf("scoped", rows, func(*Row) bool { return true }),
 	}
 }
 
@@ -69,12 +67,3 @@ func (read ScopeReader) In(s scope.Scope) (condition string, args []any) {
 
 // RunsIn returns the condition, with its arguments, that a row of runs lies in a scope.
 func RunsIn(s scope.Scope) (string, []any) { return ScopeReader(RunScope).In(s) }
-
-// UnscopedRuns returns some rows that are from before there were scopes and may still have their
-// evidence, the newest first. Writing them back takes them off this list.
-func (s *Store) UnscopedRuns(ctx context.Context, upToAnchor uint32) ([]Row, error) {
-	const most = 200
-	return s.Runs(ctx, `(anchor, id) IN (SELECT anchor, id FROM runs FINAL
-		WHERE NOT scoped AND set_aside = '' AND anchor <= toDateTime(?) AND arrived >= (SELECT min(arrived) FROM evidence)
-		ORDER BY anchor DESC LIMIT ?)`, upToAnchor, most)
-}

@@ -39,6 +39,11 @@ type Row struct {
 	Run *run.Run
 	// SetAside says why the run could not be audited. Run then holds only what identifies it.
 	SetAside string
+	// Unfiled is that of the run's crossrun.Entry.
+	Unfiled bool
+
+	// audited is set on all rows of an upgrade, which is no audit. ClickHouse's clock dates the others.
+	audited time.Time
 }
 
 // WriteRuns replaces the runs' rows, and brings their cases up to date.
@@ -59,9 +64,10 @@ func (s *Store) WriteRuns(ctx context.Context, rows []Row) error {
 	})
 	// Each column is a walk over the runs, so a block is few enough of them to stay in the processor's cache.
 	const blockRows = 400
-	return s.insertBlocks(ctx, "runs", func(yield func([]Column, error) bool) {
+	return s.insertBlocks(ctx, "runs", func(yield func([]Column) bool) {
+		var d detailer
 		for block := range slices.Chunk(rows, blockRows) {
-			if !yield(runColumns(block)) {
+			if !yield(runColumns(block, &d)) {
 				return
 			}
 		}
@@ -100,10 +106,10 @@ func (s *Store) Runs(ctx context.Context, condition string, args ...any) ([]Row,
 	var found []Row
 	err := s.EachRow(ctx, func(rows driver.Rows) error {
 		var row Row
-		err := rows.Scan(&row.Anchor, &row.Version, &row.Arrived, &row.Found, &row.Imported, &row.SetAside, Detail{&row.Run})
+		err := rows.Scan(&row.Anchor, &row.Version, &row.Arrived, &row.Found, &row.Imported, &row.SetAside, &row.Unfiled, Detail{&row.Run})
 		found = append(found, row)
 		return err
-	}, `SELECT toUInt32(anchor), version, arrived, found, imported, set_aside, detail FROM runs FINAL
+	}, `SELECT toUInt32(anchor), version, arrived, found, imported, set_aside, unfiled, `+WholeRun+` FROM runs FINAL
 		WHERE `+condition+` ORDER BY start, id`, args...)
 	if err != nil {
 		return nil, fmt.Errorf("read runs: %w", err)

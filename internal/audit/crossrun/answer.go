@@ -15,7 +15,7 @@ import (
 // that was given no trace, a fetch of a stored response, an answer from a cache. One of them keeps it.
 var (
 	// A cache's hits each find the one before, so the reach need only span the time between two.
-	equalAnswers = &topic{name: "answer", reach: 7 * 24 * time.Hour, nearest: 4}
+	equalAnswers = &topic{name: "answer", reach: 7 * 24 * time.Hour, nearest: 4, sparse: true}
 	// A failure has no id, so those of one process and model are compared by time.
 	failedRequests = &topic{name: "failed", reach: 15 * time.Minute, nearest: 8}
 )

@@ -11,8 +11,8 @@ import (
 
 // Both topics hold one tool's successful writes to one thing, and the calls that undid them.
 var (
-	tiedWrites       = &topic{name: "write", reach: taskMemory, nearest: 16}
-	referencedWrites = &topic{name: "reference", reach: 24 * time.Hour, nearest: 16}
+	tiedWrites       = &topic{name: "write", reach: taskMemory, nearest: 16, sparse: true}
+	referencedWrites = &topic{name: "reference", reach: 24 * time.Hour, nearest: 16, sparse: true}
 )
 
 // written is a run's successful writes with the same arguments, or a compensation.

@@ -12,6 +12,9 @@ import (
 type Archive struct {
 	// Nearest returns the same pointer for a summary under whichever key, and however often, it is found.
 	Nearest func([]Want) (map[Key][]*Summary, error)
+	// Sharing has an entry for each of some sparse keys that a run which is not under review has marked.
+	// It holds the summaries of the unfiled runs among these.
+	Sharing func([]Key) (map[Key][]*Summary, error)
 	// FirstSuccesses leaves out the runs under review.
 	FirstSuccesses func([]Gap) ([]Success, error)
 }
@@ -23,7 +26,9 @@ const mostRounds = 4
 type Review struct {
 	runs    []*run.Run
 	isFresh map[string]bool
-	fresh   []*Summary
+	// Their summaries are either fresh or set apart. met holds the runs, fresh or unfiled, that share a sparse key.
+	fresh, apart []*Summary
+	met          map[string]bool
 
 	// stored also holds what earlier audits of the fresh runs have filed.
 	stored    map[Key]map[*Summary]bool
@@ -32,22 +37,29 @@ type Review struct {
 	asked     map[Want]bool
 	// applied is what Apply concluded.
 	applied Notes
+	scenes  scenes
 }
+
+// scenes are kept until a summary comes or goes.
+type scenes struct{ now, before *scene }
 
 // NewReview summarises runs that have had no note applied.
 func NewReview(runs []*run.Run) *Review {
-	r := &Review{runs: slices.Clone(runs), isFresh: map[string]bool{}, stored: map[Key]map[*Summary]bool{}, standIns: map[string]*run.Run{}, asked: map[Want]bool{}}
+	r := &Review{
+		runs: slices.Clone(runs), isFresh: map[string]bool{}, met: map[string]bool{},
+		stored: map[Key]map[*Summary]bool{}, standIns: map[string]*run.Run{}, asked: map[Want]bool{},
+	}
 	for _, audited := range runs {
 		r.isFresh[audited.ID], r.fresh = true, append(r.fresh, Summarise(audited)...)
 	}
 	return r
 }
 
-// Summaries returns those of the fresh runs. They are complete after Apply.
-func (r *Review) Summaries() []*Summary { return r.fresh }
-
 // Read brings in the summaries that the checks need, and those that the caller wants.
 func (r *Review) Read(archive Archive, wants ...Want) error {
+	if err := r.setApart(archive.Sharing); err != nil {
+		return err
+	}
 	for _, summary := range r.fresh {
 		for _, key := range summary.Keys {
 			wants = append(wants, Want{key, summary.At.UnixNano(), key.Nearest})
@@ -93,16 +105,32 @@ func (r *Review) add(found map[Key][]*Summary) {
 			if r.standIns[summary.Run] == nil {
 				r.standIns[summary.Run] = &run.Run{ID: summary.Run, Service: summary.Service}
 			}
-			summary.of, r.stored[key][summary] = r.standIns[summary.Run], true
+			if !r.stored[key][summary] {
+				summary.of, r.stored[key][summary], r.scenes = r.standIns[summary.Run], true, scenes{}
+			}
 		}
 	}
 }
 
 // now is the scene with the fresh runs in place of their earlier audits.
-func (r *Review) now() *scene { return r.sceneOf(r.runs, r.fresh, r.isFresh) }
+func (r *Review) now() *scene {
+	if r.scenes.now == nil {
+		r.scenes.now = r.sceneOf(r.runs, r.fresh, r.isFresh)
+	}
+	return r.scenes.now.with(r.successes)
+}
 
 // before is the scene as it was stored.
-func (r *Review) before() *scene { return r.sceneOf(nil, nil, nil) }
+func (r *Review) before() *scene {
+	if r.scenes.before == nil {
+		r.scenes.before = r.sceneOf(nil, nil, nil)
+	}
+	return r.scenes.before.with(r.successes)
+}
+
+func (s *scene) with(successes []Success) *scene {
+	return &scene{s.runs, s.summaries, s.byKey, successes}
+}
 
 func (r *Review) sceneOf(runs []*run.Run, fresh []*Summary, leftOut map[string]bool) *scene {
 	s := &scene{runs: runs, summaries: slices.Clone(fresh), byKey: map[Key][]*Summary{}, successes: r.successes}
@@ -130,12 +158,12 @@ func (r *Review) sceneOf(runs []*run.Run, fresh []*Summary, leftOut map[string]b
 }
 
 // Apply adds to the fresh runs what they show among the others. It returns the ids of the stored
-// runs for which something else holds because of them.
+// runs for which something else holds because of them, or that have to file their summaries.
 func (r *Review) Apply() (outdated []string) {
 	r.applied = r.now().conclude()
 	before := r.before().conclude()
 	for id := range r.standIns {
-		if !r.isFresh[id] && before[id].differs(r.applied[id]) {
+		if !r.isFresh[id] && (r.met[id] || before[id].differs(r.applied[id])) {
 			outdated = append(outdated, id)
 		}
 	}
@@ -150,23 +178,29 @@ func (r *Review) Apply() (outdated []string) {
 			note.apply(audited)
 		}
 	}
-	for _, summary := range r.fresh {
+	for _, summary := range slices.Concat(r.fresh, r.apart) {
 		summary.of = cmp.Or(asAudited[summary.of], summary.of)
 	}
+	r.scenes = scenes{}
 	return outdated
 }
 
 // Recheck follows Apply where another process may have filed summaries meanwhile. It returns the
 // ids of the runs, fresh or stored, for which something else holds because of those.
 func (r *Review) Recheck(archive Archive) (outdated []string, err error) {
-	had, known := r.now(), maps.Clone(r.standIns)
+	had, known, met := r.now(), maps.Clone(r.standIns), maps.Clone(r.met)
 	clear(r.asked)
 	if err := r.Read(archive); err != nil {
 		return nil, err
 	}
+	for id := range r.met {
+		if !met[id] {
+			outdated = append(outdated, id)
+		}
+	}
 	has := r.now()
 	if len(has.summaries) == len(had.summaries) && slices.Equal(has.successes, had.successes) {
-		return nil, nil
+		return outdated, nil
 	}
 	// The other process saw none of the fresh runs.
 	unaware := r.sceneOf(nil, nil, r.isFresh).conclude()

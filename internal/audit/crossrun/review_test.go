@@ -19,6 +19,41 @@ import (
 type archive struct {
 	runs  map[string]*run.Run
 	filed map[crossrun.Key][]*crossrun.Summary
+	// entries holds each run's marks.
+	entries map[string]crossrun.Entry
+}
+
+func (a *archive) of(runs []*run.Run) crossrun.Archive {
+	var ids []string
+	for _, r := range runs {
+		ids = append(ids, r.ID)
+	}
+	return crossrun.Archive{
+		Nearest: a.nearest,
+		Sharing: func(keys []crossrun.Key) (map[crossrun.Key][]*crossrun.Summary, error) {
+			return a.sharing(keys, ids), nil
+		},
+		FirstSuccesses: func(gaps []crossrun.Gap) ([]crossrun.Success, error) { return a.firstSuccesses(gaps, ids), nil },
+	}
+}
+
+func (a *archive) sharing(keys []crossrun.Key, but []string) map[crossrun.Key][]*crossrun.Summary {
+	found := map[crossrun.Key][]*crossrun.Summary{}
+	for id, entry := range a.entries {
+		for _, key := range keys {
+			if slices.Contains(but, id) || !slices.Contains(entry.Marks, key) {
+				continue
+			}
+			var unfiled []*crossrun.Summary
+			for _, summary := range crossrun.Summarise(a.runs[id]) {
+				if entry.Unfiled && slices.Contains(summary.Keys, key) && !slices.ContainsFunc(a.filed[key], func(s *crossrun.Summary) bool { return s.Run == id }) {
+					unfiled = append(unfiled, asStored(summary))
+				}
+			}
+			found[key] = append(found[key], unfiled...)
+		}
+	}
+	return found
 }
 
 func (a *archive) nearest(wants []crossrun.Want) (map[crossrun.Key][]*crossrun.Summary, error) {
@@ -57,17 +92,17 @@ func (a *archive) firstSuccesses(gaps []crossrun.Gap, but []string) (found []cro
 
 var stored = compact.For[crossrun.Summary]()
 
+func asStored(summary *crossrun.Summary) *crossrun.Summary {
+	encoded, _ := stored.Append(nil, summary)
+	copied, _ := stored.Decode(encoded)
+	copied.Run, copied.At = summary.Run, summary.At
+	return copied
+}
+
 // take reviews and stores runs, and returns the ids of those that they outdate.
 func (a *archive) take(t *testing.T, runs []*run.Run) []string {
-	var ids []string
-	for _, r := range runs {
-		ids = append(ids, r.ID)
-	}
 	review := crossrun.NewReview(runs)
-	err := review.Read(crossrun.Archive{
-		Nearest:        a.nearest,
-		FirstSuccesses: func(gaps []crossrun.Gap) ([]crossrun.Success, error) { return a.firstSuccesses(gaps, ids), nil },
-	})
+	err := review.Read(a.of(runs))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,13 +115,13 @@ func (a *archive) take(t *testing.T, runs []*run.Run) []string {
 		}
 		a.runs[r.ID] = r
 	}
-	for _, summary := range review.Summaries() {
-		encoded, _ := stored.Append(nil, summary)
-		copied, err := stored.Decode(encoded)
-		if err != nil {
-			t.Fatal(err)
-		}
-		copied.Run, copied.At = summary.Run, summary.At
+	var summaries []*crossrun.Summary
+	entries := review.Entries()
+	for _, r := range runs {
+		a.entries[r.ID], summaries = entries[r.ID], append(summaries, entries[r.ID].Summaries...)
+	}
+	for _, summary := range summaries {
+		copied := asStored(summary)
 		for _, key := range summary.Keys {
 			at, _ := slices.BinarySearchFunc(a.filed[key], copied, func(a, b *crossrun.Summary) int { return a.At.Compare(b.At) })
 			a.filed[key] = slices.Insert(a.filed[key], at, copied)
@@ -96,7 +131,7 @@ func (a *archive) take(t *testing.T, runs []*run.Run) []string {
 }
 
 func newArchive() *archive {
-	return &archive{runs: map[string]*run.Run{}, filed: map[crossrun.Key][]*crossrun.Summary{}}
+	return &archive{runs: map[string]*run.Run{}, filed: map[crossrun.Key][]*crossrun.Summary{}, entries: map[string]crossrun.Entry{}}
 }
 
 // scripted audits the run at a position in a script. Beside the letters of stockRuns, j retries after a second,
@@ -206,13 +241,16 @@ func TestARecheckSeesARunAsItWasBeforeItYieldedACall(t *testing.T) {
 	runs := []*run.Run{agent.Audit(nil), sdk.Audit(nil)}
 	runs[1].ID = "other"
 	review := crossrun.NewReview(runs)
+	if err := review.Read(newArchive().of(runs)); err != nil {
+		t.Fatal(err)
+	}
 	review.Apply()
 	if calls := len(runs[0].Calls) + len(runs[1].Calls); calls != 3 {
 		t.Fatalf("the runs have %d calls", calls)
 	}
 	meanwhile := newArchive()
 	meanwhile.take(t, []*run.Run{scripted("ff", 1)})
-	if outdated, err := review.Recheck(crossrun.Archive{Nearest: meanwhile.nearest}); err != nil || len(outdated) > 0 {
+	if outdated, err := review.Recheck(meanwhile.of(runs)); err != nil || len(outdated) > 0 {
 		t.Errorf("%v are outdated (%v)", outdated, err)
 	}
 }

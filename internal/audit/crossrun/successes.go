@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/retrylens/retrylens/internal/breaker"
 	"github.com/retrylens/retrylens/internal/rule"
+	"github.com/retrylens/retrylens/internal/run"
 )
 
 // Gap asks for the first success at a target from a time until the next gap of the same kind.
@@ -62,39 +64,49 @@ func gapsOf(scenes ...*scene) []Gap {
 // wantLateSuccesses first asks whether a target was seen to be down after a fresh success at it.
 // Only then can the success undo anything, and the troubles and breaker events around it are needed.
 func wantLateSuccesses(s *scene) (wants []Want) {
-	type success struct {
-		instance string
-		// A second is fine enough to find what lies nearest.
-		second int64
-	}
-	successes := map[caller]map[success]bool{}
+	successes := map[caller][]success{}
 	for _, r := range s.runs {
 		for i := range r.Calls {
 			if a := r.Calls[i].Last(); a.Failure == "" {
 				c := caller{r.Service, a.Target.Name}
-				if successes[c] == nil {
-					successes[c] = map[success]bool{}
-				}
-				successes[c][success{r.Instance, a.Start.Unix()}] = true
+				successes[c] = append(successes[c], success{r, a.Start.Unix()})
 			}
 		}
 	}
 	for c, all := range successes {
 		var lastDown time.Time
+		ends := periodEnds(all)
 		for _, t := range []*topic{unguardedRuns, breakersAtCalls} {
 			key := t.key(c.service, c.target)
 			if line := s.line(key); len(line) > 0 && line[len(line)-1].At.After(lastDown) {
 				lastDown = line[len(line)-1].At
 			}
-			for one := range all {
-				wants = append(wants, Want{key, time.Unix(one.second, 0).Truncate(time.Minute).Add(time.Minute).UnixNano(), 1})
+			for end := range ends {
+				wants = append(wants, Want{key, end, 1})
 			}
 		}
-		for one := range all {
+		for _, one := range all {
 			if at := time.Unix(one.second, 0); !at.After(lastDown) {
-				wants = append(wants, troubledCalls.want(at, c.service, c.target), breakersNamed.want(at, c.service, one.instance, c.target))
+				wants = append(wants, troubledCalls.want(at, c.service, c.target), breakersNamed.want(at, c.service, one.of.Instance, c.target))
 			}
 		}
 	}
 	return wants
+}
+
+type success struct {
+	of *run.Run
+	// A second is fine enough to find what lies nearest.
+	second int64
+}
+
+// periodEnds cuts time into periods as long as a breaker's memory, and returns the ends of those with a success.
+// What lies nearest to an end, on either side, shows whether the target was down after any success before it.
+func periodEnds(successes []success) map[int64]bool {
+	const period = int64(breaker.Memory / time.Second)
+	ends := map[int64]bool{}
+	for _, one := range successes {
+		ends[(one.second/period+1)*period*int64(time.Second)] = true
+	}
+	return ends
 }

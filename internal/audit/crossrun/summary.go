@@ -52,6 +52,8 @@ type topic struct {
 	nearest int
 	// A fresh summary brings in those around it under its own key, unless the topic is onRequest.
 	onRequest bool
+	// sparse says that hardly any of its keys comes up in two runs.
+	sparse bool
 }
 
 // Key gathers the summaries that bear on each other, such as those of one task.
@@ -60,11 +62,12 @@ type Key struct {
 	Hash  int64         `json:"hash"`
 	Reach time.Duration `json:"reach"`
 	// Nearest is how many summaries are read on either side of one that comes or goes.
-	Nearest int `json:"nearest"`
+	Nearest int  `json:"nearest"`
+	Sparse  bool `json:"sparse"`
 }
 
 func (t *topic) key(parts ...string) Key {
-	key := Key{Topic: t.name, Hash: int64(xxh3.HashString(t.name + "\x00" + strings.Join(parts, "\x00"))), Reach: t.reach, Nearest: t.nearest}
+	key := Key{Topic: t.name, Hash: int64(xxh3.HashString(t.name + "\x00" + strings.Join(parts, "\x00"))), Reach: t.reach, Nearest: t.nearest, Sparse: t.sparse}
 	if t.onRequest {
 		key.Nearest = 0
 	}

@@ -15,7 +15,7 @@ const taskMemory = 30 * 24 * time.Hour
 
 var (
 	// equalSends holds a task's calls of one tool with the same arguments.
-	equalSends    = &topic{name: "send", reach: taskMemory, nearest: 20}
+	equalSends    = &topic{name: "send", reach: taskMemory, nearest: 20, sparse: true}
 	unknownWrites = &topic{name: "unknown", reach: taskMemory, nearest: 8, onRequest: true}
 	taskLookups   = &topic{name: "lookups", reach: taskMemory, nearest: 20, onRequest: true}
 )

@@ -1,12 +1,10 @@
 -- +goose NO TRANSACTION
 -- +goose Up
 
--- A run's scope beside its service and user, under the keys that filters use. Rows from before
--- there were scopes are not scoped, until the server has read their evidence again.
+-- A run's scope beside its service and user, under the keys that filters use.
 ALTER TABLE runs
     ADD COLUMN IF NOT EXISTS tags.key Array(LowCardinality(String)),
-    ADD COLUMN IF NOT EXISTS tags.value Array(LowCardinality(String)),
-    ADD COLUMN IF NOT EXISTS scoped Bool;
+    ADD COLUMN IF NOT EXISTS tags.value Array(LowCardinality(String));
 
 -- The API's JSON of the scope.
 ALTER TABLE mutes ADD COLUMN IF NOT EXISTS scope String DEFAULT '{}';

@@ -2,6 +2,7 @@
 package storetest
 
 import (
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"testing"
@@ -10,7 +11,9 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/retrylens/retrylens/internal/run"
+	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/internal/store"
+	"github.com/retrylens/retrylens/internal/store/compact"
 	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )
 
@@ -39,6 +42,23 @@ func Write(t testing.TB, s *store.Store, runs ...*run.Run) {
 	}
 	if err := s.WriteRuns(t.Context(), rows); err != nil {
 		t.Fatal(err)
+	}
+}
+
+// WriteFormat1 turns stored runs into rows as release 1 wrote them: whole in their detail, and with no scope.
+func WriteFormat1(t testing.TB, s *store.Store, runs ...*run.Run) {
+	t.Helper()
+	for _, r := range runs {
+		unscoped := *r
+		unscoped.Tags = scope.Tags{}
+		detail, err := compact.For[run.Run]().Append(nil, &unscoped)
+		if err == nil {
+			err = s.Conn.Exec(t.Context(), "INSERT INTO runs SELECT * REPLACE (1 AS format, unhex(?) AS detail, [] AS `tags.key`, [] AS `tags.value`) FROM runs FINAL WHERE id = ?",
+				hex.EncodeToString(detail), r.ID)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
 	}
 }
 
