@@ -7,7 +7,6 @@ import (
 	"flag"
 	"io"
 	"maps"
-	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -22,6 +21,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/retrylens/retrylens/internal/otlp/otlptest"
+	"github.com/retrylens/retrylens/internal/store"
 	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )
 
@@ -53,9 +53,7 @@ func TestTheDataOfEveryReleaseOpensWhole(t *testing.T) {
 			i.serve(keepLong...)
 			defer i.stop()
 			i.expectAnswers(folder)
-
-			i.eventually("old runs have their scope", func() bool { return i.unscopedRuns("") == 0 })
-			i.expectAnswers(folder)
+			i.expectUpgraded("")
 
 			// The old channel's address was kept too, though no page shows it.
 			s := i.database("")
@@ -77,6 +75,7 @@ func TestTheDataOfEveryReleaseOpensWhole(t *testing.T) {
 			i.serve(append([]string{"--clickhouse", dsn}, keepLong...)...)
 			defer i.stop()
 			i.expectAnswers(folder)
+			i.expectUpgraded(dsn)
 		})
 	}
 }
@@ -97,12 +96,17 @@ func (i *installation) killWhileMigrating() {
 	_ = server.Wait() // It was killed.
 }
 
-func (i *installation) unscopedRuns(dsn string) int {
+// expectUpgraded holds the columns that format 1 lacks against the runs' totals.
+func (i *installation) expectUpgraded(dsn string) {
+	i.t.Helper()
 	s := i.database(dsn)
 	defer s.Close()
-	rows, err := s.UnscopedRuns(i.t.Context(), math.MaxUint32)
-	i.must(err)
-	return len(rows)
+	var old, retries, withLayer int64
+	i.must(s.Conn.QueryRow(i.t.Context(), `SELECT toInt64(countIf(format = 1)), sum(retries),
+		toInt64(sum(arrayCount(layer -> layer != '', `+store.EveryAttempt("layer")+`))) FROM runs FINAL`).Scan(&old, &retries, &withLayer))
+	if old > 0 || retries == 0 || withLayer != retries {
+		i.t.Errorf("%d runs are not upgraded, and %d of %d retries have a layer", old, withLayer, retries)
+	}
 }
 
 func (i *installation) expectAnswers(folder string) {
