@@ -60,13 +60,6 @@ func (b *bench) prompts(ctx context.Context) error {
 	return compare(ctx, w, b.contenders(w.connections*w.perExport, "1s")...)
 }
 
-// trickle has a few senders that each wait for their answer, so no side can gather a large batch.
-func (b *bench) trickle(ctx context.Context) error {
-	w := flood(b.Spans/50, time.Hour)
-	w.perExport, w.connections = 20, 4
-	return compare(ctx, w, b.contenders(w.connections*w.perExport, "50ms")...)
-}
-
 // longRun sends one trace in small exports, at three sizes, while short runs arrive beside it.
 // The last size is past the most that one audit reads.
 func (b *bench) longRun(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -16,11 +17,13 @@ import (
 )
 
 type bench struct {
-	Scenarios []string `arg:"" optional:"" enum:"ingest,dense,prompts,trickle,long,phoenix,pages" help:"Any of ${enum}. Without one, all."`
-	Spans     int      `default:"1000000" help:"Spans of the ingest scenario. The other loads are in proportion."`
-	Retrylens string   `required:"" type:"existingfile" help:"The retrylens binary."`
-	Collector string   `type:"existingfile" help:"The collector binary. Without it, only retrylens is measured."`
-	Phoenix   string   `type:"existingfile" help:"Arize Phoenix's command, from pip install arize-phoenix. Its gRPC port opens on every address."`
+	Scenarios []string      `arg:"" optional:"" enum:"ingest,dense,prompts,steady,long,phoenix,pages,soak" help:"Any of ${enum}. Without one, all but the soak."`
+	Spans     int           `default:"1000000" help:"Spans of the ingest scenario. The other loads are in proportion."`
+	Steady    time.Duration `default:"1m" help:"How long each trickle of the steady scenario lasts."`
+	Soak      time.Duration `default:"30m" help:"How long the soak lasts."`
+	Retrylens string        `required:"" type:"existingfile" help:"The retrylens binary."`
+	Collector string        `type:"existingfile" help:"The collector binary. Without it, only retrylens is measured."`
+	Phoenix   string        `type:"existingfile" help:"Arize Phoenix's command, from pip install arize-phoenix. Its gRPC port opens on every address."`
 }
 
 func main() {
@@ -34,10 +37,11 @@ func (b *bench) run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	scenarios := map[string]func(context.Context) error{
-		"ingest": b.ingest, "dense": b.dense, "prompts": b.prompts, "trickle": b.trickle, "long": b.longRun, "phoenix": b.phoenix, "pages": b.pages,
+		"ingest": b.ingest, "dense": b.dense, "prompts": b.prompts, "steady": b.steady,
+		"long": b.longRun, "soak": b.soak, "phoenix": b.phoenix, "pages": b.pages,
 	}
 	if len(b.Scenarios) == 0 {
-		b.Scenarios = []string{"ingest", "dense", "prompts", "trickle", "long", "phoenix", "pages"}
+		b.Scenarios = []string{"ingest", "dense", "prompts", "steady", "long", "phoenix", "pages"}
 	}
 	for _, name := range b.Scenarios {
 		fmt.Printf("\n## %s\n", name)

@@ -25,9 +25,11 @@ type side struct {
 	// db is nil for a side that has no ClickHouse.
 	db driver.Conn
 	// finish returns when all that was sent is visible, and fails if a figure is wrong.
-	finish  func(context.Context) error
-	sent    ledger
-	closers []func() error
+	finish func(context.Context) error
+	sent   ledger
+	// mayBeDown has exports sent again when their connection fails.
+	mayBeDown bool
+	closers   []func() error
 }
 
 // A starter fills in a side.
@@ -72,17 +74,17 @@ func (s *side) count(ctx context.Context, query string) (count uint64, err error
 
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 512}}
 
-// fetch returns the status and body of a GET, or of a POST if there is an export.
-func fetch(ctx context.Context, url string, export []byte) (int, []byte, error) {
+// fetch returns the status and body of a GET, or of a POST if there is content.
+func fetch(ctx context.Context, url, contentType string, content []byte) (int, []byte, error) {
 	method := http.MethodGet
-	if export != nil {
+	if content != nil {
 		method = http.MethodPost
 	}
-	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(export))
+	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(content))
 	if err != nil {
 		return 0, nil, err
 	}
-	request.Header.Set("Content-Type", "application/x-protobuf")
+	request.Header.Set("Content-Type", contentType)
 	response, err := client.Do(request)
 	if err != nil {
 		return 0, nil, err
@@ -93,7 +95,7 @@ func fetch(ctx context.Context, url string, export []byte) (int, []byte, error) 
 }
 
 func (s *side) get(ctx context.Context, path string) ([]byte, error) {
-	status, body, err := fetch(ctx, "http://"+s.pages+path, nil)
+	status, body, err := fetch(ctx, "http://"+s.pages+path, "", nil)
 	if err == nil && status != http.StatusOK {
 		err = fmt.Errorf("GET %s: %d %.200s", path, status, body)
 	}
@@ -104,15 +106,16 @@ func (s *side) get(ctx context.Context, path string) ([]byte, error) {
 func (s *side) send(ctx context.Context, w workload, sent *ledger) error {
 	senders, ctx := errgroup.WithContext(ctx)
 	senders.SetLimit(w.connections)
+	next := time.Now()
 	for export := range w.exports(sent) {
-		if ctx.Err() != nil {
+		if next = next.Add(w.gap); sleep(ctx, time.Until(next)) != nil {
 			break
 		}
 		senders.Go(func() error {
 			return until(ctx, func() (bool, error) {
-				status, body, err := fetch(ctx, "http://"+s.otlp+"/v1/traces", export)
-				if status == http.StatusServiceUnavailable {
-					time.Sleep(time.Second)
+				status, body, err := fetch(ctx, "http://"+s.otlp+"/v1/traces", "application/x-protobuf", export)
+				if status == http.StatusServiceUnavailable || err != nil && s.mayBeDown {
+					return false, sleep(ctx, time.Second)
 				} else if err == nil && status != http.StatusOK {
 					err = fmt.Errorf("%s answered %d: %.200s", s.name, status, body)
 				}

@@ -15,6 +15,8 @@ type workload struct {
 	// The runs start evenly from start, over about period.
 	start  time.Time
 	period time.Duration
+	// gap is the pause between two exports, and zero in a flood.
+	gap time.Duration
 	// promptBytes is the size of the prompt on each model span.
 	promptBytes int
 	// oneRun puts all spans in a single trace.
