@@ -32,6 +32,7 @@ func (a *App) openDatabase(ctx context.Context) (err error) {
 	if a.Store, err = store.Open(ctx, dsn); err != nil {
 		return err
 	}
+	a.Store.Sole = a.ownDSN != ""
 	a.onClose(a.Store.Close)
 	return nil
 }

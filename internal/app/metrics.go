@@ -52,13 +52,14 @@ var (
 	clickHouseUp = prometheus.NewDesc("retrylens_clickhouse_up", "Whether ClickHouse answered this scrape.", nil, nil)
 	auditLag     = prometheus.NewDesc("retrylens_audit_lag_seconds", "How long the oldest live evidence has waited for its audit.", nil, nil)
 	auditBacklog = prometheus.NewDesc("retrylens_audit_backlog_traces", "Traces that wait for an audit, imports and re-audits included.", nil, nil)
+	auditResting = prometheus.NewDesc("retrylens_audit_resting_traces", "Growing traces whose next audit is put off for some seconds. They are not in the backlog.", nil, nil)
 )
 
 // queueMetrics reads the audit's queue at each scrape. What it cannot read is absent, not zero.
 type queueMetrics struct{ store *store.Store }
 
 func (queueMetrics) Describe(into chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{clickHouseUp, auditLag, auditBacklog} {
+	for _, description := range []*prometheus.Desc{clickHouseUp, auditLag, auditBacklog, auditResting} {
 		into <- description
 	}
 }
@@ -69,10 +70,10 @@ func (q queueMetrics) Collect(into chan<- prometheus.Metric) {
 	gauge := func(description *prometheus.Desc, value float64) {
 		into <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value)
 	}
-	var backlog uint64
+	var waiting store.Waiting
 	lag, err := q.store.AuditLag(ctx)
 	if err == nil {
-		backlog, err = q.store.Backlog(ctx, store.Live)
+		waiting, err = q.store.Waiting(ctx, store.Live)
 	}
 	if err != nil {
 		gauge(clickHouseUp, 0)
@@ -80,5 +81,6 @@ func (q queueMetrics) Collect(into chan<- prometheus.Metric) {
 	}
 	gauge(clickHouseUp, 1)
 	gauge(auditLag, lag.Seconds())
-	gauge(auditBacklog, float64(backlog))
+	gauge(auditBacklog, float64(waiting.Due))
+	gauge(auditResting, float64(waiting.Resting))
 }

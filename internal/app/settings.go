@@ -44,6 +44,10 @@ func (a *App) givenConfig() auditConfig {
 func (a *App) newAuditor(context.Context) error {
 	a.Auditor = auditor.New(a.Store, a.log)
 	a.Auditor.Stages = a.stages()
+	a.Auditor.Hurried = func(ctx context.Context) bool {
+		triggers, err := a.Store.Triggers(ctx)
+		return err != nil || len(triggers) > 0
+	}
 	a.Auditor.Settings = func(ctx context.Context, revision store.Revision) (audit.Settings, error) {
 		c, err := parseAuditConfig(revision.Config)
 		if err != nil {

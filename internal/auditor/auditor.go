@@ -6,9 +6,8 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/evidence"
@@ -18,15 +17,9 @@ import (
 )
 
 const (
-	// A pass costs a round of queries however few spans it finds, so passes begin this far apart:
-	// the further, the longer they take.
-	passGap, longestPassGap = 400 * time.Millisecond, 1200 * time.Millisecond
-	gapPerPassTime          = 6
-	// pollGap is how soon an idle auditor sees touches that it was not told of.
-	pollGap = 2 * time.Second
 	// passTraces and batchBytes bound a pass's duration and a batch's memory.
 	passTraces = 5000
-	batchBytes = 80 << 20
+	batchBytes = 64 << 20
 	// auditedBytes is about what a record adds to a run in memory.
 	auditedBytes = 500
 	// passTimeout ends a pass on a connection that has gone silent.
@@ -40,53 +33,49 @@ type Auditor struct {
 	// Settings loads the current settings. It is called whenever the store's revision has moved.
 	Settings func(context.Context, store.Revision) (audit.Settings, error)
 	// Stages take each batch in turn, before its touches are done. One of them must be WriteRuns.
+	// Each lane has a batch, so a stage can run twice at once.
 	Stages []NamedStage
 	// Share says which touches are this process's.
 	Share func() store.Share
+	// Hurried reports whether something waits on audits, such as a budget, so that no run may rest long.
+	Hurried func(context.Context) bool
 	// Audit is audit.Run.
 	Audit func([]evidence.Record, audit.Settings) *run.Run
 
 	store   *store.Store
 	log     *slog.Logger
-	wake    chan struct{}
 	fresh   freshEvidence
 	started time.Time
 	// patience is how long a stage or the audit of one run may take, and pause how long a run rests after an error.
 	patience, pause time.Duration
 	health          health
 
-	// passing guards what follows.
-	passing  sync.Mutex
-	revision *store.Revision
-	settings audit.Settings
-	resting  map[evidence.TraceID]rest
-	charged  map[uint64]bool
-	// errors counts the failures of runs that were tried alone, and blocked is why one could not be set aside.
-	errors    map[evidence.TraceID]int
-	blocked   error
-	blockedAt time.Time
-	// endless holds the runs whose audit is still running, lest their next evidence start another.
-	endless map[evidence.TraceID]string
+	smallLane, largeLane *lane
+	rests                rests
+	// trying is held by each lane's turn, and alone by a turn with a touch that is tried alone.
+	trying sync.RWMutex
+	// filings counts the batches that were filed, and lastLarge is when one of large runs was last seen, in Unix nanoseconds.
+	filings, lastLarge atomic.Int64
+	// endless holds why runs were set aside whose audit is still running, lest their next evidence start another.
+	endless sync.Map
 }
 
 // New returns an auditor with no prices, tools or stages.
 func New(s *store.Store, log *slog.Logger) *Auditor {
-	return &Auditor{
+	a := &Auditor{
 		Settings: func(context.Context, store.Revision) (audit.Settings, error) { return audit.Settings{}, nil },
 		Share:    func() store.Share { return store.Share{} },
+		Hurried:  func(context.Context) bool { return false },
 		Audit:    audit.Run,
-		store:    s, log: log, wake: make(chan struct{}, 1), started: time.Now(), patience: time.Minute, pause: time.Second,
-		resting: map[evidence.TraceID]rest{}, charged: map[uint64]bool{}, errors: map[evidence.TraceID]int{}, endless: map[evidence.TraceID]string{},
+		store:    s, log: log, started: time.Now(), patience: time.Minute, pause: time.Second,
 	}
+	a.smallLane, a.largeLane, a.rests.runs = newLane(a, false), newLane(a, true), map[evidence.TraceID]rest{}
+	a.health.failures = map[bool]string{}
+	return a
 }
 
-// Wake makes the loop look for touches now.
-func (a *Auditor) Wake() {
-	select {
-	case a.wake <- struct{}{}:
-	default:
-	}
-}
+// Wake makes the loop look for touches.
+func (a *Auditor) Wake() { signal(a.smallLane.wake) }
 
 // Committed tells the auditor of a commit. It keeps the parcels for a while, which spares reading them back.
 func (a *Auditor) Committed(touch store.Touch, parcels []parcel.Parcel) {
@@ -106,30 +95,18 @@ func (a *Auditor) Reaudit(ctx context.Context, condition string, args ...any) (i
 
 // Run audits until ctx ends.
 func (a *Auditor) Run(ctx context.Context) {
-	waits := backoff.NewExponentialBackOff()
-	waits.MaxInterval = 10 * time.Second
-	for ctx.Err() == nil {
-		began := time.Now()
-		traces, err := a.Pass(ctx, store.Live)
-		switch {
-		case err != nil && ctx.Err() == nil:
-			a.log.Error("the audit failed and will be repeated", "error", err)
-			sleep(ctx, waits.NextBackOff(), nil)
-			continue
-		case traces == 0:
-			sleep(ctx, pollGap, a.wake)
-		case traces < passTraces:
-			took := time.Since(began)
-			sleep(ctx, min(max(gapPerPassTime*took, passGap), longestPassGap)-took, nil)
-		}
-		waits.Reset()
-	}
+	var large sync.WaitGroup
+	large.Go(func() { a.largeLane.run(ctx) })
+	a.smallLane.run(ctx)
+	large.Wait()
 }
 
-func sleep(ctx context.Context, duration time.Duration, wake <-chan struct{}) {
-	select {
-	case <-ctx.Done():
-	case <-wake:
-	case <-time.After(duration):
+// Pass works through the next due touches of cause from or later, in one lane after the other, and counts their traces.
+func (a *Auditor) Pass(ctx context.Context, from store.Cause) (traces int, err error) {
+	small, err := a.smallLane.pass(ctx, from)
+	if err != nil || !small.besideLarge {
+		return small.traces, err
 	}
+	large, err := a.largeLane.pass(ctx, from)
+	return small.traces + large.traces, err
 }

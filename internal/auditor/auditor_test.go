@@ -226,7 +226,7 @@ func TestAHugeRunIsCutAndThenRests(t *testing.T) {
 	if rows := r.settle(); !rows[0].Run.Cut || rows[0].Evidence() != parcel.MaxRunRecords || rows[0].Run.ModelCalls != 10 {
 		t.Errorf("cut %v after %d records", rows[0].Run.Cut, rows[0].Evidence())
 	}
-	r.resting[records[0].Trace] = rest{until: r.resting[records[0].Trace].until.Add(time.Hour)}
+	r.prolongRest(records[0].Trace)
 	for range 2 {
 		r.commit(slices.Concat(records[:1], r.spans(1, 1)), 0)
 		r.settle()

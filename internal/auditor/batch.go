@@ -11,40 +11,51 @@ import (
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/intake/scrub"
 	"github.com/retrylens/retrylens/internal/parcel"
+	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
 // auditBatch reads the jobs' evidence, audits it, and takes the runs through the stages.
-func (a *Auditor) auditBatch(ctx context.Context, jobs []job) error {
+func (l *lane) auditBatch(ctx context.Context, jobs []job) error {
 	var pieces, stored []store.Piece
 	parcels := make(map[store.PieceKey][]parcel.Parcel, len(jobs))
 	for _, j := range jobs {
-		pieces = append(pieces, j.pieces...)
+		if !j.first {
+			pieces = append(pieces, j.pieces...)
+		}
 		for _, piece := range store.Readable(j.pieces) {
-			if fresh := a.fresh.of(&piece); len(fresh) > 0 {
+			if fresh := l.fresh.of(&piece); len(fresh) > 0 {
 				parcels[piece.Key()] = fresh
 			} else {
 				stored = append(stored, piece)
 			}
 		}
 	}
-	read, err := a.store.ReadParcels(ctx, stored)
+	read, err := l.store.ReadParcels(ctx, stored)
 	if err != nil {
 		return err
 	}
 	maps.Copy(parcels, read)
-	headers, err := a.store.RowHeaders(ctx, pieces)
+	headers, err := l.store.RowHeaders(ctx, pieces)
 	if err != nil {
 		return err
 	}
-	batch := &Batch{Cause: jobs[0].cause, Settings: a.settings, revision: a.revision.Number, earlier: headers}
-	if batch.Rows, err = a.auditAll(ctx, *batch, jobs, parcels); err != nil || len(batch.Rows) == 0 {
+	batch := &Batch{Cause: jobs[0].cause, Settings: l.settings, revision: l.revision.Number, earlier: headers}
+	if batch.Rows, err = l.auditAll(ctx, *batch, slices.Clone(jobs), parcels); err != nil {
 		return err
 	}
-	for _, stage := range a.Stages {
-		if err := a.watch(ctx, func(ctx context.Context, _ func()) error { return stage.Process(ctx, batch) }); err != nil {
+	for i := range jobs {
+		jobs[i].first = false
+	}
+	for i := 0; i < len(l.Stages) && len(batch.Rows) > 0; i++ {
+		stage := l.Stages[i]
+		if err := l.watch(ctx, func(ctx context.Context, _ func()) error { return stage.Process(ctx, batch) }); err != nil {
 			return fmt.Errorf("%s failed: %w", stage.Name, err)
 		}
+	}
+	cut := slices.DeleteFunc(batch.Runs(), func(r *run.Run) bool { return !r.Cut })
+	for i := range jobs {
+		jobs[i].audited, jobs[i].cut = true, slices.ContainsFunc(cut, func(r *run.Run) bool { return r.ID == jobs[i].trace.String() })
 	}
 	return nil
 }
@@ -82,7 +93,7 @@ func (a *Auditor) auditAll(ctx context.Context, batch Batch, jobs []job, parcels
 	rest := slices.Clone(jobs[done:])
 	rest[0].aside = "its audit failed: " + err.Error()
 	if _, stuck := errors.AsType[stuckError](err); stuck {
-		a.endless[rest[0].trace] = rest[0].aside
+		a.endless.Store(rest[0].trace, rest[0].aside)
 	}
 	others, err := a.auditAll(ctx, batch, rest, parcels)
 	return append(rows, others...), err
@@ -98,7 +109,7 @@ func (a *Auditor) rowsOf(batch *Batch, j job, trace *parcel.Trace) []store.Row {
 	if len(earlier) == 0 && !row.Run.IsRun() && len(row.Run.BreakerEvents) == 0 && row.SetAside == "" {
 		return nil
 	}
-	row.Version, row.Arrived = store.Version(batch.revision, len(trace.Records)), trace.Arrived
+	row.Version, row.Arrived, row.First = store.Version(batch.revision, len(trace.Records)), trace.Arrived, j.first
 	if len(earlier) == 0 {
 		oldest := slices.IndexFunc(j.pieces, func(p store.Piece) bool { return !p.Arrived.Before(trace.Arrived) })
 		row.Anchor, row.Found, row.Imported = j.pieces[max(oldest, 0)].Anchor, time.Now(), j.cause == store.Import

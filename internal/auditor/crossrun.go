@@ -46,6 +46,7 @@ func (a *Auditor) CheckAcrossRuns(ctx context.Context, batch *Batch) (err error)
 	for i := range batch.Rows {
 		r.rows[batch.Rows[i].Run.ID] = &batch.Rows[i]
 	}
+	batch.filings = a.filings.Load()
 	var runs []*run.Run
 	var known []store.Row
 	for id, row := range r.rows {
@@ -95,17 +96,19 @@ func (a *Auditor) FileSummaries(ctx context.Context, batch *Batch) error {
 	if err := a.touch(ctx, r.outdated); err != nil {
 		return err
 	}
+	defer a.filings.Add(1)
 	return a.store.File(ctx, &filing)
 }
 
-// RecheckAmongReplicas is the stage that mends what two replicas conclude from batches that they audit
+// RecheckAmongReplicas is the stage that mends what two replicas, or two lanes, conclude from batches that they audit
 // at once. Neither sees the other's, but whichever is filed last sees both afterwards.
 func (a *Auditor) RecheckAmongReplicas(ctx context.Context, batch *Batch) error {
-	if a.Share().Of <= 1 {
+	if a.Share().Of > 1 {
+		if err := a.store.TouchTwins(ctx, batch.Runs()); err != nil {
+			return err
+		}
+	} else if a.filings.Load() == batch.filings+1 {
 		return nil
-	}
-	if err := a.store.TouchTwins(ctx, batch.Runs()); err != nil {
-		return err
 	}
 	r := batch.review
 	outdated, err := r.Recheck(a.archive(ctx, r))
@@ -124,5 +127,6 @@ func (a *Auditor) touch(ctx context.Context, ids []string) error {
 	for i, id := range ids {
 		traces[i], _ = evidence.ParseTraceID(id) // The audit wrote it.
 	}
+	defer a.Wake()
 	return a.store.WriteTouches(ctx, store.NewTouch(store.Reaudit, time.Now(), traces))
 }

@@ -185,11 +185,11 @@ func TestRunsThatTwoReplicasAuditAtOnceAreAuditedAgain(t *testing.T) {
 		r.must(err)
 		return jobs
 	}
-	r.addStage(1, func(ctx context.Context, _ *Batch) error { return other.work(ctx, jobOf(other.Auditor, 1)) })
-	r.must(r.work(t.Context(), jobOf(r.Auditor, 0)))
-	touches, err := r.store.PendingTouches(t.Context(), store.Reaudit, store.Share{}, 1000)
+	r.addStage(1, func(ctx context.Context, _ *Batch) error { return other.smallLane.work(ctx, jobOf(other.Auditor, 1)) })
+	r.must(r.smallLane.work(t.Context(), jobOf(r.Auditor, 0)))
+	pending, err := r.store.PendingTouches(t.Context(), store.Queue{From: store.Reaudit, MostTraces: 1000})
 	r.must(err)
-	if len(touches) != 1 || len(touches[0].Pieces) != 1 || touches[0].Pieces[0].Trace[1] != 1 {
+	if touches := pending.Touches; len(touches) != 1 || len(touches[0].Pieces) != 1 || touches[0].Pieces[0].Trace[1] != 1 {
 		t.Errorf("only the later run must be audited again, not %+v", touches)
 	}
 }

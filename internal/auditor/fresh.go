@@ -32,14 +32,16 @@ type commit struct {
 	touch uint64
 	// parcels are ordered by trace.
 	parcels []parcel.Parcel
+	pieces  []store.Piece
 	bytes   int
 	at      time.Time
-	audited bool
+	// taken is set when a pass begins on the commit, and audited when one has finished.
+	taken, audited bool
 }
 
 // keep prefers the commits that are audited next: the oldest of those that wait.
 func (f *freshEvidence) keep(touch store.Touch, parcels []parcel.Parcel) {
-	kept := &commit{touch: touch.ID, parcels: parcels, bytes: parcel.Size(parcels), at: time.Now(), audited: len(touch.Pieces) == 0}
+	kept := &commit{touch: touch.ID, parcels: parcels, pieces: touch.Pieces, bytes: parcel.Size(parcels), at: time.Now(), audited: len(touch.Pieces) == 0}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	f.evict(func(c *commit) bool {
@@ -72,6 +74,29 @@ func (f *freshEvidence) finish(touches []store.Touch) {
 		}
 	}
 	f.evict(func(c *commit) bool { return time.Since(c.at) > freshAge })
+}
+
+// piecesOf returns those of a commit's touch, or nil.
+func (f *freshEvidence) piecesOf(touch uint64) []store.Piece {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if c := f.commits[touch]; c != nil {
+		return c.pieces
+	}
+	return nil
+}
+
+// take notes that a pass begins on some touches, and returns those on which none has begun before.
+func (f *freshEvidence) take(touches []store.Touch) (untried map[uint64]bool) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	untried = make(map[uint64]bool, len(touches))
+	for _, touch := range touches {
+		if c := f.commits[touch.ID]; c != nil {
+			untried[touch.ID], c.taken = !c.taken, true
+		}
+	}
+	return untried
 }
 
 // of returns a piece's parcels, or nil.

@@ -28,6 +28,8 @@ type health struct {
 	mutex sync.Mutex
 	Health
 	measured time.Time
+	// failures holds each lane's, by whether it is for large runs.
+	failures map[bool]string
 }
 
 // Health reports on all replicas' lag and on this process's failure. If the database does not answer, the last lag stands.
@@ -58,15 +60,16 @@ func (a *Auditor) Health(ctx context.Context) Health {
 }
 
 // report records how a pass ended.
-func (a *Auditor) report(err error) {
+func (l *lane) report(err error) {
 	// Another replica may have taken the run over.
-	if len(a.errors) == 0 || time.Since(a.blockedAt) > tolerableLag {
-		a.blocked = nil
+	if len(l.errors) == 0 || time.Since(l.blockedAt) > tolerableLag {
+		l.blocked = nil
 	}
-	a.health.mutex.Lock()
-	defer a.health.mutex.Unlock()
-	a.health.Failure = ""
-	if err = cmp.Or(err, a.blocked); err != nil {
-		a.health.Failure = scrub.Text(err.Error())
+	l.health.mutex.Lock()
+	defer l.health.mutex.Unlock()
+	failures := l.health.failures
+	if failures[l.large] = ""; cmp.Or(err, l.blocked) != nil {
+		failures[l.large] = scrub.Text(cmp.Or(err, l.blocked).Error())
 	}
+	l.health.Failure = cmp.Or(failures[false], failures[true])
 }

@@ -32,12 +32,12 @@ const (
 )
 
 // charge records a try of the touches that may take this process down, as they may have an earlier one.
-func (a *Auditor) charge(ctx context.Context, touches []store.Touch) error {
+func (l *lane) charge(ctx context.Context, touches []store.Touch) error {
 	var tried []store.Touch
 	for _, touch := range touches {
-		inherited := touch.Due.Before(a.started) || touch.Tries >= store.AloneTries
-		if inherited && !a.charged[touch.ID] && touch.Tries < fatalTries {
-			a.charged[touch.ID] = true
+		inherited := touch.Due.Before(l.started) || touch.Tries >= store.AloneTries
+		if inherited && !l.charged[touch.ID] && touch.Tries < fatalTries {
+			l.charged[touch.ID] = true
 			touch.Tries++
 			tried = append(tried, touch)
 		}
@@ -45,58 +45,61 @@ func (a *Auditor) charge(ctx context.Context, touches []store.Touch) error {
 	if len(tried) == 0 {
 		return nil
 	}
-	return a.store.WriteTouches(ctx, tried...)
+	return l.store.WriteTouches(ctx, tried...)
 }
 
 // split queues the jobs again, as so many touches that are each tried alone.
-func (a *Auditor) split(ctx context.Context, jobs []job, parts int, wait time.Duration) error {
+func (l *lane) split(ctx context.Context, jobs []job, parts int, wait time.Duration) error {
 	var touches []store.Touch
 	for part := range slices.Chunk(jobs, max((len(jobs)+parts-1)/parts, 1)) {
 		for _, batch := range batches(part) {
 			touch := store.NewTouch(batch[0].cause, time.Now().Add(wait), nil)
-			touch.Tries = store.AloneTries
-			touch.Arrived = slices.MinFunc(batch, func(a, b job) int { return a.asked.Compare(b.asked) }).asked
+			touch.Tries, touch.Large = store.AloneTries, l.large
+			touch.Arrived = slices.MinFunc(batch, func(x, y job) int { return x.asked.Compare(y.asked) }).asked
 			for _, j := range batch {
 				touch.Pieces = append(touch.Pieces, store.Piece{Trace: j.trace})
 			}
 			touches = append(touches, touch)
 		}
 	}
-	time.AfterFunc(wait, a.Wake)
-	return a.store.WriteTouches(ctx, touches...)
+	if len(touches) == 0 {
+		return nil
+	}
+	defer l.wakeFor(touches[len(touches)-1])
+	return l.store.WriteTouches(ctx, touches...)
 }
 
 // tryBatch audits a batch. If that fails though the database works, it takes the search for the run at fault one step on.
-func (a *Auditor) tryBatch(ctx context.Context, jobs []job) error {
-	failure := a.auditBatch(ctx, jobs)
+func (l *lane) tryBatch(ctx context.Context, jobs []job) error {
+	failure := l.auditBatch(ctx, jobs)
 	if failure == nil {
-		for i := 0; i < len(jobs) && len(a.errors) > 0; i++ {
-			delete(a.errors, jobs[i].trace)
+		for i := 0; i < len(jobs) && len(l.errors) > 0; i++ {
+			delete(l.errors, jobs[i].trace)
 		}
 		return nil
 	}
 	probe, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	if store.IsUnavailable(failure) || a.store.Probe(probe) != nil {
+	if store.IsUnavailable(failure) || l.store.Probe(probe) != nil {
 		return failure
 	}
 	if len(jobs) > 1 {
-		a.log.Warn("a batch of runs failed, and is tried in halves", "runs", len(jobs), "error", failure)
-		return a.split(ctx, jobs, 2, 0)
+		l.log.Warn("a batch of runs failed, and is tried in halves", "runs", len(jobs), "error", failure)
+		return l.split(ctx, jobs, 2, 0)
 	}
 	j := jobs[0]
 	// A stage that took too long may only have waited for the database.
 	_, panicked := errors.AsType[panicError](failure)
-	switch a.errors[j.trace]++; {
+	switch l.errors[j.trace]++; {
 	case j.aside != "":
-		a.blocked, a.blockedAt = failure, time.Now()
-		a.log.Error("a run cannot be set aside, and will be tried again", "run", j.trace, "error", failure)
-		return a.split(ctx, jobs, 1, longerPause*a.pause)
-	case panicked || errors.Is(failure, store.ErrUnstorable) || a.errors[j.trace] >= errorsToSetAside:
+		l.blocked, l.blockedAt = failure, time.Now()
+		l.log.Error("a run cannot be set aside, and will be tried again", "run", j.trace, "error", failure)
+		return l.split(ctx, jobs, 1, longerPause*l.pause)
+	case panicked || errors.Is(failure, store.ErrUnstorable) || l.errors[j.trace] >= errorsToSetAside:
 		j.aside = failure.Error()
-		return a.tryBatch(ctx, []job{j})
+		return l.tryBatch(ctx, []job{j})
 	}
-	return a.split(ctx, jobs, 1, a.pause)
+	return l.split(ctx, jobs, 1, l.pause)
 }
 
 type panicError struct{ value any }

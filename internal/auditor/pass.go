@@ -19,6 +19,10 @@ type job struct {
 	asked time.Time
 	// aside is the reason to set the run aside without an audit.
 	aside string
+	// first says that the trace is known to have had no audit yet.
+	first bool
+	// audited is set once the run has been through the stages, and cut if its audit left evidence out.
+	audited, cut bool
 }
 
 func (j *job) size() (records, bytes int) {
@@ -28,71 +32,85 @@ func (j *job) size() (records, bytes int) {
 	return records, bytes
 }
 
-// Pass works through the next due touches of cause from or later, and counts their traces.
-func (a *Auditor) Pass(ctx context.Context, from store.Cause) (traces int, err error) {
-	a.passing.Lock()
-	defer a.passing.Unlock()
-	defer func() { a.report(err) }()
+// pass works through the lane's next due touches of cause from or later.
+func (l *lane) pass(ctx context.Context, from store.Cause) (done outcome, err error) {
+	l.passing.Lock()
+	defer l.passing.Unlock()
+	defer func() { l.report(err) }()
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 
-	touches, err := a.store.PendingTouches(ctx, from, a.Share(), passTraces)
-	if err != nil || len(touches) == 0 {
-		a.fresh.finish(nil)
-		return 0, err
+	l.fresh.finish(nil)
+	// This pass sees what the lane has been told of so far.
+	select {
+	case <-l.wake:
+	default:
 	}
-	var lanes [3][]store.Touch
-	for _, touch := range touches {
-		lanes[touch.Lane()] = append(lanes[touch.Lane()], touch)
+	pending, err := l.store.PendingTouches(ctx, store.Queue{From: from, Share: l.Share(), Large: l.large, MostTraces: passTraces, Known: l.fresh.piecesOf})
+	if pending.InOtherLane && !l.large {
+		l.lastLarge.Store(time.Now().UnixNano())
+		signal(l.largeLane.wake)
 	}
-	turns := slices.AppendSeq(lanes[:2:2], slices.Chunk(lanes[2], 1))
+	var tiers [3][]store.Touch
+	for _, touch := range pending.Touches {
+		tiers[touch.Tier()] = append(tiers[touch.Tier()], touch)
+		done.count(touch)
+	}
+	turns := slices.AppendSeq(tiers[:2:2], slices.Chunk(tiers[2], 1))
 	var began time.Time
-	for i, turn := range turns {
+	for i := 0; i < len(turns) && err == nil; i++ {
 		if i == 2 {
 			began = time.Now()
 		} else if i > 2 && time.Since(began) > searchPerPass {
+			pending.More = true
 			break
 		}
-		taken, err := a.take(ctx, turn)
-		if err != nil {
-			return 0, err
-		}
-		traces += taken
+		var taken int
+		taken, err = l.take(ctx, turns[i])
+		done.traces += taken
 	}
-	return traces, nil
+	done.more, done.besideLarge = pending.More, time.Since(time.Unix(0, l.lastLarge.Load())) < longestRest
+	return done, err
 }
 
-// take deals with some touches of one lane, and counts their traces.
-func (a *Auditor) take(ctx context.Context, touches []store.Touch) (int, error) {
+// take deals with some touches of one tier, and counts their traces.
+func (l *lane) take(ctx context.Context, touches []store.Touch) (int, error) {
 	if len(touches) == 0 {
 		return 0, nil
 	}
 	first := touches[0]
-	crashed := !a.charged[first.ID] && (first.Tries == store.SuspectTries || first.Tries > store.AloneTries)
-	if err := a.charge(ctx, touches); err != nil {
+	// Were the process to end over the other lane's run, this one would take the blame.
+	turn := l.trying.RLocker()
+	if first.Tries >= store.AloneTries {
+		turn = &l.trying
+	}
+	turn.Lock()
+	defer turn.Unlock()
+	crashed := !l.charged[first.ID] && (first.Tries == store.SuspectTries || first.Tries > store.AloneTries)
+	if err := l.charge(ctx, touches); err != nil {
 		return 0, err
 	}
-	jobs, err := a.index(ctx, touches)
+	jobs, err := l.index(ctx, touches)
 	if err != nil {
 		return 0, err
 	}
 	if crashed && (len(jobs) > 1 || first.Tries == store.SuspectTries) {
-		err = a.split(ctx, jobs, partsAfterCrash, 0)
+		err = l.split(ctx, jobs, partsAfterCrash, 0)
 	} else {
 		if crashed && first.Tries >= fatalTries {
 			jobs[0].aside = "its audit ended the process"
 		}
-		err = a.work(ctx, jobs)
+		err = l.work(ctx, jobs)
 	}
 	if err == nil {
-		err = a.store.FinishTouches(ctx, touches)
+		err = l.store.FinishTouches(ctx, touches)
 	}
 	if err != nil {
 		return 0, err
 	}
-	a.fresh.finish(touches)
+	l.fresh.finish(touches)
 	for _, touch := range touches {
-		delete(a.charged, touch.ID)
+		delete(l.charged, touch.ID)
 	}
 	return len(jobs), nil
 }
@@ -113,51 +131,62 @@ func (a *Auditor) index(ctx context.Context, touches []store.Touch) ([]job, erro
 			if !seen[piece.Trace] {
 				seen[piece.Trace] = true
 				traces = append(traces, piece.Trace)
-				jobs = append(jobs, job{trace: piece.Trace, cause: touch.Cause, asked: touch.Arrived, aside: a.endless[piece.Trace]})
+				j := job{trace: piece.Trace, cause: touch.Cause, asked: touch.Arrived}
+				if reason, stuck := a.endless.Load(piece.Trace); stuck {
+					j.aside, _ = reason.(string)
+				}
+				jobs = append(jobs, j)
 			}
 		}
 	}
+	untried := a.fresh.take(touches)
 	if err := a.store.WritePieces(ctx, added); err != nil {
 		return nil, err
 	}
 	pieces, err := a.store.Pieces(ctx, traces)
+	alone := a.Share().Of <= 1
 	for i := range jobs {
-		jobs[i].pieces = pieces[jobs[i].trace]
+		j := &jobs[i]
+		j.pieces = pieces[j.trace]
+		j.first = alone && !slices.ContainsFunc(j.pieces, func(p store.Piece) bool { return !untried[p.Touch] })
+		if j.isLarge() {
+			a.lastLarge.Store(time.Now().UnixNano())
+		}
 	}
 	return jobs, err
 }
 
 // work audits the jobs, and again if the settings changed meanwhile: whoever changed them
 // could not touch runs that had no row yet.
-func (a *Auditor) work(ctx context.Context, jobs []job) error {
-	jobs, err := a.postpone(ctx, jobs)
+func (l *lane) work(ctx context.Context, jobs []job) error {
+	jobs, err := l.postpone(ctx, jobs)
 	if err != nil || len(jobs) == 0 {
 		return err
 	}
-	if _, err := a.refreshSettings(ctx); err != nil {
+	if _, err := l.refreshSettings(ctx); err != nil {
 		return err
 	}
-	for changed := true; changed && err == nil; changed, err = a.refreshSettings(ctx) {
+	for changed := true; changed && err == nil; changed, err = l.refreshSettings(ctx) {
 		for _, batch := range batches(jobs) {
-			if err := a.tryBatch(ctx, batch); err != nil {
+			if err := l.tryBatch(ctx, batch); err != nil {
 				return err
 			}
 		}
 	}
 	if err == nil {
-		a.rest(jobs)
+		l.rest(ctx, jobs)
 	}
 	return err
 }
 
-func (a *Auditor) refreshSettings(ctx context.Context) (changed bool, err error) {
-	revision, err := a.store.Revision(ctx)
-	if err != nil || a.revision != nil && revision.Number == a.revision.Number {
+func (l *lane) refreshSettings(ctx context.Context) (changed bool, err error) {
+	revision, err := l.store.Revision(ctx)
+	if err != nil || l.revision != nil && revision.Number == l.revision.Number {
 		return false, err
 	}
-	settings, err := a.Settings(ctx, revision)
+	settings, err := l.Settings(ctx, revision)
 	if err == nil {
-		a.revision, a.settings = &revision, settings
+		l.revision, l.settings = &revision, settings
 	}
 	return true, err
 }

@@ -19,6 +19,8 @@ type Batch struct {
 	// earlier holds the rows that these replace, by run.
 	earlier map[string][]store.RowHeader
 	review  *review
+	// filings is the auditor's count before the batch was checked across runs.
+	filings int64
 }
 
 // Runs returns the rows' runs.

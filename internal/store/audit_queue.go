@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -22,7 +23,7 @@ const (
 	Reaudit Cause = 3
 )
 
-// A touch's step is its Tries until it is done. These steps divide the queue into lanes.
+// A touch's step is its Tries until it is done. These steps divide the queue into tiers.
 const (
 	// SuspectTries marks a touch that has twice been tried with others, by processes that ended.
 	SuspectTries = 2
@@ -32,8 +33,8 @@ const (
 	doneStep = 255
 )
 
-// Lane is 0 for most touches, 1 for suspects and 2 for those that are tried alone.
-func (t *Touch) Lane() int {
+// Tier is 0 for most touches, 1 for suspects and 2 for those that are tried alone.
+func (t *Touch) Tier() int {
 	return int(min(max(t.Tries, SuspectTries-1), AloneTries) - (SuspectTries - 1))
 }
 
@@ -49,6 +50,8 @@ type Touch struct {
 	Pieces []Piece
 	// Arrived is when the audit was first asked for.
 	Arrived time.Time
+	// Large puts it in the lane for large runs.
+	Large bool
 
 	writer uint64
 }
@@ -80,6 +83,7 @@ func (s *Store) WriteTouches(ctx context.Context, touches ...Touch) error {
 		ColumnOf("cause", touches, func(t *Touch) uint8 { return uint8(t.Cause) }),
 		ColumnOf("arrived", touches, func(t *Touch) time.Time { return t.Arrived }),
 		ColumnOf("due", touches, func(t *Touch) time.Time { return t.Due }),
+		ColumnOf("large", touches, func(t *Touch) bool { return t.Large }),
 		pieceColumn("traces", touches, func(p *Piece) string { return string(p.Trace[:]) }),
 		pieceColumn("anchors", touches, func(p *Piece) uint32 { return p.Anchor }),
 		pieceColumn("records", touches, func(p *Piece) uint32 { return p.Records }),
@@ -102,59 +106,104 @@ func (s *Store) FinishTouches(ctx context.Context, touches []Touch) error {
 	)
 }
 
-// PendingTouches returns the touches of a share to work on next: due ones of cause from or later,
-// most urgent first, until those of each lane name maxTraces traces.
-func (s *Store) PendingTouches(ctx context.Context, from Cause, share Share, maxTraces int) ([]Touch, error) {
+// Queue picks the touches to work on next.
+type Queue struct {
+	// From is the most urgent cause that is wanted.
+	From  Cause
+	Share Share
+	Large bool
+	// MostTraces is how many traces the touches of each tier may name before no further one is taken.
+	MostTraces int
+	// Known, if set, returns the pieces of a touch that this process made, or nil. It spares reading them.
+	Known func(id uint64) []Piece
+}
+
+// Pending is due touches, most urgent first.
+type Pending struct {
+	Touches []Touch
+	// More says that some were left out, and InOtherLane that some are due there.
+	More, InOtherLane bool
+}
+
+// PendingTouches returns what is due.
+func (s *Store) PendingTouches(ctx context.Context, q Queue) (p Pending, err error) {
 	// The wide arrays are read only for the chosen touches, so an idle check stays cheap.
-	var ids []uint64
-	totals := map[int]uint64{}
-	err := s.EachRow(ctx, func(rows driver.Rows) error {
+	const mostPerStep = 2000
+	var unknown []uint64
+	totals := map[int]int{}
+	err = s.EachRow(ctx, func(rows driver.Rows) error {
 		var t Touch
 		var traces uint64
-		err := rows.Scan(&t.ID, &t.Tries, &traces)
-		if totals[t.Lane()] < uint64(maxTraces) {
-			ids = append(ids, t.ID)
-			totals[t.Lane()] += traces
+		if err := rows.Scan(&t.ID, &t.writer, &t.Tries, (*uint8)(&t.Cause), &t.Arrived, &t.Due, &t.Large, &traces); err != nil {
+			return err
 		}
-		return err
-	}, `SELECT id, step, length(records) FROM touches FINAL
+		if t.Large != q.Large || totals[t.Tier()] >= q.MostTraces {
+			p.More, p.InOtherLane = p.More || t.Large == q.Large, p.InOtherLane || t.Large != q.Large
+			return nil
+		}
+		if q.Known != nil && t.writer == writer {
+			t.Pieces = q.Known(t.ID)
+		}
+		if t.Pieces == nil {
+			unknown = append(unknown, t.ID)
+		}
+		p.Touches, totals[t.Tier()] = append(p.Touches, t), totals[t.Tier()]+int(traces)
+		return nil
+	}, `SELECT id, writer, step, cause, arrived, due, large, length(records) FROM touches FINAL
 		WHERE step < ? AND cause >= ? AND due <= fromUnixTimestamp64Milli(?) AND intHash64(id) % ? = ?
-		ORDER BY cause, id LIMIT 2000 BY step`, doneStep, uint8(from), time.Now().UnixMilli(), max(share.Of, 1), share.Index)
-	if err != nil || len(ids) == 0 {
-		return nil, err
+		ORDER BY cause, id LIMIT ? BY step, large SETTINGS max_threads = 1`,
+		doneStep, uint8(q.From), time.Now().UnixMilli(), max(q.Share.Of, 1), q.Share.Index, mostPerStep)
+	if err == nil && len(unknown) > 0 {
+		err = s.readPieces(ctx, p.Touches, unknown)
 	}
-	var touches []Touch
-	err = s.EachRow(ctx, func(rows driver.Rows) error {
-		touch, err := scanTouch(rows)
-		touches = append(touches, touch)
-		return err
-	}, `SELECT id, writer, step, cause, arrived, due, traces, anchors, records, bytes FROM touches FINAL
-		WHERE id IN ? AND step < ? ORDER BY cause, id`, ids, doneStep)
 	if err != nil {
-		return nil, fmt.Errorf("read touches: %w", err)
+		return Pending{}, fmt.Errorf("read touches: %w", err)
 	}
-	return touches, nil
+	p.More = p.More || len(p.Touches) >= mostPerStep
+	// Another replica has finished those that have no pieces left.
+	p.Touches = slices.DeleteFunc(p.Touches, func(t Touch) bool { return t.Pieces == nil })
+	return p, nil
 }
 
-func scanTouch(rows driver.Rows) (t Touch, err error) {
-	var traces []string
-	var anchors, records, bytes []uint32
-	if err := rows.Scan(&t.ID, &t.writer, &t.Tries, (*uint8)(&t.Cause), &t.Arrived, &t.Due, &traces, &anchors, &records, &bytes); err != nil {
-		return t, err
+func (s *Store) readPieces(ctx context.Context, touches []Touch, ids []uint64) error {
+	byKey := make(map[[2]uint64]*Touch, len(touches))
+	for i := range touches {
+		byKey[[2]uint64{touches[i].ID, touches[i].writer}] = &touches[i]
 	}
-	t.Pieces = make([]Piece, len(traces))
-	for i, trace := range traces {
-		t.Pieces[i] = Piece{
-			Trace: evidence.TraceID([]byte(trace)), Touch: t.ID, Arrived: t.Arrived,
-			Anchor: anchors[i], Records: records[i], Bytes: bytes[i],
+	return s.EachRow(ctx, func(rows driver.Rows) error {
+		var key [2]uint64
+		var traces []string
+		var anchors, records, bytes []uint32
+		err := rows.Scan(&key[0], &key[1], &traces, &anchors, &records, &bytes)
+		if t := byKey[key]; t != nil && err == nil {
+			t.Pieces = make([]Piece, len(traces))
+			for i, trace := range traces {
+				t.Pieces[i] = Piece{
+					Trace: evidence.TraceID([]byte(trace)), Touch: t.ID, Arrived: t.Arrived,
+					Anchor: anchors[i], Records: records[i], Bytes: bytes[i],
+				}
+			}
 		}
-	}
-	return t, nil
+		return err
+	}, `SELECT id, writer, traces, anchors, records, bytes FROM touches FINAL WHERE id IN ? AND step < ?`, ids, doneStep)
 }
 
-// Backlog counts the traces that wait for an audit of cause from or later.
+// Backlog counts the traces that wait for an audit of cause from or later, those that rest included.
 func (s *Store) Backlog(ctx context.Context, from Cause) (traces uint64, err error) {
-	err = s.Conn.QueryRow(ctx, `SELECT sum(length(records)) FROM touches FINAL WHERE step < ? AND cause >= ?`,
-		doneStep, uint8(from)).Scan(&traces)
-	return traces, err
+	waiting, err := s.Waiting(ctx, from)
+	return waiting.Due + waiting.Resting, err
+}
+
+// Waiting counts traces in the queue.
+type Waiting struct {
+	// Resting ones have grown since an audit a moment ago, and are left alone for some seconds.
+	Due, Resting uint64
+}
+
+// Waiting counts the traces that wait for an audit of cause from or later.
+func (s *Store) Waiting(ctx context.Context, from Cause) (w Waiting, err error) {
+	err = s.Conn.QueryRow(ctx, `WITH step = 0 AND due > fromUnixTimestamp64Milli(?) AS rests
+		SELECT sumIf(length(records), NOT rests), sumIf(length(records), rests) FROM touches FINAL WHERE step < ? AND cause >= ?`,
+		time.Now().UnixMilli(), doneStep, uint8(from)).Scan(&w.Due, &w.Resting)
+	return w, err
 }

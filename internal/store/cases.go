@@ -10,7 +10,6 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/retrylens/retrylens/internal/cases"
-	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/run"
 )
 
@@ -74,14 +73,16 @@ func (s *Store) withdrawals(ctx context.Context, gone map[string]caseRow, comple
 
 // earlierCases returns the stored cases of the rows' runs, by id.
 func (s *Store) earlierCases(ctx context.Context, rows []Row) (map[string]caseRow, error) {
-	ctx, err := withWanted(ctx, valuesOf(rows, func(r *Row) wanted {
-		trace, _ := evidence.ParseTraceID(r.Run.ID)
-		return wanted{trace: trace}
-	}))
-	if err != nil {
-		return nil, err
+	var ids []string
+	for i := range rows {
+		if !rows[i].First || len(rows[i].Run.Cases) > 0 {
+			ids = append(ids, rows[i].Run.ID)
+		}
 	}
 	earlier := map[string]caseRow{}
+	if len(ids) == 0 {
+		return earlier, nil
+	}
 	return earlier, s.EachRow(ctx, func(rows driver.Rows) error {
 		var row caseRow
 		var record []byte
@@ -91,8 +92,7 @@ func (s *Store) earlierCases(ctx context.Context, rows []Row) (map[string]caseRo
 		err := json.Unmarshal(record, &row.Record)
 		earlier[row.ID] = row
 		return err
-	}, `SELECT opened, record FROM cases FINAL WHERE (run_id, id) IN
-		(SELECT run_id, id FROM cases WHERE run_id IN (SELECT lower(hex(trace)) FROM wanted))`)
+	}, `SELECT opened, record FROM cases FINAL WHERE (run_id, id) IN (SELECT run_id, id FROM cases WHERE run_id IN ?)`, ids)
 }
 
 func (s *Store) insertCases(ctx context.Context, rows []caseRow) error {

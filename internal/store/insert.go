@@ -40,6 +40,7 @@ func (s *Store) Insert(ctx context.Context, table string, columns ...Column) err
 
 // insertBlocks sends one block after another through the same memory. ClickHouse joins them into one part.
 func (s *Store) insertBlocks(ctx context.Context, table string, blocks iter.Seq[[]Column]) (err error) {
+	defer s.recalled.forget(table)
 	var batch driver.Batch
 	l, _ := loaders.Get().(*loader)
 	defer func() {

@@ -26,11 +26,11 @@ func TestOnlyARunWithTwoRowsIsTouchedAgain(t *testing.T) {
 	}
 	var touched []string
 	for index := range 2 {
-		touches, err := s.PendingTouches(ctx, store.Live, store.Share{Index: index, Of: 2}, 10)
+		pending, err := s.PendingTouches(ctx, store.Queue{From: store.Live, Share: store.Share{Index: index, Of: 2}, MostTraces: 10})
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, touch := range touches {
+		for _, touch := range pending.Touches {
 			for _, piece := range touch.Pieces {
 				touched = append(touched, piece.Trace.String())
 			}

@@ -41,6 +41,8 @@ type Row struct {
 	SetAside string
 	// Unfiled is that of the run's crossrun.Entry.
 	Unfiled bool
+	// First says that the trace is known to have had no audit before, so that it has no cases to withdraw.
+	First bool
 
 	// audited is set on all rows of an upgrade, which is no audit. ClickHouse's clock dates the others.
 	audited time.Time

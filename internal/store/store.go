@@ -26,9 +26,12 @@ const diskReserve = "min_free_disk_bytes_to_perform_insert"
 // Store is a pool of connections to a migrated database.
 type Store struct {
 	Conn driver.Conn
+	// Sole says that no other serve can use the database. Set it before the store is shared.
+	Sole bool
 
 	nodes    []node
 	deciding sync.Mutex
+	recalled recollections
 	// open ends at Close, which then waits for the writes that are retrying.
 	open     context.Context
 	closing  context.CancelFunc

@@ -7,33 +7,32 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
-
 	"github.com/retrylens/retrylens/internal/alert"
 )
 
+type triggerRow struct {
+	Changed    time.Time `ch:"at"`
+	Definition string    `ch:"definition"`
+	Access     string    `ch:"access"`
+}
+
 // Triggers returns the budgets and watches in force, by name, with access to their channels.
 func (s *Store) Triggers(ctx context.Context) ([]alert.Trigger, error) {
-	triggers := []alert.Trigger{}
-	err := s.EachRow(ctx, func(rows driver.Rows) error {
-		var t alert.Trigger
-		var changed time.Time
-		var definition, accessJSON []byte
+	rows, err := Recall(ctx, s, "trigger_history", func(ctx context.Context) (rows []triggerRow, err error) {
+		err = s.Conn.Select(ctx, &rows, `SELECT at, definition, access FROM (SELECT * FROM trigger_history ORDER BY at DESC LIMIT 1 BY id)
+			WHERE NOT removed ORDER BY lowerUTF8(JSONExtractString(definition, 'name')), id`)
+		return rows, err
+	})
+	triggers := make([]alert.Trigger, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		t := &triggers[i]
 		var access []alert.Access
-		if err := rows.Scan(&changed, &definition, &accessJSON); err != nil {
-			return err
+		err = errors.Join(json.Unmarshal([]byte(rows[i].Definition), t), json.Unmarshal([]byte(rows[i].Access), &access))
+		for j := range min(len(t.Notify), len(access)) {
+			t.Notify[j].Access = access[j]
 		}
-		if err := errors.Join(json.Unmarshal(definition, &t), json.Unmarshal(accessJSON, &access)); err != nil {
-			return err
-		}
-		for i := range t.Notify {
-			t.Notify[i].Access = access[i]
-		}
-		t.Changed = changed
-		triggers = append(triggers, t)
-		return nil
-	}, `SELECT at, definition, access FROM (SELECT * FROM trigger_history ORDER BY at DESC LIMIT 1 BY id)
-		WHERE NOT removed ORDER BY lowerUTF8(JSONExtractString(definition, 'name')), id`)
+		t.Changed = rows[i].Changed
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read budgets and watches: %w", err)
 	}
