@@ -62,6 +62,7 @@ func (s *Store) upgradeRuns(ctx context.Context, u Upgrade, all uint64) error {
 			damaged++
 			return nil
 		}
+		countCostGaps(row.Run)
 		if batch = append(batch, row); isRecent {
 			recent = append(recent, row)
 		}
@@ -93,6 +94,18 @@ func (s *Store) upgradeRuns(ctx context.Context, u Upgrade, all uint64) error {
 		return err
 	})
 	return nil
+}
+
+// countCostGaps adds the counts that format 1 lacks and that a run's attempts show.
+func countCostGaps(r *run.Run) {
+	var gaps run.Totals
+	for i := range r.Calls {
+		for j := range r.Calls[i].Attempts {
+			gaps.CountCostGaps(&r.Calls[i].Attempts[j])
+		}
+	}
+	r.CostAtLeastAttempts = gaps.CostAtLeastAttempts
+	r.CountUncosted()
 }
 
 // upgradeBatch writes the rows last, since that takes them off the list. Only the recent ones can bear on new runs.
