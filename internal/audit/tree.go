@@ -143,26 +143,13 @@ func (t *trace) distinct(records []evidence.Record) []*evidence.Record {
 // compareCopies puts the most complete copy first. A faulty sender can reuse an id for another
 // span, and which one counts must not depend on which came first.
 func compareCopies(a, b *evidence.Record) int {
-	order := cmp.Or(cmp.Compare(b.Revision, a.Revision), cmp.Compare(losses(a), losses(b)), cmp.Compare(b.End, a.End), cmp.Compare(a.Start, b.Start),
+	order := cmp.Or(cmp.Compare(b.Revision, a.Revision), cmp.Compare(a.Losses(), b.Losses()), cmp.Compare(b.End, a.End), cmp.Compare(a.Start, b.Start),
 		cmp.Compare(len(b.Attrs), len(a.Attrs)), cmp.Compare(len(b.Events), len(a.Events)), cmp.Compare(b.Status, a.Status),
 		strings.Compare(a.Name, b.Name), strings.Compare(a.Message, b.Message), bytes.Compare(a.Parent[:], b.Parent[:]))
 	if order != 0 || slices.Equal(a.Attrs, b.Attrs) {
 		return order
 	}
 	return strings.Compare(fmt.Sprint(a.Attrs), fmt.Sprint(b.Attrs))
-}
-
-// losses ranks the copies of a span that came in several formats. Other tools round its times, and some drop its scope and resource.
-func losses(record *evidence.Record) int {
-	switch {
-	case record.Attrs.Get(evidence.ImportedFrom) == "":
-		return 0
-	case record.Origin.Language != "" && record.Origin.ScopeVersion != "":
-		return 1
-	case record.Origin.Language != "":
-		return 2
-	}
-	return 3
 }
 
 // arrange sorts the nodes and works out their places. It cuts parent cycles.

@@ -90,6 +90,19 @@ type Record struct {
 	Events []Event
 }
 
+// Losses ranks the copies of a span that came in several formats. Other tools round its times, and some drop its scope and resource.
+func (r *Record) Losses() int {
+	switch {
+	case r.Attrs.Get(ImportedFrom) == "":
+		return 0
+	case r.Origin.Language != "" && r.Origin.ScopeVersion != "":
+		return 1
+	case r.Origin.Language != "":
+		return 2
+	}
+	return 3
+}
+
 // Origin is the process and the instrumentation that made a record.
 type Origin struct {
 	Service string

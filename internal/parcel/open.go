@@ -27,7 +27,8 @@ type Opener struct {
 	trace Trace
 	attrs evidence.Attrs
 	bytes int
-	seen  map[identity]struct{}
+	// seen holds the place of each record.
+	seen map[identity]int
 
 	origins  map[string]*evidence.Origin
 	keyLists map[string]*[]string
@@ -56,7 +57,7 @@ func (o *Opener) Open(parcels []Parcel) *Trace {
 	// Clearing a map takes as long as it has ever been large.
 	const smallTrace = 1000
 	if o.seen == nil || len(o.seen) > smallTrace {
-		*o = Opener{seen: map[identity]struct{}{}, origins: map[string]*evidence.Origin{}, keyLists: map[string]*[]string{}}
+		*o = Opener{seen: map[identity]int{}, origins: map[string]*evidence.Origin{}, keyLists: map[string]*[]string{}}
 	}
 	clear(o.seen)
 	o.trace = Trace{Records: slices.Grow(o.trace.Records[:0], min(Records(parcels), MaxRunRecords+1))}
@@ -86,13 +87,16 @@ func (o *Opener) unpack(p *Parcel) {
 		o.readTexts(&texts, p.Shared, r)
 
 		key := identity{r.ID, r.Kind, r.Revision}
-		_, copied := o.seen[key]
+		at, copied := o.seen[key]
 		o.trace.Cut = texts.damaged || numbers.damaged || !copied && (len(kept) >= MaxRunRecords || o.bytes >= MaxRunBytes)
+		if copied && !o.trace.Cut && r.Losses() < kept[at].Losses() {
+			kept[at] = *r
+		}
 		if copied || o.trace.Cut {
 			o.trace.Records = kept
 		} else {
 			const recordSize, attrSize = 288, 32
-			o.seen[key], o.bytes = struct{}{}, o.bytes+recordSize+attrSize*len(r.Attrs)+before-len(texts.rest)
+			o.seen[key], o.bytes = len(kept), o.bytes+recordSize+attrSize*len(r.Attrs)+before-len(texts.rest)
 		}
 		if o.trace.Cut {
 			return

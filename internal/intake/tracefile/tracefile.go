@@ -75,7 +75,7 @@ func DecodeJSON(export *otlp.Export, document []byte) error {
 }
 
 // envelopes are the fields in which the tools' APIs put a page of rows.
-var envelopes = []string{"data", "runs", "spans", "results", "events"}
+var envelopes = []string{"data", "observations", "runs", "spans", "results", "events"}
 
 func decodeValue(export *otlp.Export, value gjson.Result, depth int) error {
 	const deepest = 4
