@@ -19,7 +19,7 @@ var areas = [][]section{
 	{{"Findings", "/findings"}, {"Cases", "/cases"}, {"What if", "/what-if"}, {"Releases", "/releases"}},
 	{{"Costs", "/costs"}, {"Bills", "/bills"}, {"Prices", "/prices"}},
 	{{"Alerts", "/alerts"}, {"Stops", "/stops"}},
-	{{"Setup", "/setup"}, {"Tools", "/tools"}},
+	{{"Setup", "/setup"}, {"Import", "/import"}, {"Tools", "/tools"}},
 }
 
 func (s section) holds(path string) bool {

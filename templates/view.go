@@ -16,6 +16,7 @@ import (
 	"github.com/retrylens/retrylens/internal/access"
 	"github.com/retrylens/retrylens/internal/enforce"
 	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/query"
 )
@@ -52,6 +53,8 @@ type View struct {
 	// Stops are those in force, and Stoppable is what the page offers to stop.
 	Stops     []enforce.Stop
 	Stoppable enforce.Subject
+	// TraceURL is empty where the config names no other tool.
+	TraceURL run.TraceURL
 	// AssetVersion changes whenever a static file does.
 	AssetVersion string
 }

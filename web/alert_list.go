@@ -6,6 +6,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"
 )
@@ -51,6 +52,7 @@ func (s *server) apiAlerts(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	alert.LinkTraces(alerts, s.TraceURL)
 	return c.JSON(http.StatusOK, map[string]any{"alerts": alerts, "next_cursor": nextCursor(next)})
 }
 

@@ -31,7 +31,7 @@ var errOutcomeUnknown = failf(http.StatusConflict,
 	"This change was sent before and has not ended well, so it may or may not have been made. Check that, and only then send it anew.")
 
 func isChange(c echo.Context) bool {
-	return c.Request().Method != http.MethodGet && c.Request().Method != http.MethodHead
+	return c.Request().Method != http.MethodGet && c.Request().Method != http.MethodHead && c.Path() != mcpPath
 }
 
 // outliveClient finishes a change whose client has left, as a browser does at the second click.

@@ -23,7 +23,9 @@ func panicError(_ echo.Context, err error, stack []byte) error {
 	return fmt.Errorf("panic: %w\n%s", err, stack)
 }
 
-func isAPI(c echo.Context) bool { return strings.HasPrefix(c.Request().URL.Path, "/api/") }
+func isAPI(c echo.Context) bool {
+	return strings.HasPrefix(c.Request().URL.Path, "/api/") || c.Request().URL.Path == mcpPath
+}
 
 func (s *server) showError(err error, c echo.Context) {
 	if c.Request().Context().Err() != nil {

@@ -21,7 +21,7 @@ func (s *server) withView(next echo.HandlerFunc) echo.HandlerFunc {
 		request := c.Request()
 		v := &templates.View{
 			Base: s.base(), Path: request.URL.EscapedPath(), Secure: c.Scheme() == "https" || strings.HasPrefix(s.origin(), "https:"),
-			Now: time.Now(), Zone: time.UTC, AssetVersion: assetVersion(), Ingest: s.ingestAddresses(c),
+			Now: time.Now(), Zone: time.UTC, AssetVersion: assetVersion(), Ingest: s.ingestAddresses(c), TraceURL: s.TraceURL,
 		}
 		if s.Tap != nil {
 			status := s.Tap()

@@ -1,12 +1,17 @@
 package web
 
-import "github.com/labstack/echo/v4"
+import (
+	"github.com/labstack/echo/v4"
+
+	"github.com/retrylens/retrylens/templates"
+)
 
 // publicRoutes need no login.
 var publicRoutes = []string{"/healthz", "/readyz", "/static/*", "/login", "/login/oidc", "/login/callback", "/logout"}
 
 // bodyLimits holds the routes that take more than defaultBodyLimit.
 var bodyLimits = map[string]int64{
+	"/import": templates.LargestTraceUpload, "/api/v1/imports": templates.LargestTraceUpload,
 	"/bills/preview": billBodyLimit, "/bills/imports": billBodyLimit, "/api/v1/bills/imports": billBodyLimit,
 }
 
@@ -27,6 +32,8 @@ func (s *server) route(e *echo.Echo) {
 	e.GET("/tasks/:id", s.showTask)
 	e.GET("/breakers", s.listBreakers)
 	e.GET("/setup", s.showSetup)
+	e.GET("/import", showTraceImport)
+	e.POST("/import", s.importTraces)
 	e.GET("/compare", s.compareRuns)
 	e.GET("/scopes", s.offerScopes)
 
@@ -51,6 +58,8 @@ func (s *server) route(e *echo.Echo) {
 	e.POST("/tools/edit", s.declareTool)
 
 	e.GET("/api/v1/openapi.json", s.showOpenAPI)
+	e.POST(mcpPath, s.serveMCP)
+	e.POST("/api/v1/imports", s.importTraces)
 	e.GET("/api/v1/totals", s.apiTotals)
 	e.GET("/api/v1/gaps", s.apiGaps)
 	e.GET("/api/v1/runs", s.apiRuns)

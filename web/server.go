@@ -8,14 +8,18 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
+	"github.com/retrylens/retrylens/ingest"
 	"github.com/retrylens/retrylens/internal/access"
 	"github.com/retrylens/retrylens/internal/alert/notifier"
 	"github.com/retrylens/retrylens/internal/auditor"
 	"github.com/retrylens/retrylens/internal/enforce/keeper"
+	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
 	"github.com/retrylens/retrylens/internal/tap"
 	"github.com/retrylens/retrylens/query"
@@ -36,6 +40,11 @@ type Config struct {
 	Site
 	// Ready reports why ingest cannot store, or nil.
 	Ready func(context.Context) error
+	// Import stores and audits all that read passes on, or nothing. Files says what is kept of it.
+	Import func(ctx context.Context, read func(use func([]evidence.Record) error) error) error
+	Files  ingest.Files
+	// TraceURL, if set, links runs to another tool.
+	TraceURL run.TraceURL
 	// Metrics, if set, answers Prometheus.
 	Metrics http.Handler
 	// OTLPHTTP and OTLPGRPC are the bound host:port addresses that pages tell users to export to.
@@ -55,6 +64,8 @@ type Config struct {
 type server struct {
 	Config
 	gate
+	// uploads counts those of traces that are under way.
+	uploads atomic.Int32
 	// routes holds each method and pattern, as in "GET /runs/:id".
 	routes map[string]bool
 }

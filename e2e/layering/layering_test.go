@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"alert", "bill", "config", "tap", "enforce"},
 	{"store"},
 	{"query", "ingest", "capture", "auditor", "alert/outbox", "tap/join"},
-	{"alert/notifier", "enforce/keeper", "report", "templates"},
+	{"alert/notifier", "enforce/keeper", "report", "figures", "mcpserver", "sqlread", "templates"},
 	{"web"},
 	{"app", "demo"},
 	{"cmd", "bench", "e2e", "live"},

@@ -39,6 +39,8 @@ type Alert struct {
 	Cause   string `json:"cause,omitempty"`
 	// URL is the page to open. It is a path until the alert is put in a message.
 	URL string `json:"url"`
+	// TraceURL leads to the run's trace in another tool. It is not stored with the alert.
+	TraceURL string `json:"trace_url,omitempty"`
 	// StopURL is the page with a stop button. Only a message has it.
 	StopURL string `json:"stop_url,omitempty"`
 

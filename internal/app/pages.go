@@ -6,7 +6,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/retrylens/retrylens/ingest"
 	"github.com/retrylens/retrylens/internal/access"
+	"github.com/retrylens/retrylens/internal/figures"
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/web"
 )
@@ -16,14 +18,19 @@ func (a *App) startPages(ctx context.Context) (err error) {
 	for _, upstream := range a.Tap.Upstreams {
 		upstreams = append(upstreams, upstream.Name)
 	}
+	reader := query.New(a.Store.Conn)
+	a.metrics.MustRegister(&figures.Collector{Reader: reader, Store: a.Store, Notifier: a.Notifier, Patience: scrapeTimeout, Log: a.log})
 	handler := web.New(web.Config{
-		Reader:   query.New(a.Store.Conn),
+		Reader:   reader,
 		Store:    a.Store,
 		Notifier: a.Notifier,
 		Keeper:   a.Tap.keeper,
 		Tokens:   access.Tokens{Editor: a.Options.Token, Viewer: a.Options.ViewerToken},
 		OIDC:     a.Options.OIDC,
 		Site:     web.Site{PublicURL: a.public, Hosts: append([]string{hostOf(a.Options.Listen)}, a.Options.AllowHost...), TrustedProxies: a.Options.TrustedProxy},
+		Import:   a.importWhole,
+		Files:    ingest.Files{Keep: a.Config.KeepAttributes},
+		TraceURL: a.Config.TraceURL,
 		Ready:    a.Writer.Ready,
 		Metrics:  promhttp.HandlerFor(a.metrics, promhttp.HandlerOpts{}),
 		OTLPHTTP: a.Addresses.OTLPHTTP,

@@ -28,6 +28,8 @@ type Config struct {
 	KeepAttributes scrub.Keep
 	// Naming holds, under each key, the attribute that gives a run its value.
 	Naming scope.Scope
+	// TraceURL leads to a trace in the tool that keeps its prompts.
+	TraceURL run.TraceURL
 }
 
 // Load reads a file whole or not at all; an error names the line. An empty path gives the zero Config.
@@ -50,12 +52,13 @@ func Load(path string) (*Config, error) {
 func parse(r io.Reader) (*Config, error) {
 	c := &Config{}
 	sections := fields{
-		"prices":  prices(&c.Prices),
-		"aliases": aliases(&c.Aliases),
-		"tools":   tools(&c.Tools),
-		"budgets": triggers(&c.Triggers, alert.BudgetExceeded),
-		"watches": triggers(&c.Triggers, ""),
-		"scope":   naming(c),
+		"prices":    prices(&c.Prices),
+		"aliases":   aliases(&c.Aliases),
+		"tools":     tools(&c.Tools),
+		"budgets":   triggers(&c.Triggers, alert.BudgetExceeded),
+		"watches":   triggers(&c.Triggers, ""),
+		"scope":     naming(c),
+		"trace_url": traceURL(&c.TraceURL),
 		"keep_attributes": list(func(n *yaml.Node) error {
 			c.KeepAttributes = append(c.KeepAttributes, "")
 			return text(&c.KeepAttributes[len(c.KeepAttributes)-1])(n)

@@ -79,6 +79,9 @@ func compose(to alert.Access, message *alert.Message) (*mail.Msg, error) {
 		if a.StopURL != "" {
 			paragraph += "\nStop the " + a.Culprit().Kind() + ": " + a.StopURL
 		}
+		if a.TraceURL != "" {
+			paragraph += "\nThe trace: " + a.TraceURL
+		}
 		paragraphs = append(paragraphs, paragraph)
 	}
 	if more := n.More(); more != "" {

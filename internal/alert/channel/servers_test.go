@@ -4,11 +4,9 @@ import (
 	"io"
 	"mime"
 	"mime/quotedprintable"
-	"net"
 	"net/http"
 	"net/mail"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -17,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/internal/programtest"
 )
 
 func must[T any](value T, err error) T {
@@ -26,41 +25,10 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// start runs a real server on a free loopback port, which takes the place of ADDRESS in its arguments.
-func start(t *testing.T, debianPackage, program string, args ...string) (address string) {
-	t.Helper()
-	if _, err := exec.LookPath(program); err != nil {
-		if os.Getenv("CI") == "" {
-			t.Skipf("no %s: install Debian's %s", program, debianPackage)
-		}
-		t.Fatal(err)
-	}
-	free := must(net.Listen("tcp", "127.0.0.1:0"))
-	address = free.Addr().String()
-	_ = free.Close()
-	for i := range args {
-		args[i] = strings.ReplaceAll(args[i], "ADDRESS", address)
-	}
-	server := exec.CommandContext(t.Context(), program, args...)
-	server.Stderr = t.Output()
-	if err := server.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = server.Wait() })
-	for deadline := time.Now().Add(90 * time.Second); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", address); err == nil {
-			_ = conn.Close()
-			return address
-		}
-	}
-	t.Fatalf("%s does not listen", program)
-	return ""
-}
-
 func TestEmailReachesARealServer(t *testing.T) {
 	t.Parallel()
 	inbox := filepath.Join(t.TempDir(), "inbox")
-	address := start(t, "python3-aiosmtpd", "aiosmtpd", "--nosetuid", "--listen=ADDRESS", "--size=4000", "--class=aiosmtpd.handlers.Mailbox", inbox)
+	address := programtest.Start(t, "python3-aiosmtpd", "aiosmtpd", "--nosetuid", "--listen=ADDRESS", "--size=4000", "--class=aiosmtpd.handlers.Mailbox", inbox)
 	to := parsed(t, alert.Email, alert.Access{URL: "smtp://" + address, From: "retrylens@example.com", To: "Ops <ops@example.com>, anna@example.com"})
 	if got := NewSender().Send(t.Context(), to, message(time.Time{})); got.State != alert.Delivered {
 		t.Fatalf("%+v", got)
@@ -92,7 +60,7 @@ func TestARealAlertmanagerFiresAndResolves(t *testing.T) {
 	if err := os.WriteFile(dir+"/config.yml", []byte("route: {receiver: none}\nreceivers: [{name: none}]\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	base := "http://" + start(t, "prometheus-alertmanager", "prometheus-alertmanager",
+	base := "http://" + programtest.Start(t, "prometheus-alertmanager", "prometheus-alertmanager",
 		"--web.listen-address=ADDRESS", "--cluster.listen-address=", "--config.file="+dir+"/config.yml", "--storage.path="+dir)
 	activeAfter := func(address string, sent *alert.Message) gjson.Result {
 		t.Helper()

@@ -50,6 +50,9 @@ func slackBody(n *alert.Notice) map[string]any {
 		if a := &n.Alerts[i]; a.StopURL != "" {
 			links = append(links, link(a.StopURL, "Stop the "+a.Culprit().Kind()+"…"))
 		}
+		if address := n.Alerts[i].TraceURL; address != "" {
+			links = append(links, link(address, "Open the trace"))
+		}
 		blocks = append(blocks, footer(links...))
 	}
 	if more := n.More(); more != "" {

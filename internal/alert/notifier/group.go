@@ -96,6 +96,7 @@ func (n *Notifier) messagesOf(grouped []alert.Alert, triggers []alert.Trigger) (
 			continue
 		}
 		notice, now := alert.NewNotice(group, n.BaseURL), n.now().UTC()
+		alert.LinkTraces(notice.Alerts, n.TraceURL)
 		for _, to := range t.Notify {
 			messages = append(messages, alert.Message{
 				ID: alert.NewID("msg", id, to.ID), TriggerID: t.ID, Channel: to, Created: now, Notice: notice,

@@ -15,6 +15,7 @@ import (
 	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/alert/channel"
 	"github.com/retrylens/retrylens/internal/alert/outbox"
+	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/store"
 	"github.com/retrylens/retrylens/query"
 )
@@ -32,6 +33,8 @@ const (
 type Notifier struct {
 	// BaseURL starts the links in messages. Set it before anything is sent.
 	BaseURL string
+	// TraceURL links an alert to its trace in another tool.
+	TraceURL run.TraceURL
 	// Changed is called when a trigger has been stored, before that is confirmed.
 	Changed func(context.Context)
 

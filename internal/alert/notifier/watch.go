@@ -97,6 +97,7 @@ func (n *Notifier) renewLeases(ctx context.Context, t *alert.Trigger, firing []a
 		for _, a := range firing {
 			if channel.KindOf(to.Type).Leased && a.Step == alert.Told && !a.Silenced {
 				renewal := &alert.Message{Notice: alert.NewNotice([]alert.Alert{a}, n.BaseURL)}
+				alert.LinkTraces(renewal.Notice.Alerts, n.TraceURL)
 				if n.sender.Send(ctx, to, renewal).State != alert.Delivered {
 					break
 				}
