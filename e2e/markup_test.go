@@ -14,6 +14,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/html"
+
+	"github.com/retrylens/retrylens/internal/app/crawltest"
 )
 
 // markup would leave its mark as an element or an attribute, and is a formula, a mention and SQL too.
@@ -28,24 +30,24 @@ func TestUsersTextStaysTextEverywhere(t *testing.T) {
 	in := fill(server, v, markup, markup+"\r\nX-Mark: 1\r\n\r\n@SUM(A1)\x1b[31m")
 	id := gjson.Get(v.must(200, "GET", "/api/v1/runs", "").text, "runs.0.id").String()
 
-	routes, shown := router(), map[string]bool{}
-	c := crawl(v, markup, func(a answer, tree *html.Node) {
-		route := routeOf(routes, "GET", strings.TrimPrefix(a.Request.URL.EscapedPath(), basePath))
+	shown := map[string]bool{}
+	c := crawltest.Crawl{T: t, Client: v.client, Base: v.base, Typed: markup, Inspect: func(a crawltest.Answer) {
 		if a.Header.Get("X-Mark") != "" || a.Header.Get("X-Content-Type-Options") != "nosniff" {
 			t.Errorf("%s has the headers %v", a.Request.URL, a.Header)
 		}
 		// The header has the user's name on every page, which proves nothing about the page.
-		body := a.text[max(0, strings.Index(a.text, "<main")):]
-		shown[route] = shown[route] || a.StatusCode == http.StatusOK && strings.Contains(body, "x-mark")
+		body := a.Text[max(0, strings.Index(a.Text, "<main")):]
+		shown[a.Route] = shown[a.Route] || a.StatusCode == http.StatusOK && strings.Contains(body, "x-mark")
 		switch kind, _, _ := mime.ParseMediaType(a.Header.Get("Content-Type")); {
-		case tree != nil:
-			checkTree(t, a, tree)
+		case a.Tree != nil:
+			checkTree(t, a)
 		case kind == "text/csv":
 			checkSheet(t, a)
-		case kind == "application/json" && !gjson.Valid(a.text):
+		case kind == "application/json" && !gjson.Valid(a.Text):
 			t.Errorf("%s is not JSON", a.Request.URL)
 		}
-	}, "/runs/"+id, "/compare?a="+id+"&b="+id)
+	}}
+	c.Run("/runs/"+id, "/compare?a="+id+"&b="+id)
 	for _, route := range []string{
 		"/", "/runs", "/runs.csv", "/runs/:id", "/runs/:id/calls/:call/attempts/:attempt", "/tasks/:id", "/compare", "/findings", "/findings/:rule", "/cases", "/cases.csv",
 		"/cases/:id", "/breakers", "/tools", "/tools/edit", "/bills", "/bills.csv", "/bills/imports", "/alerts", "/alerts/triggers/:id", "/what-if", "/setup",
@@ -55,12 +57,11 @@ func TestUsersTextStaysTextEverywhere(t *testing.T) {
 		}
 	}
 	checkAlerts(t, in, server.PagesURL())
-	c.tamper()
-	t.Logf("%d routes and %d forms", len(c.visits), len(c.forms))
+	c.Tamper()
 }
 
-func checkTree(t *testing.T, a answer, tree *html.Node) {
-	for node := range tree.Descendants() {
+func checkTree(t *testing.T, a crawltest.Answer) {
+	for node := range a.Tree.Descendants() {
 		inline := node.Data == "style" || node.Data == "script" && node.FirstChild != nil
 		if node.Type == html.CommentNode || node.Type == html.ElementNode && (inline || node.Data == "x-mark") {
 			t.Errorf("%s has a node %s", a.Request.URL, node.Data)
@@ -73,8 +74,8 @@ func checkTree(t *testing.T, a answer, tree *html.Node) {
 	}
 }
 
-func checkSheet(t *testing.T, a answer) {
-	rows, err := csv.NewReader(strings.NewReader(a.text)).ReadAll()
+func checkSheet(t *testing.T, a crawltest.Answer) {
+	rows, err := csv.NewReader(strings.NewReader(a.Text)).ReadAll()
 	if err != nil {
 		t.Errorf("%s: %v", a.Request.URL, err)
 	}

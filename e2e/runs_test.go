@@ -72,7 +72,7 @@ func TestFromTheOverviewToAnAttemptsEvidence(t *testing.T) {
 
 	p.Follow("tbody a.name")
 	p.Expect("h1", "2 calls, at least 28 attempts", "3 × 9") // the tool shows no requests, so the run is blind
-	p.Expect("#call-1", "×3", "×9", "3 logged, 24 silent")
+	p.Expect("#call-1", "×3", "×9", "3 with their own span, 24 without")
 	p.Expect("#findings", "Retries in more than one layer", "Fix")
 	if drawn, silent := p.Count(".attempt-track rect"), p.Count(".attempt-track .silent"); drawn != 27 || silent != 24 {
 		t.Errorf("%d attempts drawn, %d of them silent", drawn, silent)

@@ -123,11 +123,3 @@ func startBehindProxy(t *testing.T, configure ...func(*app.Options)) *apptest.Se
 
 // router has the routes of a server with no login.
 func router() *echo.Echo { return web.New(web.Config{}).(*echo.Echo) }
-
-// routeOf returns the pattern that serves an address.
-func routeOf(e *echo.Echo, method, address string) string {
-	c := e.NewContext(nil, nil)
-	path, _, _ := strings.Cut(address, "?")
-	e.Router().Find(method, path, c)
-	return c.Path()
-}

@@ -65,7 +65,7 @@ func attemptTip(call *run.Call, i int) string {
 	if a.Wait != nil {
 		tip += ", after a wait of " + waited(a, i)
 	}
-	return tip + choose(a.Silent, ", silent", "")
+	return tip + choose(a.Silent, ", no span of its own", "")
 }
 
 // tryNumbers writes which try of each layer an attempt is, outermost first.
@@ -106,9 +106,9 @@ func formula(a *run.Attempt) string {
 	case a.Usage != nil:
 		return fmt.Sprintf("%s input and %s output tokens, no price", format.Count(a.Usage.Input), format.Count(a.Usage.Output))
 	case a.Estimate != nil && a.Estimate.HighUSD.IsPositive():
-		return "no usage reported; inferred " + moneyRange(a.Estimate.LowUSD, a.Estimate.HighUSD)
+		return "no token counts; inferred " + moneyRange(a.Estimate.LowUSD, a.Estimate.HighUSD)
 	case a.UsageMissing || a.Estimate != nil:
-		return "no usage reported; it may have been billed"
+		return "no token counts; it may have been billed"
 	}
 	return ""
 }
@@ -156,11 +156,16 @@ func callNotes(r *run.Run, call *run.Call) []string {
 	return notes
 }
 
+var billingLabels = map[run.Billing]string{
+	run.Pending: "awaiting telemetry", run.Unlogged: "billed, not reported", run.Unmatched: "seen by the tap alone",
+	run.Abandoned: "abandoned, may be billed", run.StreamCut: "broke off, may be billed",
+}
+
 var billingMeanings = map[run.Billing]string{
 	run.Pending:   "The tap saw this request. Telemetry about it may still arrive.",
 	run.Logged:    "The tap saw this request, and the application reported its usage.",
 	run.Unlogged:  "The provider served this request, and the application did not report its usage.",
 	run.Unmatched: "The tap saw this request, and no telemetry matches it.",
 	run.Abandoned: "The client gave up after sending. The provider may have finished the request and billed it.",
-	run.StreamCut: "The answer broke off after it began, and no usage was reported.",
+	run.StreamCut: "The answer broke off after it began, and came with no token counts.",
 }

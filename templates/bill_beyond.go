@@ -34,7 +34,7 @@ func billRises(c *query.Comparison) []billRise {
 		after.Remainder.Add(after.BillProven).Sub(before.Remainder).Sub(before.BillProven),
 	}
 	if before.PriceUnchecked || after.PriceUnchecked {
-		unlogged.title = "Higher prices or unlogged calls"
+		unlogged.title = "Higher prices or calls that were not logged"
 		unlogged.why = "The bill grew by more than the logged cost. Import both its usage and its cost to tell which it is."
 	}
 	rises := slices.DeleteFunc([]billRise{unlogged, {

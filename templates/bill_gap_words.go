@@ -98,10 +98,10 @@ func (b *bridge) estimates(ctx context.Context, bills *query.Bills) []gapPart {
 	sum := &bills.Totals
 	likely := gapPart{
 		Title: "Likely timeouts and cut streams", Figure: b.between(b.likelyLow, b.likelyHigh),
-		Why: "The telemetry shows no request that was sent and then cut or abandoned.",
+		Why: "The telemetry shows no request that was sent and then broke off or timed out.",
 	}
 	if sum.Cut > 0 {
-		likely.Why = format.Plural(sum.Cut, "request") + " sent and then cut or abandoned. The range comes from answered ones like them."
+		likely.Why = format.Plural(sum.Cut, "request") + " broke off or timed out after sending. The range comes from answered ones like them."
 		likely.Href, likely.Figure = gapRunsLink(ctx, bills, "inferred_unlogged_calls"), choose(sum.HighUSD.IsZero(), "not known", likely.Figure)
 	}
 	high := b.rest.Sub(b.likelyLow)

@@ -997,7 +997,7 @@ func billRows(title, hint string, rows []bill.Row) templ.Component {
 				templ_7745c5c3_Err = table(title,
 					column{Label: "Day and model"}, column{Label: "Billed", Numeric: true}, column{Label: "Logged", Numeric: true, Wide: true}, column{Label: "Gap", Term: "gap", Numeric: true},
 					column{Label: "Proven", Term: "unlogged call", Numeric: true, Wide: true}, column{Label: "Price", Numeric: true, Wide: true},
-					column{Label: "Likely cut", Term: "grade", Numeric: true, Wide: true}, column{Label: "Unexplained", Numeric: true, Wide: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var43), templ_7745c5c3_Buffer)
+					column{Label: "Likely broke off", Term: "grade", Numeric: true, Wide: true}, column{Label: "Unexplained", Numeric: true, Wide: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var43), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -86,13 +86,13 @@ func (f figures) money(amount run.Amount) string {
 
 func (f figures) tokens() string {
 	if f.UsageMissingAttempts > 0 && f.InputTokens+f.OutputTokens == 0 {
-		return "no usage reported"
+		return "no token counts"
 	}
 	return format.Compact(float64(f.InputTokens)) + " tokens in, " + format.Compact(float64(f.OutputTokens)) + " out"
 }
 
 func loggedAndSilent(logged, attempts int64) string {
-	return format.Count(logged) + " logged, " + format.Count(attempts-logged) + " silent"
+	return format.Count(logged) + " with their own span, " + format.Count(attempts-logged) + " without"
 }
 
 // runName leaves out the operation that the gen_ai conventions put before an agent's name.

@@ -26,7 +26,7 @@ func caveats(t *query.Totals) []caveat {
 		if more := len(blind) - blindNamed; more > 0 {
 			names += " and " + format.Plural(more, "more service")
 		}
-		list = append(list, caveat{format.Plural(t.BlindRuns, "blind run"), "of " + names + " may hide retries. Setup has the remedy.", "blind"})
+		list = append(list, caveat{format.Plural(t.BlindRuns, "run") + " that may hide retries", "came from " + names + ", whose telemetry cannot show every layer. Setup has the remedy.", "blind"})
 	}
 	if t.Inferred.SuspectedRetries > 0 {
 		list = append(list, suspicion(&t.Totals))
@@ -38,7 +38,7 @@ func caveats(t *query.Totals) []caveat {
 		list = append(list, caveat{format.Plural(t.SampledRuns, "sampled run"), "stood for others that were never sent, so totals are lower bounds.", "sampled"})
 	}
 	if t.CutRuns > 0 {
-		list = append(list, caveat{format.Plural(t.CutRuns, "cut run"), "had more evidence than one audit reads.", "cut"})
+		list = append(list, caveat{format.Plural(t.CutRuns, "run") + " audited in part", "had more evidence than one audit reads.", "cut"})
 	}
 	if t.SetAsideRuns > 0 {
 		list = append(list, caveat{format.Plural(t.SetAsideRuns, "run") + " set aside", "could not be audited and counted in no total.", "set_aside"})
@@ -173,7 +173,7 @@ func gapBadges(blind, sampled, cut bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = term("blind", "blind").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = term("blind", "may hide retries").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -189,7 +189,15 @@ func gapBadges(blind, sampled, cut bool) templ.Component {
 			}
 		}
 		if cut {
-			templ_7745c5c3_Err = badge(unsure, "cut").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, "<span class=\"badge unsure\">")
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+			templ_7745c5c3_Err = term("cut", "audited in part").Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "</span>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -10,6 +10,7 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -21,28 +22,34 @@ var glossary = map[string]string{
 	"call":           "One thing the agent wanted done: a model turn or a tool call, with all the tries that it took.",
 	"attempt":        "One physical try at a model or tool, counted once however many spans describe it.",
 	"retry":          "An attempt after a call's first, whichever layer made it.",
-	"layer":          "Who repeated a try: the HTTP client, the SDK, a gateway, the framework, the application, a queue or the model. Its factor is tries out ÷ tries in.",
+	"layer":          "Who repeated a try: the HTTP client, the SDK, a gateway, the framework, the application, a queue or the model. ×3 means that it made three tries of each one from above.",
 	"multiplication": "Attempts ÷ calls. Layers multiply: three layers of three tries make 27 attempts of one call.",
-	"cost":           "Reported tokens at the catalogue's prices on the day of the attempt. Unpriced attempts and those with no usage add nothing to it. Before an amount, ≥ means at least, ≤ at most, and ≈ that it may be off either way.",
+	"cost":           "Reported tokens at the catalogue's prices on the day of the attempt. Unpriced attempts and those with no token counts add nothing to it. Before an amount, ≥ means at least, ≤ at most, and ≈ that it may be off either way.",
 	"retry cost":     "The cost of all of a call's attempts but the last, of model turns spent only on asking again for a failed tool call, and of a pass that was started over. Each dollar counts once.",
 	"loop cost":      "The cost of the model turns that asked for a loop's repeats.",
 	"waste":          "Retry cost plus loop cost: what was paid for work that was thrown away or got nowhere. It holds nothing that is inferred.",
-	"re-ask":         "A model request made because the agent refused an answer that it had paid for: the answer did not parse, failed validation or was cut at the token limit.",
+	"re-ask":         "A model request made because the agent refused an answer that it had paid for: the answer did not parse, failed validation or stopped at the token limit.",
 	"pass":           "One go at a job, from its first prompt. A job has several when the agent is run again, or a queue delivers it again.",
 	"loop":           "Five or more calls of a tool, or of a short cycle of tools, with the same arguments and the same result, each asked for by a new model turn.",
 	"time lost":      "The time from a call's first attempt to the start of its last, and that of a loop's repeats and of work that was started over.",
-	"silent":         "An attempt with no model or tool span of its own. A trace viewer does not count it.",
+	"silent":         "An attempt that retrylens counted from an HTTP span, a log line or a count. It has no model or tool span, so a trace viewer misses it. The API calls it silent.",
 	"unknown write":  "A write that ended in a timeout, a reset or a 500, 502 or 504. It may or may not have happened.",
 	"step taken":     "What the agent did after the unknown outcome. Safe: the same idempotency key at a target that deduplicates, a read-back, or stopping. Any other resend is a blind retry.",
 	"trip":           "A circuit breaker going from closed to open. Rejected calls and reopenings are not trips.",
-	"unlogged call":  "A model request that the provider served and whose usage the application's telemetry does not report.",
+	"unlogged call":  "A model request that the provider is known to have served, from the tap or a bill, and whose tokens your telemetry leaves out. The API calls it unlogged.",
 	"grade":          "Observed: the evidence shows it. Inferred: timing or an estimate suggests it. The two are never added together.",
-	"blind":          "Telemetry that cannot show some layer's retries. The real number of attempts may be higher.",
+	"blind":          "The telemetry cannot show what some layer retries, so there may have been more attempts than are counted. Setup has the remedy. The API calls this blind.",
+	"cut":            "The run has more evidence than one audit reads, so its figures are lower bounds. The API calls this cut.",
 	"wasted":         "What the behaviour that a rule names used up. Two rules can count the same attempts, so rows are not added up.",
 	"reopening":      "A breaker going back to open because its half-open probe failed.",
-	"call lost":      "A call that succeeded only thanks to a retry that the policy would have cut.",
+	"call lost":      "A call that succeeded only thanks to a retry that the policy would have dropped.",
 	"gap":            "What the provider billed, less what the telemetry logged for the same time and model.",
 	"unpriced":       "Usage of a model with no known price. Its cost is left out, not counted as $0.",
+}
+
+// termTitles has the plain words for the terms whose keys are the API's.
+var termTitles = map[string]string{
+	"silent": "no span of its own", "unlogged call": "billed, not reported", "blind": "may hide retries", "cut": "audited in part",
 }
 
 // term writes text, and explains it on a click if the glossary has key.
@@ -71,7 +78,7 @@ func term(key, text string) templ.Component {
 			var templ_7745c5c3_Var2 string
 			templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(termID(key)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 42, Col: 64}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 49, Col: 64}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
 			if templ_7745c5c3_Err != nil {
@@ -84,7 +91,7 @@ func term(key, text string) templ.Component {
 			var templ_7745c5c3_Var3 string
 			templ_7745c5c3_Var3, templ_7745c5c3_Err = templruntime.NewAttributeExpression(meaning).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 42, Col: 82}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 49, Col: 82}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var3)
 			if templ_7745c5c3_Err != nil {
@@ -97,7 +104,7 @@ func term(key, text string) templ.Component {
 			var templ_7745c5c3_Var4 string
 			templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(text)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 42, Col: 91}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 49, Col: 91}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 			if templ_7745c5c3_Err != nil {
@@ -111,7 +118,7 @@ func term(key, text string) templ.Component {
 			var templ_7745c5c3_Var5 string
 			templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(text)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 44, Col: 8}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 51, Col: 8}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 			if templ_7745c5c3_Err != nil {
@@ -148,7 +155,7 @@ func termMark(key string) templ.Component {
 			var templ_7745c5c3_Var7 string
 			templ_7745c5c3_Var7, templ_7745c5c3_Err = templruntime.NewAttributeExpression(termID(key)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 51, Col: 79}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 58, Col: 79}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var7)
 			if templ_7745c5c3_Err != nil {
@@ -161,7 +168,7 @@ func termMark(key string) templ.Component {
 			var templ_7745c5c3_Var8 string
 			templ_7745c5c3_Var8, templ_7745c5c3_Err = templruntime.NewAttributeExpression(meaning).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 51, Col: 97}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 58, Col: 97}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var8)
 			if templ_7745c5c3_Err != nil {
@@ -172,9 +179,9 @@ func termMark(key string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var9 string
-			templ_7745c5c3_Var9, templ_7745c5c3_Err = templruntime.NewAttributeExpression("Meaning of " + key).Resolve(ctx)
+			templ_7745c5c3_Var9, templ_7745c5c3_Err = templruntime.NewAttributeExpression("Meaning of " + cmp.Or(termTitles[key], key)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 51, Col: 132}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 58, Col: 157}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var9)
 			if templ_7745c5c3_Err != nil {
@@ -216,7 +223,7 @@ func glossaryPopovers() templ.Component {
 			var templ_7745c5c3_Var11 string
 			templ_7745c5c3_Var11, templ_7745c5c3_Err = templruntime.NewAttributeExpression(termID(key)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 59, Col: 21}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 66, Col: 21}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var11)
 			if templ_7745c5c3_Err != nil {
@@ -227,9 +234,9 @@ func glossaryPopovers() templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var12 string
-			templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(key)
+			templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(cmp.Or(termTitles[key], key))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 59, Col: 73}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 66, Col: 98}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 			if templ_7745c5c3_Err != nil {
@@ -242,7 +249,7 @@ func glossaryPopovers() templ.Component {
 			var templ_7745c5c3_Var13 string
 			templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(glossary[key])
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 59, Col: 100}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `glossary.templ`, Line: 66, Col: 125}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 			if templ_7745c5c3_Err != nil {

@@ -286,7 +286,7 @@ func overviewTiles(t *query.Tally) templ.Component {
 			}
 		}
 		if t.UnloggedCalls > 0 {
-			templ_7745c5c3_Err = tile(stat{Label: "Unlogged calls", Term: "unlogged call", Value: format.Count(t.UnloggedCalls), Tone: bad, Note: "served, not reported", Href: Link(ctx, "/runs", "has", "unlogged_calls")}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = tile(stat{Label: "Billed, not reported", Term: "unlogged call", Value: format.Count(t.UnloggedCalls), Tone: bad, Note: "requests missing from the telemetry", Href: Link(ctx, "/runs", "has", "unlogged_calls")}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

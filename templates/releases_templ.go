@@ -52,8 +52,8 @@ func (c chart) marking(releases []release.Release, buckets query.Buckets) chart 
 	const mostNamed = 3
 	names := map[int][]string{}
 	for _, r := range releases {
-		if since := r.First.Sub(buckets.Start); r.Previous != "" && since >= 0 && buckets.Count > 0 && int(since/buckets.Step) < buckets.Count {
-			names[int(since/buckets.Step)] = append(names[int(since/buckets.Step)], r.Service+" "+r.Version)
+		if at, inside := buckets.Of(r.First); inside && r.Previous != "" {
+			names[at] = append(names[at], r.Service+" "+r.Version)
 		}
 	}
 	c.Marks = map[int]string{}

@@ -156,9 +156,9 @@ func runNotices(v RunView) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var9 string
-				templ_7745c5c3_Var9, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(ctx, "/setup")).ResolveURL(ctx)
+				templ_7745c5c3_Var9, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(holding(ctx, r.Start), "/setup")).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `run_notices.templ`, Line: 27, Col: 32}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `run_notices.templ`, Line: 27, Col: 50}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var9)
 				if templ_7745c5c3_Err != nil {
@@ -170,7 +170,7 @@ func runNotices(v RunView) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = notice(unsure, choose(spot.Layer == run.UnknownLayer, "Attempts may be missing.", "Blind to "+string(spot.Layer)+" retries.")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = notice(unsure, choose(spot.Layer == run.UnknownLayer, "Attempts may be missing.", "Retries of the "+string(spot.Layer)+" layer cannot be seen.")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -249,9 +249,9 @@ func runNotices(v RunView) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var14 string
-				templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(ctx, "/setup")).ResolveURL(ctx)
+				templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(holding(ctx, r.Start), "/setup")).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `run_notices.templ`, Line: 40, Col: 97}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `run_notices.templ`, Line: 40, Col: 115}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var14)
 				if templ_7745c5c3_Err != nil {
@@ -347,7 +347,7 @@ func runNotices(v RunView) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = notice(unsure, "Cut.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var19), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = notice(unsure, "Too large to audit whole.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var19), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -476,7 +476,7 @@ func suspicion(t *run.Totals) caveat {
 	count := t.Inferred.SuspectedRetries
 	return caveat{
 		format.Count(count) + choose(count == 1, " suspected retry", " suspected retries"),
-		"(inferred, and in no total): a blind model call took as long to fail as its SDK's backoff.", "inferred_suspected_retries",
+		"(inferred, and in no total): a model call whose retries cannot be seen took as long to fail as its SDK's backoff.", "inferred_suspected_retries",
 	}
 }
 
@@ -500,14 +500,14 @@ func costGaps(t *run.Totals) []caveat {
 		gaps = append(gaps, caveat{format.Plural(t.UnpricedAttempts, "unpriced attempt"), "used a model with no known price.", unpricedTrait})
 	}
 	if t.UsageMissingAttempts > 0 {
-		gaps = append(gaps, caveat{format.Plural(t.UsageMissingAttempts, "attempt") + " with no usage", "may have been billed.", "usage_missing_attempts"})
+		gaps = append(gaps, caveat{format.Plural(t.UsageMissingAttempts, "attempt") + " with no token counts", "added nothing to the cost, and may have been billed.", "usage_missing_attempts"})
 	}
 	if t.CostAtLeastAttempts > 0 {
 		gaps = append(gaps, caveat{format.Plural(t.CostAtLeastAttempts, "partly priced attempt"), "reported only part of the usage, or used something with no listed rate.", "cost_at_least_attempts"})
 	}
 	if guess := t.Inferred; guess.UnloggedCostHighUSD.IsPositive() {
 		gaps = append(gaps, caveat{
-			format.Plural(guess.UnloggedCalls, "cut or abandoned attempt"),
+			format.Plural(guess.UnloggedCalls, "attempt") + " that broke off or timed out",
 			"may have cost " + moneyRange(guess.UnloggedCostLowUSD, guess.UnloggedCostHighUSD) + " (inferred, and in no total).", "inferred_unlogged_calls",
 		})
 	}

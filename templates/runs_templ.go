@@ -10,6 +10,7 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/retrylens/retrylens/internal/format"
@@ -32,6 +33,22 @@ func ruleOptions() []option {
 		ids[i] = r.ID
 	}
 	return anyOf(ids)
+}
+
+// traitLabels has the traits whose names in the API say too little.
+var traitLabels = map[string]string{
+	"blind": "retries that may be hidden", "cut": "more evidence than was audited", "unlogged_calls": "requests billed, not reported",
+	"inferred_unlogged_calls": "requests that broke off or timed out", "usage_missing_attempts": "attempts with no token counts",
+	"cost_at_most_attempts": "attempts with no cache counts", "cost_at_least_attempts": "partly priced attempts",
+}
+
+func traitOptions() []option {
+	options := inWords(query.Traits)
+	for i, o := range options {
+		options[i].Label = cmp.Or(traitLabels[o.Value], o.Label)
+	}
+	slices.SortFunc(options[1:], func(a, b option) int { return cmp.Compare(a.Label, b.Label) })
+	return options
 }
 
 // Runs is the list of runs.
@@ -179,7 +196,7 @@ func runFilters(names query.Names) templ.Component {
 				var templ_7745c5c3_Var6 string
 				templ_7745c5c3_Var6, templ_7745c5c3_Err = templruntime.NewAttributeExpression(param(ctx, "min_multiplication")).Resolve(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 61, Col: 109}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 78, Col: 109}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var6)
 				if templ_7745c5c3_Err != nil {
@@ -225,7 +242,7 @@ func runFilters(names query.Names) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = selectField("Only with", "has", param(ctx, "has"), inWords(query.Traits)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = selectField("Only with", "has", param(ctx, "has"), traitOptions()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

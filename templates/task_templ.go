@@ -26,7 +26,12 @@ type TaskData struct {
 	Passes query.Passes
 }
 
-func taskLink(ctx context.Context, id string) string { return Link(ctx, "/tasks/"+url.PathEscape(id)) }
+func taskLink(ctx context.Context, id string) string {
+	if id == "." || id == ".." { // which a browser tidies out of a path, however they are escaped
+		return Link(ctx, "/tasks/-", "id", id)
+	}
+	return Link(ctx, "/tasks/"+url.PathEscape(id))
+}
 
 // Task shows an agent that was resumed, or that has no root span, as one piece of work.
 func Task(d TaskData) templ.Component {
@@ -109,7 +114,7 @@ func Task(d TaskData) templ.Component {
 							var templ_7745c5c3_Var4 string
 							templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(found.Message)
 							if templ_7745c5c3_Err != nil {
-								return templ.Error{Err: templ_7745c5c3_Err, FileName: `task.templ`, Line: 38, Col: 21}
+								return templ.Error{Err: templ_7745c5c3_Err, FileName: `task.templ`, Line: 43, Col: 21}
 							}
 							_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 							if templ_7745c5c3_Err != nil {
@@ -122,7 +127,7 @@ func Task(d TaskData) templ.Component {
 							var templ_7745c5c3_Var5 string
 							templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(ctx, runPath(r.ID)) + "#findings").ResolveURL(ctx)
 							if templ_7745c5c3_Err != nil {
-								return templ.Error{Err: templ_7745c5c3_Err, FileName: `task.templ`, Line: 38, Col: 72}
+								return templ.Error{Err: templ_7745c5c3_Err, FileName: `task.templ`, Line: 43, Col: 72}
 							}
 							_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var5)
 							if templ_7745c5c3_Err != nil {

@@ -74,7 +74,7 @@ var watchKinds = []struct {
 	{alert.CaseOpen, "Case left open", "One alert for each case that nobody has decided in time."},
 	{alert.BreakerTrip, "Breaker trip", "One alert for each run in which a breaker went from closed to open."},
 	{alert.BillGap, "Bill gap", "One alert for each day on which a provider billed this much more than telemetry reports."},
-	{alert.ServiceSilent, "Silent service", "An alert when a service stops sending runs, which resolves when it is heard from again."},
+	{alert.ServiceSilent, "Quiet service", "An alert when a service stops sending runs, which resolves when it is heard from again."},
 	{alert.Regression, "Regression", "One alert for each finding that was marked fixed, and is back in a version that was not known to have it."},
 }
 

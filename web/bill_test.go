@@ -88,7 +88,7 @@ func TestARiseInTheBillIsToldForWhatItIs(t *testing.T) {
 		storetest.Run(4, storetest.Call(claude, at.AddDate(0, 0, -1))), storetest.Run(5, storetest.Call(claude, at)))
 	// An attempt has 4,000 tokens, which cost $0.01. A bill without tokens comes first, as it would not replace them.
 	for _, test := range [][]string{
-		{",,0.07", "Higher prices or unlogged calls added most: $0.05.", "Retries added most to the logged cost: $0.01."},
+		{",,0.07", "Higher prices or calls that were not logged added most: $0.05.", "Retries added most to the logged cost: $0.01."},
 		{"8000,0,0.02", "Retries added most: $0.01."},
 		{"10000,0,0.025", "Retries added most: $0.01.", "Billed but not logged added $0.005."},
 		{"28000,0,0.07", "Billed but not logged added most: $0.05.", "Retries added most to the logged cost: $0.01."},

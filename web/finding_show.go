@@ -30,12 +30,27 @@ func (s *server) showFinding(c echo.Context) error {
 		return err
 	}
 	ctx := c.Request().Context()
+	// A link from elsewhere names no range, and its finding may be older than the default one.
+	if len(found.Groups) == 0 && !pickedRange(c) {
+		ever, err := s.Reader.Totals(ctx, query.RunFilter{Rule: f.Rule, Target: f.Target})
+		if err == nil && !ever.Empty() {
+			reach(c, ever.Last)
+			f.Range = timeRange(c)
+			found, err = s.loadFindings(ctx, f)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	data.Group.Mute = found.Mutes.Of(f.Topic, view(c).Scope)
 	// Where a mute covers only some of the findings, the page is about the others.
 	for _, g := range found.Groups {
 		if g.Topic == f.Topic && (data.Buckets.Count == 0 || g.Mute == nil) {
 			data.Group, data.Buckets = g, found.Buckets
 		}
+	}
+	if data.Buckets.Count == 0 {
+		data.Narrower = found.Groups
 	}
 	if data.Releases, err = s.Reader.Releases(ctx); err != nil {
 		return err

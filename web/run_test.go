@@ -95,7 +95,7 @@ func TestPagesSayWhatIsNotKnown(t *testing.T) {
 			t.Errorf("%s claims %s", path, claim)
 		}
 	}
-	s.get("/?range=all", 200, "1 blind run", "1 sampled run", "1 run set aside", "has=set_aside")
+	s.get("/?range=all", 200, "1 run that may hide retries", "1 sampled run", "1 run set aside", "has=set_aside")
 	s.get("/runs/"+unsure.ID, 200, "Trace the HTTP client.")
 	s.get("/runs?range=all&has=set_aside", 200, crashed.Run.ID)
 	s.get("/runs/"+crashed.Run.ID, 200, crashed.SetAside)

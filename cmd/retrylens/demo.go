@@ -41,6 +41,10 @@ func (c *demoCommand) Run(ctx context.Context, line *kong.Context) (err error) {
 			*address = freeOrAnyPort(ctx, *address)
 		}
 	}
+	// With no upstream of the user's, only the demo's own agents use the tap, and they need no known port.
+	if len(c.TapUpstream) == 0 && !given("tap-listen") && os.Getenv("RETRYLENS_TAP_LISTEN") == "" {
+		c.TapListen = anyPort
+	}
 	if c.TLSCert != "" {
 		return badInput{errors.New("the demo's agents do not speak TLS; leave --tls-cert out")}
 	}
@@ -99,18 +103,20 @@ func freeOrAnyPort(ctx context.Context, address string) string {
 	return address
 }
 
-const demoUpstream = "demo"
+const (
+	demoUpstream = "demo"
+	anyPort      = "127.0.0.1:0"
+)
 
 // addUpstream reserves the address at which the tap finds the demo's provider.
 func (c *demoCommand) addUpstream(ctx context.Context) (net.Listener, error) {
-	const anyPort = "127.0.0.1:0"
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", anyPort)
 	if err != nil {
 		return nil, err
 	}
 	if len(c.TapUpstream) == 0 {
-		// Only the demo's own agents use the tap. They need no known port, and export at once.
-		c.TapListen, c.Settle = anyPort, min(c.Settle, 3*time.Second)
+		// The demo's own agents export at once.
+		c.Settle = min(c.Settle, 3*time.Second)
 	}
 	c.TapUpstream = append(c.TapUpstream, demoUpstream+"=http://"+listener.Addr().String())
 	return listener, nil

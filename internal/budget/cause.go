@@ -144,8 +144,9 @@ func describe(call *run.Call) string {
 	for i, layer := range call.Layers {
 		layers[i] = string(layer.Name)
 	}
+	heading := "layer"
 	if len(layers) > 1 {
-		return fmt.Sprintf("%s (%s; layers: %s)", text, call.Factors(), strings.Join(layers, ", "))
+		heading = strings.TrimPrefix(call.Factors()+"; layers", "; ")
 	}
-	return fmt.Sprintf("%s (layer: %s)", text, strings.Join(layers, ""))
+	return fmt.Sprintf("%s (%s: %s)", text, heading, strings.Join(layers, ", "))
 }

@@ -84,7 +84,8 @@ func New(ctx context.Context, otlpURL, ingestToken string) (*Demo, error) {
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	return &Demo{switchboard: newSwitchboard(listener, wire), telemetry: telemetry}, nil
+	// The tap asks for the token where it listens off loopback.
+	return &Demo{switchboard: newSwitchboard(listener, withHeader{wire, "Retrylens-Token", ingestToken}), telemetry: telemetry}, nil
 }
 
 // Close exports what is left and stops the servers.

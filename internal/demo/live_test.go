@@ -21,6 +21,16 @@ func TestMain(m *testing.M) { os.Exit(enginetest.Run(m)) }
 func TestOpeningReachesThePages(t *testing.T) {
 	const token = "ingest-token"
 	server := apptest.Start(t, func(o *app.Options) { o.IngestToken = token })
+	pager, err := NewPager(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pager.Close()
+	for _, draft := range pager.Triggers() {
+		if _, err := server.Notifier.Save(t.Context(), "", &draft, "demo"); err != nil {
+			t.Fatal(err)
+		}
+	}
 	d, err := New(t.Context(), server.OTLP, token)
 	if err != nil {
 		t.Fatal(err)
@@ -83,6 +93,8 @@ func TestOpeningReachesThePages(t *testing.T) {
 		p.Visit("/runs?outcome=" + outcome)
 		p.Expect("tbody", outcome)
 	}
+
+	checkEveryLink(t, server, "/runs/"+first.Nested.String(), "/runs/"+first.FiveLayers.String(), "/tasks/"+first.Redelivered)
 }
 
 func checkThePast(t *testing.T, server *apptest.Server) {

@@ -3,7 +3,6 @@ package demo
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
 
 	"go.opentelemetry.io/otel/trace"
@@ -28,19 +27,7 @@ var runawayScenes = []scene{
 
 func runAway(ctx context.Context, s *stage, plan string) trace.TraceID {
 	u := s.searcher()
-	u.ProviderURL, u.Wire, u.contextTokens = s.tapURL+"/v1", onPlan{u.Wire, plan}, research.contextTokens
+	u.ProviderURL, u.Wire, u.contextTokens = s.tapURL+"/v1", withHeader{u.Wire, "Retrylens-Label-Plan", plan}, research.contextTokens
 	same := slices.Repeat([]scripted.Reply{call(searchArchive, `{"id":"lamp recall"}`)}, searches)
 	return u.run(ctx, append(same, say("I found nothing about a recall."))...)
-}
-
-// onPlan tells the tap the label of a request.
-type onPlan struct {
-	next http.RoundTripper
-	plan string
-}
-
-func (p onPlan) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	request.Header.Set("Retrylens-Label-Plan", p.plan)
-	return p.next.RoundTrip(request)
 }

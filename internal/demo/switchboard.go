@@ -34,3 +34,15 @@ func (b *switchboard) connect(w http.ResponseWriter, r *http.Request) {
 	}
 	http.Error(w, "This server answers only the demo's own agents.", http.StatusUnauthorized)
 }
+
+// withHeader tells the tap something about each request.
+type withHeader struct {
+	next        http.RoundTripper
+	name, value string
+}
+
+func (h withHeader) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set(h.name, h.value)
+	return h.next.RoundTrip(request)
+}

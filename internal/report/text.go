@@ -115,7 +115,7 @@ func (p printer) cost(t *run.Totals) {
 		gaps = append(gaps, format.Plural(t.UnpricedAttempts, "attempt")+" unpriced")
 	}
 	if t.UsageMissingAttempts > 0 {
-		gaps = append(gaps, format.Plural(t.UsageMissingAttempts, "attempt")+" with no usage reported")
+		gaps = append(gaps, format.Plural(t.UsageMissingAttempts, "attempt")+" with no token counts")
 	}
 	if t.CostAtLeastAttempts > 0 {
 		gaps = append(gaps, format.Plural(t.CostAtLeastAttempts, "attempt")+" partly priced")
@@ -147,7 +147,7 @@ func (p printer) cost(t *run.Totals) {
 		p.line(1, "Inferred, not counted as waste: %s for equal prompts sent again with no refusal in sight", money(repeated))
 	}
 	if guess := &t.Inferred; guess.UnloggedCostHighUSD.IsPositive() {
-		p.line(1, "Inferred, not in that cost: %s to %s for %s cut or abandoned", format.Money(guess.UnloggedCostLowUSD),
+		p.line(1, "Inferred, not in that cost: %s to %s for %s that broke off or timed out", format.Money(guess.UnloggedCostLowUSD),
 			format.Money(guess.UnloggedCostHighUSD), format.Plural(guess.UnloggedCalls, "attempt"))
 	}
 }

@@ -70,8 +70,8 @@ func (p printer) call(number int, c *run.Call) {
 		attempts = "at least " + attempts
 	}
 	parts := []string{"1 call", attempts}
-	if len(c.Layers) > 1 {
-		parts = append(parts, c.Factors())
+	if factors := c.Factors(); len(c.Layers) > 1 && factors != "" {
+		parts = append(parts, factors)
 	}
 	if c.CostUSD.IsPositive() {
 		parts = append(parts, c.CostBound().Words(format.Money(c.CostUSD)))
@@ -96,8 +96,12 @@ func (p printer) call(number int, c *run.Call) {
 			layers[i] += fmt.Sprintf(" (%s)", layer.Library)
 		}
 	}
-	p.line(3, "retried by: %s; %d of %d logged; %s lost",
-		strings.Join(layers, " × "), c.LoggedAttempts(), len(c.Attempts), format.Duration(c.TimeLost))
+	between := " × "
+	if c.Factors() == "" {
+		between = ", then "
+	}
+	p.line(3, "retried by: %s; %d of %d with their own span; %s lost",
+		strings.Join(layers, between), c.LoggedAttempts(), len(c.Attempts), format.Duration(c.TimeLost))
 	for i, layer := range c.Layers {
 		if where := layer.Where(); where != "" {
 			p.line(4, "%s: %s", layers[i], where)

@@ -56,8 +56,12 @@ func checkNestedRetries(audited *run.Run, index int) *run.Finding {
 			fixes = append(fixes, switchOff(call, call.Layers[layer], audited.Visibility.Language))
 		}
 	}
-	found.Message = fmt.Sprintf("One call of %s became %d attempts (%s), retried by %s.",
-		call.Target.Name, len(call.Attempts), call.Factors(), strings.Join(names, ", then "))
+	factors := call.Factors()
+	if factors != "" {
+		factors = " (" + factors + ")"
+	}
+	found.Message = fmt.Sprintf("One call of %s became %d attempts%s, retried by %s.",
+		call.Target.Name, len(call.Attempts), factors, strings.Join(names, ", then "))
 	found.Fix = "Keep the retries of " + who(call.Layers[keep]) + ". " + strings.Join(fixes, " ")
 	return found
 }

@@ -2,7 +2,6 @@ package run
 
 import (
 	"cmp"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -169,11 +168,26 @@ func (c *Call) LoggedAttempts() int {
 	return logged
 }
 
-// Factors writes the layers' factors, outermost first, as in "3 × 9".
+// Factor returns the most tries that a layer made of one try from above, and whether it made as many of each.
+func (c *Call) Factor(layer int) (most int, even bool) {
+	for i := range c.Attempts {
+		if path := c.Attempts[i].Path; layer < len(path) {
+			most = max(most, path[layer])
+		}
+	}
+	return most, most*c.Layers[layer].TriesIn == c.Layers[layer].TriesOut
+}
+
+// Factors writes the layers' factors, outermost first, as in "3 × 9". It is empty unless each layer made
+// as many tries every time: three tries and then a fallback that answers are not 2 × 2.
 func (c *Call) Factors() string {
 	factors := make([]string, len(c.Layers))
-	for i, layer := range c.Layers {
-		factors[i] = strconv.FormatFloat(math.Round(layer.Factor*100)/100, 'f', -1, 64)
+	for layer := range c.Layers {
+		most, even := c.Factor(layer)
+		if !even {
+			return ""
+		}
+		factors[layer] = strconv.Itoa(most)
 	}
 	return strings.Join(factors, " × ")
 }
