@@ -27,16 +27,27 @@ func (b *Budget) SliceLength() time.Duration { return b.Window() / slicesPerWind
 type rule struct {
 	Budget
 	sliceLength time.Duration
+	// While an account has counted less than most and reserved less than little, it is far from its limit.
+	most, little decimal.Decimal
 	// shared is the one account of a budget that is neither per run nor per task.
 	shared *account
 }
 
 func newRule(b Budget) *rule {
-	r := &rule{Budget: b, sliceLength: b.SliceLength()}
-	if b.Per != budget.PerRun && b.Per != budget.PerTask {
+	r := &rule{sliceLength: b.SliceLength()}
+	if r.set(b); b.Per != budget.PerRun && b.Per != budget.PerTask {
 		r.shared = &account{rule: r}
 	}
 	return r
+}
+
+// set gives amounts the exponent that prices have, since decimals of two exponents are slow to compare.
+func (r *rule) set(b Budget) {
+	const places = 12
+	if r.Budget = b; b.Metric.InDollars() {
+		r.Limit = b.Limit.Add(decimal.New(0, -places))
+		r.most, r.little = b.Limit.Mul(decimal.New(9, -1)).Round(places), b.Limit.DivRound(decimal.NewFromInt(40), places)
+	}
 }
 
 // countsAlike reports whether the rule's accounts still hold for a changed budget.
@@ -142,14 +153,13 @@ func (a *account) exhausted() bool {
 func (a *account) limitsCost() bool { return a.rule.Metric == budget.Cost }
 
 // isHeld reports whether requests in flight have reserved what is left.
-func (a *account) isHeld(spent budget.Spend) bool {
-	return a.reserved.IsPositive() && spent.USD.Add(a.reserved).Cmp(a.rule.Limit) >= 0
+func (a *account) isHeld() bool {
+	return a.reserved.IsPositive() && !a.isAmple() && a.total.USD.Add(a.reserved).Cmp(a.rule.Limit) >= 0
 }
 
-// isNearlySpent reports whether the requests in flight would spend it if they cost four times their estimates.
-func (a *account) isNearlySpent() bool {
-	twice := a.reserved.Add(a.reserved)
-	return a.total.USD.Add(twice).Add(twice).Cmp(a.rule.Limit) >= 0
+// isAmple reports whether the budget would last if the requests in flight cost four times their estimates.
+func (a *account) isAmple() bool {
+	return a.total.USD.LessThan(a.rule.most) && a.reserved.LessThan(a.rule.little)
 }
 
 // why avoids the words by which libraries take an error for a rate limit or an overlong prompt.

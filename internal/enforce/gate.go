@@ -14,6 +14,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/budget"
+	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/scope"
 )
 
@@ -138,7 +139,7 @@ func (g *Gate) decide(t *Ticket, last bool) (decided bool) {
 		a := g.accountOf(rule, r.Run, task, now)
 		spent, counts := a.spent(now), rule.AimsAt(r.Model)
 		refused := a.exhausted() || rule.Refuses(spent, repeat && counts)
-		held := !refused && counts && rule.Action == budget.Block && a.isHeld(spent)
+		held := !refused && counts && rule.Action == budget.Block && a.isHeld()
 		switch {
 		case held && !last:
 			wait = true
@@ -146,7 +147,7 @@ func (g *Gate) decide(t *Ticket, last bool) (decided bool) {
 			if !held {
 				a.exhaust()
 			}
-			t.refuse(rule.ID, a.why(spent, held), g.linkToRun(r.Run))
+			t.refuse(rule.ID, a.why(spent, held), g.link("/runs/"+r.Run))
 			return true
 		case refused:
 			if t.observers = append(t.observers, rule.ID); len(t.observers) == 1 {
@@ -178,21 +179,23 @@ func (g *Gate) open(t *Ticket, repeat bool) {
 		t.reserved, measured = g.tariffs.estimate(&t.request, t.start)
 	}
 	for _, a := range t.accounts {
-		if a.add(t.start, counted); a.limitsCost() {
-			a.reserved = a.reserved.Add(t.reserved)
-			t.tight = t.tight || !measured || a.isNearlySpent()
+		if a.limitsCost() {
+			a.reserved = run.AddUSD(a.reserved, t.reserved)
+			t.tight = t.tight || !measured || !a.isAmple()
+		} else {
+			a.add(t.start, counted)
 		}
 	}
 }
 
-func (g *Gate) accountOf(rule *rule, run, task string, now time.Time) *account {
+func (g *Gate) accountOf(rule *rule, id, task string, now time.Time) *account {
 	switch {
 	case rule.shared != nil:
 		return rule.shared
 	case rule.Per == budget.PerTask && task != "":
 		return g.visit(Subject{Task: task}, now, true).account(rule)
 	}
-	return g.subjects.get(Subject{Run: run}).account(rule)
+	return g.subjects.get(Subject{Run: id}).account(rule)
 }
 
 // visit notes a request of a run or task. Asked says whether a Source can know more of it.
@@ -214,8 +217,6 @@ func (g *Gate) link(path string) string {
 	}
 	return g.pagesURL + path
 }
-
-func (g *Gate) linkToRun(run string) string { return g.link("/runs/" + run) }
 
 // wake has the waiting requests decided again.
 func (g *Gate) wake() {

@@ -119,7 +119,7 @@ func (g *Gate) learn(state *State) {
 		r := newRule(b)
 		if at := slices.IndexFunc(before, func(old *rule) bool { return old.countsAlike(&b) }); at >= 0 {
 			r = before[at]
-			r.Budget = b
+			r.set(b)
 		}
 		g.rules, byID[b.ID] = append(g.rules, r), r
 	}

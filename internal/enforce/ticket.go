@@ -32,6 +32,8 @@ type Ticket struct {
 type Outcome struct {
 	// Answer is the attribute evidence.Answer. It is empty where no answer began.
 	Answer string
+	// Read spares the reading of Answer, for a caller that has done that.
+	Read   *wire.Answer
 	Failed bool
 }
 
@@ -75,9 +77,9 @@ func (t *Ticket) fail() {
 
 // Settle puts the request's cost in the place of its reservation. Only the first call counts.
 func (t *Ticket) Settle(outcome Outcome) {
-	var answer wire.Answer
-	if len(t.accounts) > 0 {
-		answer = wire.Read(outcome.Answer)
+	answer := outcome.Read
+	if answer == nil {
+		answer = new(wire.Read(outcome.Answer))
 	}
 	g := t.gate
 	g.mu.Lock()
@@ -89,7 +91,7 @@ func (t *Ticket) Settle(outcome Outcome) {
 		t.fail()
 	}
 	if t.settled = true; answer.Usage != nil {
-		t.cost = g.tariffs.charge(&t.request, &answer, t.start)
+		t.cost = g.tariffs.charge(&t.request, answer, t.start)
 	}
 	for _, a := range t.accounts {
 		if a.limitsCost() {

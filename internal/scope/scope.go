@@ -88,6 +88,9 @@ func (s Scope) Or(other Scope) Scope {
 
 // Covers reports whether the scope picks all that lies in other, such as a run.
 func (s Scope) Covers(other Scope) bool {
+	if s == (Scope{}) {
+		return true
+	}
 	for key, wanted := range s.All() {
 		if value := other.Get(key); value != wanted && (wanted != None || value != "") {
 			return false

@@ -287,9 +287,13 @@ func (x *exchange) finish() {
 	result := x.outcome(&answer)
 	x.place(result.errorType != "", x.end)
 	x.upload.release()
-	record := x.describe(&answer, result)
+	var read wire.Answer
+	if x.model() != nil {
+		read = answer.Answer()
+	}
+	record := x.describe(&answer, &read, result)
 	if x.ticket != nil {
-		x.ticket.Settle(enforce.Outcome{Answer: record.Attrs.Get(evidence.Answer)})
+		x.ticket.Settle(enforce.Outcome{Read: &read})
 		x.ticket.Stamp(&record.Attrs)
 	}
 	x.proxy.record(record)

@@ -44,7 +44,7 @@ func (x *exchange) outcome(answer *wire.Seen) outcome {
 }
 
 // describe makes the request's record.
-func (x *exchange) describe(answer *wire.Seen, result outcome) evidence.Record {
+func (x *exchange) describe(seen *wire.Seen, answer *wire.Answer, result outcome) evidence.Record {
 	record := evidence.Record{
 		Kind: evidence.Tap, Trace: x.trace(), Name: x.request.Method + " " + x.target.EscapedPath(), SpanKind: evidence.Client,
 		Start: x.start.UnixNano(), End: x.start.UnixNano() + int64(x.end.Sub(x.start)),
@@ -75,16 +75,15 @@ func (x *exchange) describe(answer *wire.Seen, result outcome) evidence.Record {
 		attrs.text("error.type", result.errorType)
 	}
 	if model := x.model(); model != nil {
-		x.describeModel(&attrs, model, answer)
+		x.describeModel(&attrs, model, seen, answer)
 	} else if x.api != nil && x.api.Fetch {
-		attrs.text(evidence.Answer, answer.Kept())
+		attrs.text(evidence.Answer, seen.Kept())
 	}
 	record.Attrs = evidence.Attrs(attrs)
 	return record
 }
 
-func (x *exchange) describeModel(attrs *attributes, model *modelRequest, seen *wire.Seen) {
-	answer := seen.Answer()
+func (x *exchange) describeModel(attrs *attributes, model *modelRequest, seen *wire.Seen, answer *wire.Answer) {
 	attrs.text("gen_ai.operation.name", x.api.Operation)
 	attrs.text("gen_ai.provider.name", x.upstream.provider)
 	attrs.text("gen_ai.request.model", cmp.Or(model.Model, answer.Model, x.upstream.Name))
