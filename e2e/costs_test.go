@@ -41,7 +41,8 @@ func TestFromATenantsCostToTheReleaseThatFixedIt(t *testing.T) {
 	p.Follow("#scope-picker button")
 	p.Expect("#groups .total", "80")
 
-	p.Follow(`.top a[href^="/releases"]`)
+	p.Follow(`.top a[href^="/findings"]`)
+	p.Follow(`.area a[href^="/releases"]`)
 	p.Expect(".page-head", "tenant tenant-1")
 	p.Follow(`a[href^="/releases/compare"]`)
 	p.Expect("main", "2.0 against 1.0", "Waste saved a month", "gone")

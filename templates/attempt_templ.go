@@ -393,7 +393,7 @@ func attemptPrice(a *run.Attempt) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = fact("Usage from", choose(a.Usage.FromTap, "the tap", "telemetry")+choose(a.Usage.LowerBound, ", up to where the stream was cut", "")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fact("Usage from", choose(a.Usage.FromTap, "the tap", "telemetry")+choose(a.Usage.LowerBound, ", up to where the stream broke off", "")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
