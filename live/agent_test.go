@@ -75,13 +75,14 @@ func startAgent(t *testing.T, s *stack, m mode, otlp, models string) *agent {
 		settings += readFile(t, snippets+"/content.env") + readFile(t, snippets+"/claude-code.env")
 	}
 
-	env := append(exported(settings, models), "OTEL_EXPORTER_OTLP_ENDPOINT="+otlp, "OTEL_SERVICE_NAME="+s.name)
+	env := append(exported(settings, models), "OTEL_EXPORTER_OTLP_ENDPOINT="+otlp, "OTEL_SERVICE_NAME="+s.name,
+		"AWS_ENDPOINT_URL_BEDROCK_RUNTIME="+models+"/bedrock")
 	if s.instrumentation != "" && !s.tracedTwice() || m == tapOnly {
 		env = append(env, "ANTHROPIC_OPEN_TELEMETRY=false")
 	}
 	if m.isHooked() {
 		words = append([]string{absolute(t, ".envs/retrylens"), "run", "--server", otlp, "--"}, words...)
-		env = append(env, "RETRYLENS_ROOT="+absolute(t, "."), "AWS_ENDPOINT_URL_BEDROCK_RUNTIME="+models+"/bedrock")
+		env = append(env, "RETRYLENS_ROOT="+absolute(t, "."))
 	}
 	return launch(t, append(words, string(m.telemetry())), env)
 }

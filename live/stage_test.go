@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 
 	"github.com/retrylens/retrylens/internal/demo/scripted"
+	"github.com/retrylens/retrylens/internal/enforce"
 )
 
 // A stage is the servers around one agent. Each scene gets a new provider and backend.
@@ -81,6 +82,9 @@ func (s *stage) tee(t *testing.T, to string) string {
 		case "/v1/logs":
 			export = plogotlp.NewExportRequest()
 		case "/v1/metrics":
+			return
+		case enforce.Path:
+			proxy.ServeHTTP(w, r)
 			return
 		}
 		decode := export.UnmarshalProto

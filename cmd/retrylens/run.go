@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/retrylens/retrylens/internal/budget"
 	"github.com/retrylens/retrylens/internal/capture"
+	"github.com/retrylens/retrylens/internal/enforce"
 	"github.com/retrylens/retrylens/internal/report"
 )
 
@@ -14,6 +16,8 @@ type runCommand struct {
 	IngestToken  string   `placeholder:"TOKEN" help:"The server's ingest token."`
 	Service      string   `placeholder:"NAME" help:"The service's name. The default is OTEL_SERVICE_NAME, else the name of this folder."`
 	Tap          []string `placeholder:"NAME=URL" help:"For other languages: start a private tap in front of this URL, and set NAME_BASE_URL. Repeatable."`
+	MaxCost      string   `placeholder:"USD" help:"Refuse the command's model requests once they have cost this much in all."`
+	MaxRetries   string   `placeholder:"N" help:"Refuse the command's model requests once it needs more retries than this in all, of models and tools and in every layer."`
 	Config       string   `placeholder:"FILE" help:"YAML file with prices, the tool table and budgets."`
 	Report       string   `placeholder:"FILE" help:"Write the JSON of audit --json to this file."`
 	FailOn       []string `placeholder:"RULE" help:"Exit 1 if the command succeeded and a run has a finding of one of these rules."`
@@ -35,6 +39,10 @@ func (c *runCommand) Run() error {
 	if err != nil {
 		return err
 	}
+	budgets, err := c.budgets(offline)
+	if err != nil {
+		return badInput{err}
+	}
 	// The file is made first, so that a wrong path costs no run and a killed one leaves no stale report.
 	if err := c.writeReport(nil); err != nil {
 		return badInput{err}
@@ -42,7 +50,7 @@ func (c *runCommand) Run() error {
 	audits := c.Server == "" || c.Report != "" || offline.gate != nil
 	captured, err := capture.Run(capture.Options{
 		Command: c.Command, Service: c.Service, Server: c.Server, Token: c.IngestToken, Taps: c.Tap,
-		HooksDir: c.HooksDir, Keep: audits, Warn: warn,
+		Budgets: budgets, Audit: offline.settings, HooksDir: c.HooksDir, Keep: audits, Warn: warn,
 	})
 	if failed, ok := errors.AsType[capture.StartError](err); ok {
 		warn("%v", err)
@@ -66,6 +74,9 @@ func (c *runCommand) Run() error {
 	for _, loss := range captured.Losses {
 		warn("%s", loss)
 	}
+	if captured.Refusals != "" {
+		warn("%s", captured.Refusals)
+	}
 	switch {
 	case offline.gate == nil:
 	case sawNothing:
@@ -77,6 +88,29 @@ func (c *runCommand) Run() error {
 		captured.Exit.Repeat()
 	}
 	return err
+}
+
+// budgets returns the limits of the flags, and the config's that observe or block.
+func (c *runCommand) budgets(offline *offlineAudit) (budgets []budget.Budget, err error) {
+	for _, flag := range []struct {
+		name, limit string
+		metric      budget.Metric
+	}{{"--max-cost", c.MaxCost, budget.Cost}, {"--max-retries", c.MaxRetries, budget.Retries}} {
+		if flag.limit == "" {
+			continue
+		}
+		b := budget.Budget{Name: flag.name, Metric: flag.metric, Per: enforce.PerCommand, Action: budget.Block}
+		if b.Limit, err = flag.metric.ParseLimit(flag.limit); err != nil {
+			return nil, fmt.Errorf("%s: %w", flag.name, err)
+		}
+		budgets = append(budgets, b)
+	}
+	for _, b := range offline.budgets {
+		if b.Decides() {
+			budgets = append(budgets, b)
+		}
+	}
+	return budgets, nil
 }
 
 // present never fails: the command's work is done, and its exit code stands.

@@ -38,7 +38,7 @@ func TestNodeSeesNoDifference(t *testing.T) {
 		}
 	}
 	want := map[string]string{
-		"whole": "true", "gpt-4.1": "true", "sent": "false", "redirected": "true", "stream": "true", "gzip": "true",
+		"whole": "true", "gpt-4.1": "true", "sent": "false", "redirected": "true", "stream": "true", "stream-iterated": "true", "stream-piped": "true", "gzip": "true",
 		"endless-left": "false transient stream_cut", "endless-aborted": "false transient stream_cut", "cut": "false transient stream_cut",
 		"late-error": "false transient stream_cut", "refused": "false denied",
 		"reset": "false transient", "reset-http": "false transient", "reset-unhandled": "false transient",

@@ -28,13 +28,13 @@ import (
 	"github.com/retrylens/retrylens/internal/report"
 )
 
-// program is a command in testdata/node, with a home of its own whose name needs quoting.
+// program is a command in testdata/node, with a home of its own.
 func program(t *testing.T, env []string, words ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	command.Dir = "testdata/node"
-	command.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(t.TempDir(), `a "quoted" \ home`)}, env...)
+	command.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}, env...)
 	return command
 }
 

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/retrylens/retrylens/internal/audit"
+	"github.com/retrylens/retrylens/internal/budget"
 	"github.com/retrylens/retrylens/internal/evidence"
 )
 
@@ -21,6 +23,9 @@ type Options struct {
 	Server, Token string
 	// Taps are the upstreams of a private tap, as NAME=URL.
 	Taps []string
+	// Budgets observe or block, beside those of the server. Audit has their prices.
+	Budgets []budget.Budget
+	Audit   audit.Settings
 	// HooksDir is where the hooks are unpacked, and empty for the usual place.
 	HooksDir string
 	// Keep asks for the records in the Result.
@@ -37,6 +42,8 @@ type Result struct {
 	Seen int
 	// Losses are sentences about what the records miss.
 	Losses []string
+	// Refusals is a sentence about the model requests that were refused, if any were.
+	Refusals string
 }
 
 // OptionError is a fault in the Options. The command was not started.
@@ -55,6 +62,7 @@ func Run(options Options) (*Result, error) {
 	if s.hooks, err = unpackHooks(options.HooksDir); err != nil {
 		return nil, OptionError{fmt.Errorf("cannot unpack the hooks, so name a folder for them with --hooks-dir: %w", err)}
 	}
+	s.limiter = newLimiter(options, s.forwarder, s.hooks)
 	env := environment(os.Environ())
 	env.describe(options)
 	env.loadPythonHooks(s.hooks)
@@ -73,7 +81,7 @@ func Run(options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Exit: exit, Records: s.kept, Seen: s.seen, Losses: s.losses()}, nil
+	return &Result{Exit: exit, Records: s.kept, Seen: s.seen, Losses: s.losses(), Refusals: s.limiter.refusals()}, nil
 }
 
 // start opens the relay and the tap, and tells env where they are. Stop returns once every record is placed.
@@ -83,14 +91,19 @@ func (s *session) start(env *environment) (stop func(), err error) {
 		return nil, err
 	}
 	env.set("RETRYLENS_RELAY", address+s.secretPath)
-	closeTap, err := s.tap.start(env)
+	if env.unset(allClearVariable); s.limiter != nil {
+		env.set(allClearVariable, s.limiter.allClear)
+	}
+	closeTap, err := s.tap.start(env, s.limiter)
 	if err != nil {
 		closeRelay()
 		return nil, err
 	}
-	stopForwarding, stopSweeping, stopKeeping := inBackground(s.forwarder.run), inBackground(s.sweep), inBackground(s.hooks.keep)
+	stopForwarding, stopSweeping := inBackground(s.forwarder.run), inBackground(s.sweep)
+	stopKeeping, stopFollowing := inBackground(s.hooks.keep), inBackground(s.limiter.follow)
 	return func() {
 		stopKeeping()
+		stopFollowing()
 		closeRelay()
 		closeTap()
 		stopSweeping()

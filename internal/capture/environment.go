@@ -19,8 +19,13 @@ func (e *environment) get(name string) string {
 	return ""
 }
 
+func (e *environment) unset(name string) {
+	*e = slices.DeleteFunc(*e, func(variable string) bool { return strings.HasPrefix(variable, name+"=") })
+}
+
 func (e *environment) set(name, value string) {
-	*e = append(slices.DeleteFunc(*e, func(variable string) bool { return strings.HasPrefix(variable, name+"=") }), name+"="+value)
+	e.unset(name)
+	*e = append(*e, name+"="+value)
 }
 
 // prepend adds no separator to an empty variable: an empty entry of PYTHONPATH is the working directory.

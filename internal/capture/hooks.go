@@ -72,6 +72,7 @@ func readHooks() (files map[string][]byte, version string, err error) {
 		}
 		return err
 	})
+	linkNode(files)
 	sum := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		sum.Write([]byte(name))

@@ -2,7 +2,6 @@ package capture
 
 import (
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/retrylens/retrylens/internal/evidence"
@@ -31,7 +30,7 @@ func (o openSpans) hold(record *evidence.Record) bool {
 func (o openSpans) end(now time.Time, isGone func(pid int) bool) (ended []evidence.Record) {
 	gone := map[int]bool{}
 	for id, record := range o {
-		pid, _ := strconv.Atoi(record.Origin.Resource.Get("process.pid"))
+		pid := pidOf(&record)
 		if _, asked := gone[pid]; !asked {
 			gone[pid] = isGone(pid)
 		}

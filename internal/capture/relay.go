@@ -1,7 +1,9 @@
 package capture
 
 import (
+	"context"
 	"crypto/rand"
+	"encoding/json"
 	"io"
 	"log"
 	"net/http"
@@ -18,26 +20,43 @@ const maxBatch = 32 << 20
 // quietLog keeps net/http off the command's standard error.
 var quietLog = log.New(io.Discard, "", 0)
 
-// relay takes the hooks' batches. Its path is secret, so that no other user of the machine can
-// send under the ingest token.
+// relay takes the hooks' batches and questions. Its path is secret, so that no other user of the
+// machine can send under the ingest token.
 func (s *session) relay() http.Handler {
 	s.secretPath = "/" + rand.Text()
 	routes := http.NewServeMux()
-	routes.HandleFunc("POST "+s.secretPath+"/v1/traces", func(w http.ResponseWriter, r *http.Request) {
+	routes.HandleFunc("POST "+s.secretPath+"/v1/traces", answering(func(_ context.Context, batch *otlp.Export) any {
+		s.receive(batch)
+		return struct{}{}
+	}))
+	routes.HandleFunc("POST "+s.secretPath+"/v1/ask", answering(func(ctx context.Context, batch *otlp.Export) any {
+		// The private tap decides about its own requests.
+		if spans := batch.Records; s.limiter != nil && len(spans) > 0 && !s.tap.serves(&spans[len(spans)-1]) {
+			return s.limiter.decide(ctx, spans)
+		}
+		return struct{}{}
+	}))
+	return routes
+}
+
+func answering(answer func(context.Context, *otlp.Export) any) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		var batch otlp.Export
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBatch))
 		if err == nil {
 			err = batch.DecodeJSON(otlp.Traces, body)
 		}
+		if err == nil {
+			body, err = json.Marshal(answer(r.Context(), &batch))
+		}
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		s.receive(&batch)
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, "{}") // A hook that left will send the batch again.
-	})
-	return routes
+		w.Header().Set("Content-Length", strconv.Itoa(len(body))) // The Python hooks read no chunks.
+		_, _ = w.Write(body)                                      // A hook that left will send the batch again.
+	}
 }
 
 func (s *session) receive(batch *otlp.Export) {
@@ -49,8 +68,7 @@ func (s *session) receive(batch *otlp.Export) {
 		held := s.open.hold(&record)
 		s.mu.Unlock()
 		if !held {
-			s.tap.noteHook(&record)
-			s.accept(record)
+			s.acceptHooked(record)
 		}
 	}
 }

@@ -23,6 +23,7 @@ type session struct {
 	hooks      *hooks
 	forwarder  *forwarder
 	tap        *privateTap
+	limiter    *limiter
 	commit     func() string
 
 	mu         sync.Mutex
@@ -38,6 +39,7 @@ type session struct {
 // accept takes a scrubbed record that will not change any more.
 func (s *session) accept(record evidence.Record) {
 	nameCommit(&record, s.commit())
+	s.limiter.note(&record)
 	s.forwarder.add(record)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -50,6 +52,18 @@ func (s *session) accept(record evidence.Record) {
 		return
 	}
 	s.kept = append(s.kept, record)
+}
+
+// acceptHooked takes a span of the hooks that has ended.
+func (s *session) acceptHooked(span evidence.Record) {
+	if s.limiter.settle(&span); isUnsent(&span) {
+		return
+	}
+	if span.Attrs.Get(evidence.Hook) == evidence.HookRequest && span.Attrs.Get("gen_ai.operation.name") != "" {
+		span.Attrs.Set(evidence.Relayed, "true")
+	}
+	s.tap.noteHook(&span)
+	s.accept(span)
 }
 
 func sizeOf(record *evidence.Record) int {
@@ -81,10 +95,10 @@ func (s *session) settle(all bool) {
 	ended := s.open.end(now, func(pid int) bool { return all || !isAlive(pid) })
 	s.mu.Unlock()
 	for _, record := range ended {
-		s.tap.noteHook(&record)
-		s.accept(record)
+		s.acceptHooked(record)
 	}
 	s.tap.release(now, all)
+	s.limiter.sweep(now)
 }
 
 func (s *session) losses() (losses []string) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/evidence"
 	"github.com/retrylens/retrylens/internal/intake/scrub"
+	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/internal/tap"
 )
 
@@ -62,14 +64,22 @@ func newPrivateTap(upstreams []string, accept func(evidence.Record)) (*privateTa
 	return &privateTap{upstreams: parsed, accept: accept, hooked: map[evidence.SpanID]hookSpan{}}, nil
 }
 
-func (t *privateTap) start(env *environment) (stop func(), err error) {
+func (t *privateTap) start(env *environment, limits *limiter) (stop func(), err error) {
 	if t == nil {
 		return func() {}, nil
 	}
 	t.service = cmp.Or(env.get("RETRYLENS_SERVICE"), os.Getenv("OTEL_SERVICE_NAME"), filepath.Base(env.get("RETRYLENS_ROOT")))
 	proxy := tap.NewProxy(t.upstreams, abandonedWait, t.record)
+	var handler http.Handler = proxy
+	if limits != nil {
+		proxy.Gate, proxy.Scope = limits.gate, scope.Scope{Service: t.service}
+		handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			limits.prepare()
+			proxy.ServeHTTP(w, r)
+		})
+	}
 	var closeServer func()
-	if t.address, closeServer, err = serve(proxy); err != nil {
+	if t.address, closeServer, err = serve(handler); err != nil {
 		return nil, err
 	}
 	for _, upstream := range t.upstreams {
@@ -101,6 +111,11 @@ func (t *privateTap) record(record evidence.Record) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.waiting = append(t.waiting, tapped{record, time.Now().Add(hookLag)})
+}
+
+// serves reports whether a hook's span is of a request to the tap.
+func (t *privateTap) serves(span *evidence.Record) bool {
+	return t != nil && strings.HasPrefix(span.Attrs.Get("url.full"), t.address+"/")
 }
 
 // noteHook remembers a hook's span if it is of a request to the tap.

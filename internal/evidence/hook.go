@@ -6,6 +6,8 @@ const (
 	Hook = "retrylens.hook"
 	// HookOpen is "true" on a copy of a span that had not ended. It never gets past the relay.
 	HookOpen = "retrylens.open"
+	// HookUnsent is "true" on a model request for as long as the relay decides about it. It never gets past the relay.
+	HookUnsent = "retrylens.unsent"
 	// HookFrames is the stack at a span's start, as a JSON list.
 	HookFrames = "retrylens.frames"
 	// HookRequestHash is a fingerprint of a request's method, URL and body.

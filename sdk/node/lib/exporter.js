@@ -202,7 +202,7 @@ function sendLastBatch() {
   const batch = encodeBatch(queue);
   // In Electron or a single executable, execPath would start the program again.
   if (writeToLastLine(batch) || !/^node/.test(path.basename(process.execPath))) return;
-  require("node:child_process").spawnSync(process.execPath, [path.join(__dirname, "post.js")], {
+  require("node:child_process").spawnSync(process.execPath, [path.join(__dirname, "..", "post.js")], {
     input: `${JSON.stringify({ address, headers, timeout: TIMEOUT_MS })}\n${batch}`,
     env: { ...env, NODE_OPTIONS: "", NODE_V8_COVERAGE: "" },
     stdio: ["pipe", "ignore", "ignore"],

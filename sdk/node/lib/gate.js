@@ -31,8 +31,6 @@ function mustAsk() {
  */
 async function ask(spans, signal) {
   try {
-    // The relay must know how the last request ended, and what it cost.
-    await exporter.flush();
     return JSON.parse(await exporter.consult("/v1/ask", spans, { timeout: PATIENCE_MS, signal: signal ?? undefined }));
   } catch {
     return {};

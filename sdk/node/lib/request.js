@@ -1,9 +1,10 @@
 // One request on the wire, whichever client sent it.
 "use strict";
 
+const { setTimeout } = require("node:timers");
 const { Answer } = require("./answer.js");
 const { runOfPrompt, runOfToolWork, noteTurn } = require("./conversation.js");
-const { safely } = require("./exporter.js");
+const { flush, lastWords, safely } = require("./exporter.js");
 const flow = require("./flow.js");
 const gate = require("./gate.js");
 const { fingerprint } = require("./ids.js");
@@ -25,6 +26,9 @@ const HARMLESS_PARAMETER = /^(alt|api-version|beta)=/;
 const CREDENTIAL_HEADER = /auth|key|token|secret|cookie|passw|signature|credential|session/;
 const TELEMETRY = /\/(v1\/(traces|logs|metrics)|traces\/ingest|runs\/(multipart|batch)|api\/public\/ingestion)$/;
 
+/** How long an error's body has to be read. */
+const UNREAD_MS = 2000;
+const UNSENT = "retrylens.unsent";
 const CLOSED_EARLY = { type: "cancelled", message: "cancelled: the caller closed the answer before its end" };
 
 /**
@@ -43,6 +47,16 @@ function credentialsOf({ url, headers }) {
   const values = Object.keys(headers).filter((name) => CREDENTIAL_HEADER.test(name)).map((name) => headers[name]);
   return [...values, url.password, ...url.searchParams.values()].join(" ").match(/[^\s,;="]{8,}/g) ?? [];
 }
+
+/** @type {Set<Attempt>} */
+const unreadErrors = new Set();
+
+/** @param {(attempt: Attempt) => boolean} fits */
+function endUnreadErrors(fits) {
+  for (const attempt of unreadErrors) if (fits(attempt)) attempt.finish(undefined, attempt.failedAt);
+}
+
+lastWords.unshift(() => endUnreadErrors(() => true));
 
 class Attempt {
   /**
@@ -64,6 +78,7 @@ class Attempt {
       }
       const frames = framesIn(place.scope);
       const run = runOfPrompt(prompt, frames, place.run);
+      endUnreadErrors((earlier) => earlier.run === run && earlier.prompt?.hash === prompt.hash);
       if (place.scope) place.scope.shared.run ??= run;
       return new Attempt(client, sent, { ...place, run }, frames, prompt);
     });
@@ -92,7 +107,9 @@ class Attempt {
     this.status = 0;
     /** @type {Answer | undefined} */
     this.answer = undefined;
-    this.isOver = false;
+    this.isOver = this.isNoted = false;
+    /** @type {bigint | undefined} When an error's status came. */
+    this.failedAt = undefined;
     this.whenOver = () => {};
     this.span = new Span(method, { traceId: run.traceId, spanId: spanId ?? run.spanId }, {
       "retrylens.hook": "request",
@@ -122,10 +139,12 @@ class Attempt {
   async ask(signal) {
     const { span } = this;
     const spans = safely(this.client, () => [...this.runSpans.map((run) => run.asOpen()), span.asOpen({ "http.request.body.size": this.bytes })]);
-    span.attributes["retrylens.unsent"] = true;
-    const { attributes, refusal } = spans ? await gate.ask(spans, signal) : {};
+    span.attributes[UNSENT] = true;
+    // The relay must know how the last request ended, and what it cost.
+    await flush();
+    const { attributes, refusal } = spans && !this.isOver ? await gate.ask(spans, signal) : {};
     if (signal?.aborted) return undefined;
-    Object.assign(span.attributes, attributes, { "retrylens.unsent": undefined });
+    Object.assign(span.attributes, attributes, { [UNSENT]: undefined });
     // The relay may have a copy that says it is unsent.
     if (!this.isOver && span.wasSentOpen) safely(this.client, () => span.sendOpen());
     return refusal;
@@ -149,8 +168,6 @@ class Attempt {
     safely(this.client, () => {
       this.status = this.span.attributes["http.response.status_code"] = status;
       this.keepHeaders("http.response.header.", RESPONSE_HEADERS, headers);
-      // Its caller may try again without ever reading this answer.
-      if (this.mustAsk && status >= 400) this.span.sendOpen();
       if (!this.readsBody) return;
       const encoding = String(headers["content-encoding"] ?? "").replace("identity", "");
       this.answer = new Answer({
@@ -158,8 +175,31 @@ class Attempt {
         isEmbeddings: this.prompt?.operation === "embeddings",
       });
       for (const name in headers) if (name.startsWith("x-amzn-bedrock-")) this.answer.kept[name] = headers[name];
+      if (status >= 400) this.awaitReading();
     });
     if (!this.answer) this.finish();
+  }
+
+  /** An error's status says enough. Its caller may try again, and never read or close it. */
+  awaitReading() {
+    this.failedAt = now();
+    this.noteEnd(this.failedAt, { type: String(this.status), message: "" });
+    flow.resume(this.run, this.frames);
+    unreadErrors.add(this);
+    setTimeout(() => this.finish(undefined, this.failedAt), UNREAD_MS).unref();
+  }
+
+  /**
+   * @param {bigint} end
+   * @param {import("./span.js").Failure} [failure]
+   */
+  noteEnd(end, failure) {
+    const { run, prompt, frames, answer } = this;
+    if (this.isNoted) return;
+    this.isNoted = true;
+    run.busy--;
+    if (prompt) noteTurn(run, prompt, { frames, end, failure, answer });
+    else run.touch(end, run.failure);
   }
 
   /** @param {Uint8Array | string} chunk */
@@ -167,8 +207,10 @@ class Attempt {
     if (!this.isOver) safely(this.client, () => this.answer?.write(typeof chunk === "string" ? Buffer.from(chunk) : chunk));
   }
 
-  /** @param {unknown} error */
+  /** @param {any} error */
   fail(error) {
+    // node:http connects while the relay decides, and a connection that fails was an attempt.
+    if (error?.syscall || error?.errors) this.span.attributes[UNSENT] = undefined;
     this.finish(safely(this.client, () => failureOf(error)) ?? CLOSED_EARLY);
   }
 
@@ -176,14 +218,17 @@ class Attempt {
     this.finish(CLOSED_EARLY);
   }
 
-  /** @param {import("./span.js").Failure} [broke] */
-  finish(broke) {
+  /**
+   * @param {import("./span.js").Failure} [broke]
+   * @param {bigint} [earlier] When it ended, if that was before now.
+   */
+  finish(broke, earlier) {
     if (this.isOver) return;
     this.isOver = true;
     safely(this.client, () => {
       const { answer, run, span, frames } = this;
-      const end = now();
-      run.busy--;
+      const end = earlier ?? now();
+      unreadErrors.delete(this);
       this.whenOver();
       answer?.finish();
       const failure = this.failure(broke);
@@ -194,9 +239,9 @@ class Attempt {
       span.end(failure, end);
       // SDKs close a stream at its last event, and a caller that leaves early has what it wanted.
       const setback = failure === CLOSED_EARLY && this.status > 0 ? undefined : failure;
-      if (this.prompt) noteTurn(run, this.prompt, { frames, end, failure: setback, answer });
-      else run.touch(end, run.failure);
-      flow.resume(run, setback && frames);
+      if (this.prompt && run.end === this.failedAt) run.touch(end, setback); // It has the error's words.
+      this.noteEnd(end, setback);
+      if (!earlier) flow.resume(run, setback && frames);
     });
   }
 

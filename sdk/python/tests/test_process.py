@@ -216,3 +216,19 @@ def test_a_library_beside_the_users_code_is_no_code_of_theirs(
         "model.py",
         "urllib3",
     ]
+
+
+@pytest.mark.parametrize(
+    ("words", "is_there", "kept"),
+    [("app.js", True, True), ("--allow-fs-read=. app.js", True, False), ("app.js", False, False)],
+)
+def test_a_child_loses_the_node_hooks_that_it_could_not_read(
+    launch: Launch, tmp_path: Path, words: str, is_there: bool, kept: bool
+) -> None:
+    register = tmp_path / "retrylens-hooks-0.js"
+    if is_there:
+        register.touch()
+    options = f'--require "{register}" --no-warnings'
+    program = f"import subprocess; subprocess.run('echo $NODE_OPTIONS # node {words}', shell=True)"
+    printed = f"{options if kept else '--no-warnings'}\n"
+    assert outcome(launch, "-c", program, NODE_OPTIONS=options) == (printed, "", 0)

@@ -33,6 +33,16 @@ const cases = {
     for (let next; !(next = await reader.read(new Uint8Array(7))).done; ) text += Buffer.from(next.value);
     return text;
   },
+  async iterated() {
+    let bytes = 0;
+    for await (const chunk of (await ask("stream-iterated")).body) bytes += chunk.length;
+    return bytes;
+  },
+  async piped() {
+    const { body } = await ask("stream-piped");
+    const decoded = body.pipeThrough(new TextDecoderStream());
+    return [body.constructor.name, body.locked, await body.cancel().catch(failure), await require("node:stream/consumers").text(decoded)];
+  },
   async left() {
     const reader = (await ask("endless-left")).body.getReader();
     await reader.read();

@@ -20,7 +20,7 @@ _PLAIN = (b"{", b"[", b"data:", b"event:", b":")
 class _Nowhere(asyncio.Transport):
     """The connection of a refused request."""
 
-    def _ignore(self, *_: Any) -> None:
+    def _ignore(self, *_: Any, **_kwargs: Any) -> None:
         return None
 
     write = writelines = close = abort = pause_reading = resume_reading = _ignore
