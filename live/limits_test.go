@@ -19,14 +19,6 @@ type openLimit struct {
 
 var openLimits = []*openLimit{
 	{
-		where: "node-agents/run/model-error", figures: []string{"tool attempts", "skipped tries"},
-		why: "a call whose arguments the Agents SDK for JavaScript refused passes for an attempt",
-	},
-	{
-		where: "node-mcp/run/(unknown-write|urllib3-write)", figures: []string{"unknown writes"},
-		why: "the write of an MCP server within the agent's own Node process is only inferred",
-	},
-	{
 		where: `node/run\+default/stream-cut`, figures: []string{"retries", "layers"},
 		why: "a model span with no root span is a run by itself, so the loop around it is not seen",
 	},

@@ -153,7 +153,7 @@ func (s *stack) script(name string) *scene {
 		sc.retries, sc.layers, sc.must = 0, "", nil // It knows a spent quota when it sees one.
 	case name == "rate-limited" && (s.name == "google-adk" || s.name == "boto3"):
 		sc.must = []string{"retry-after-ignored"} // Their SDKs do ignore it.
-	case name == "model-error" && s.name == "openai-agents":
+	case name == "model-error" && (s.name == "openai-agents" || s.name == "node-agents"):
 		sc.may = []string{"bad-arguments-repeated"} // It tells the model only that an error occurred.
 	case name == "quota" && s.name == "crewai":
 		// CrewAI retries a 429 above the SDK.

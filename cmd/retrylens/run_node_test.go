@@ -86,6 +86,7 @@ func TestNodeNamesTheLinesOfAPassAndALoop(t *testing.T) {
 	for _, want := range []string{
 		fmt.Sprintf("the application's loop at wasteful.mjs:%d in job started the work over once", lineOf(t, "wasteful.mjs", "pass")),
 		fmt.Sprintf("set a budget on waste. The call is made at wasteful.mjs:%d in agent.", lineOf(t, "wasteful.mjs", "turn")),
+		"`retrylens run --max-cost USD` ends such a run",
 	} {
 		if !strings.Contains(strings.Join(strings.Fields(result.stderr), " "), want) {
 			t.Errorf("no %q in:\n%s", want, result.stderr)

@@ -25,6 +25,8 @@ const (
 	hookLag = 3 * time.Second
 	// maxHookSpans bounds the spans that wait for their tap record.
 	maxHookSpans = 10_000
+
+	statusAttribute = "http.response.status_code"
 )
 
 // A privateTap is a tap for one command. Where the hooks see its requests too, it puts its record
@@ -49,6 +51,7 @@ type hookSpan struct {
 	trace      evidence.TraceID
 	id         evidence.SpanID
 	start, end int64
+	status     string
 	// url is the upstream's.
 	url string
 }
@@ -127,7 +130,7 @@ func (t *privateTap) noteHook(span *evidence.Record) {
 		rest, found := strings.CutPrefix(span.Attrs.Get("url.full"), t.address+"/"+upstream.Name+"/")
 		t.mu.Lock()
 		if found && len(t.hooked) < maxHookSpans {
-			t.hooked[span.ID] = hookSpan{span.Trace, span.ID, span.Start, span.End, upstream.URL.String() + "/" + rest}
+			t.hooked[span.ID] = hookSpan{span.Trace, span.ID, span.Start, span.End, span.Attrs.Get(statusAttribute), upstream.URL.String() + "/" + rest}
 		}
 		t.mu.Unlock()
 	}
@@ -158,13 +161,19 @@ func (t *privateTap) release(now time.Time, all bool) {
 // spanOf finds the span that fits a tap record best. Both were timed by this machine's clock.
 func (t *privateTap) spanOf(record *evidence.Record) (best hookSpan, found bool) {
 	const slack = int64(250 * time.Millisecond)
-	misfit := func(span hookSpan) int64 {
-		return max(span.start-record.Start, record.Start-span.start) + max(span.end-record.End, record.End-span.end)
+	// The tap's record begins within its hook's span. Lengths tell only among those, as the hook's includes the client's own work.
+	misfit := func(span hookSpan) []int64 {
+		var otherStatus int64
+		if span.status != "" && span.status != record.Attrs.Get(statusAttribute) {
+			otherStatus = 1
+		}
+		outside := max(0, span.start-record.Start, record.Start-span.end)
+		return []int64{otherStatus, outside, max(span.start-record.Start, record.Start-span.start) + max(span.end-record.End, record.End-span.end)}
 	}
 	url := record.Attrs.Get("url.full")
 	for _, span := range t.hooked {
 		fits := span.url == url && span.start-slack <= record.Start && record.Start <= span.end+slack
-		if fits && (!found || misfit(span) < misfit(best)) {
+		if fits && (!found || slices.Compare(misfit(span), misfit(best)) < 0) {
 			best, found = span, true
 		}
 	}

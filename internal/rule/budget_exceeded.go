@@ -16,6 +16,7 @@ var BudgetExceeded = &Rule{
 		"The model's repeated and corrected tool calls count as retries.",
 	Fix: "Give the whole run one budget in the agent, shared by every layer and by the model's repeats, and stop " +
 		"or hand off when it is spent.",
+	flags: bothFlags,
 }
 
 // ApplyBudget adds a finding to each run that passed the budget. See budget.Breaches for the arguments.
@@ -27,9 +28,9 @@ func ApplyBudget(b *budget.Budget, runs []*run.Run, others []budget.Share) {
 		}
 		cause := b.MainCause(breach.Run)
 		// The waste is left to the rules that name its cause.
-		breach.Run.Findings = append(breach.Run.Findings, BudgetExceeded.Complete(run.Finding{
+		breach.Run.Findings = append(breach.Run.Findings, BudgetExceeded.withFlags(breach.Run, BudgetExceeded.Complete(run.Finding{
 			Target: cause.Target, Call: cause.Call, SpanIDs: cause.SpanIDs,
 			Message: fmt.Sprintf("%s passed the budget “%s”: %s. %s", who, b.Name, b.Excess(breach.Spent), cause.Text),
-		}))
+		})))
 	}
 }

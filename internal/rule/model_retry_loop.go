@@ -14,6 +14,7 @@ var modelRetryLoop = &Rule{
 		"repeat costs a whole model turn, and no retry setting limits it.",
 	Fix: "Retry transient errors inside the tool, where it costs no tokens. When that fails, tell the model not to " +
 		"call the tool again, and count its repeats against the run's budget.",
+	flags: maxRetriesFlag,
 	check: eachCall(checkModelRetryLoop),
 }
 

@@ -16,6 +16,7 @@ var noProgressLoop = &Rule{
 		"conversation as its input. It needs recorded arguments and results, and fires while the run is still going.",
 	Fix: "When a call repeats with the same result, answer it with a message that says so and what to try instead, and end " +
 		"the run if it comes again. Cap the agent's turns, and set a budget on waste.",
+	flags: maxCostFlag,
 	check: checkLoops,
 }
 

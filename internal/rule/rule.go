@@ -17,6 +17,8 @@ type Rule struct {
 	Explanation string
 	// Fix is the general remedy. A finding has its own where the library is known.
 	Fix string
+	// flags follows a fix that advises a budget: see withFlags.
+	flags string
 
 	// A rule has one of these: check reads one run, checkTarget a target's calls across runs.
 	check       func(*run.Run) []run.Finding
@@ -53,7 +55,7 @@ func Check(audited *run.Run) []run.Finding {
 	for _, rule := range All {
 		if rule.check != nil {
 			for _, found := range rule.check(audited) {
-				findings = append(findings, withCode(audited, rule.Complete(found)))
+				findings = append(findings, rule.withFlags(audited, withCode(audited, rule.Complete(found))))
 			}
 		}
 	}

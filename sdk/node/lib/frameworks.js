@@ -55,13 +55,29 @@ function vercelGenerate(original) {
 const vercelStream = (original) => standIn(original, (stream, args) => together(() => stream(withReportingTools(args))));
 
 /** @param {any} Client */
-const mcpClient = (Client) => wrapMethod(Client.prototype, "callTool", (call, [params]) =>
-  toolCall(() => ({ name: params.name, input: params.arguments ?? {}, overMCP: true }), call));
+const mcpClient = (Client) => wrapMethod(Client.prototype, "callTool", (call, [params], client) =>
+  toolCall(() => ({ name: params.name, input: params.arguments ?? {}, mcp: client.transport?.constructor.name === "InMemoryTransport" ? "local" : "remote" }), call));
 
 /** @param {any} Resource Its `stream` starts the request from a timer, which hides the callers. */
 function streamHelper(Resource) {
   if (Resource.prototype.stream) wrapMethod(Resource.prototype, "stream", (stream) => together(stream));
 }
+
+/** @type {WeakMap<object, Set<string>>} The ids by a run's context, as the SDK checks a call twice. */
+const refusedCalls = new WeakMap();
+
+/** @param {Function} original The Agents SDK makes this error for arguments that it refuses, and tells the model only that something failed. */
+const agentsRefusal = (original) => standIn(original, (make, [given]) => {
+  safely("@openai/agents-core", () => {
+    const { runContext, details } = given.toolInvocation ?? {};
+    const [asked, known] = [details?.toolCall, refusedCalls.get(runContext) ?? new Set()];
+    if (!asked || known.has(asked.callId)) return;
+    refusedCalls.set(runContext, known.add(asked.callId));
+    const refuse = () => Promise.reject(new Error(`InvalidToolInputError: ${given.message}`));
+    toolCall(() => ({ name: asked.name, id: asked.callId, input: asked.arguments }), refuse).catch(() => {});
+  });
+  return make();
+});
 
 /** @type {Target[]} */
 const targets = [
@@ -79,6 +95,7 @@ const targets = [
       }),
     },
   },
+  { file: /^@openai\/agents-core\/dist\/toolInputError\.m?js$/, patches: { createInvalidToolInputFailure: agentsRefusal } },
   {
     file: /^@openai\/agents-core\/dist\/run\.m?js$/,
     patches: {

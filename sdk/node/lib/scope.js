@@ -160,12 +160,12 @@ function textOf(value) {
 /**
  * Reports one run of a tool.
  * @template T
- * @param {() => {name: string, id?: string, input: unknown, overMCP?: boolean}} describe
+ * @param {() => {name: string, id?: string, input: unknown, mcp?: "local" | "remote"}} describe
  * @param {() => T} work
  */
 function toolCall(describe, work) {
   return enter(() => {
-    const { name, id, input, overMCP } = describe();
+    const { name, id, input, mcp } = describe();
     const place = locate();
     const run = place.run ?? runOfToolWork(() => textOf(input)) ?? new Run();
     const { scope, span, end } = openSpan(`execute_tool ${name}`, {
@@ -174,8 +174,10 @@ function toolCall(describe, work) {
       "gen_ai.tool.name": name,
       "gen_ai.tool.call.id": id,
       "gen_ai.tool.call.arguments": textOf(input).slice(0, TEXT_LIMIT),
-      "mcp.method.name": overMCP ? "tools/call" : undefined,
+      "mcp.method.name": mcp && "tools/call",
     }, { ...place, run, spanId: place.spanId ?? run.spanId });
+    // The requests of a client span only carry the call. With a server in this process, they are the tool's own.
+    span.isClient = mcp === "remote";
     return {
       scope,
       ended(failed, outcome) {

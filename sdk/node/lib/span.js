@@ -75,6 +75,7 @@ class Span {
     this.attributes = attributes;
     this.start = start;
     this.wasSentOpen = false;
+    this.isClient = attributes["retrylens.hook"] === "request";
   }
 
   /** Has the relay told of the span if it lasts, so that it outlives its process. */
@@ -113,7 +114,7 @@ class Span {
       spanId: this.spanId,
       parentSpanId: this.parentId,
       name: this.name,
-      kind: this.attributes["retrylens.hook"] === "request" || this.attributes["mcp.method.name"] ? CLIENT : INTERNAL,
+      kind: this.isClient ? CLIENT : INTERNAL,
       startTimeUnixNano: String(this.start),
       endTimeUnixNano: String(end),
       attributes: exporter.encodeAttributes({ ...this.attributes, ...more }),
