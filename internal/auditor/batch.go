@@ -17,10 +17,11 @@ import (
 
 // auditBatch reads the jobs' evidence, audits it, and takes the runs through the stages.
 func (l *lane) auditBatch(ctx context.Context, jobs []job) error {
+	l.recall(jobs)
 	var pieces, stored []store.Piece
 	parcels := make(map[store.PieceKey][]parcel.Parcel, len(jobs))
 	for _, j := range jobs {
-		if !j.first {
+		if j.last == nil {
 			pieces = append(pieces, j.pieces...)
 		}
 		for _, piece := range store.Readable(j.pieces) {
@@ -40,12 +41,14 @@ func (l *lane) auditBatch(ctx context.Context, jobs []job) error {
 	if err != nil {
 		return err
 	}
-	batch := &Batch{Cause: jobs[0].cause, Settings: l.settings, revision: l.revision.Number, earlier: headers}
+	batch := &Batch{Cause: jobs[0].cause, Settings: l.settings, revision: l.revision.Number, earlier: headers, filed: map[string]store.Filed{}}
+	for _, j := range jobs {
+		if j.last != nil && len(j.last.headers) > 0 {
+			headers[j.trace.String()], batch.filed[j.trace.String()] = j.last.headers, j.last.filed
+		}
+	}
 	if batch.Rows, err = l.auditAll(ctx, *batch, slices.Clone(jobs), parcels); err != nil {
 		return err
-	}
-	for i := range jobs {
-		jobs[i].first = false
 	}
 	for i := 0; i < len(l.Stages) && len(batch.Rows) > 0; i++ {
 		stage := l.Stages[i]
@@ -53,6 +56,7 @@ func (l *lane) auditBatch(ctx context.Context, jobs []job) error {
 			return fmt.Errorf("%s failed: %w", stage.Name, err)
 		}
 	}
+	l.remember(jobs, batch)
 	cut := slices.DeleteFunc(batch.Runs(), func(r *run.Run) bool { return !r.Cut })
 	for i := range jobs {
 		jobs[i].audited, jobs[i].cut = true, slices.ContainsFunc(cut, func(r *run.Run) bool { return r.ID == jobs[i].trace.String() })
@@ -109,7 +113,8 @@ func (a *Auditor) rowsOf(batch *Batch, j job, trace *parcel.Trace) []store.Row {
 	if len(earlier) == 0 && !row.Run.IsRun() && len(row.Run.BreakerEvents) == 0 && row.SetAside == "" {
 		return nil
 	}
-	row.Version, row.Arrived, row.First = store.Version(batch.revision, len(trace.Records)), trace.Arrived, j.first
+	row.Version, row.Arrived = store.Version(batch.revision, len(trace.Records)), trace.Arrived
+	row.HadNoCases = j.last != nil && !j.last.hasCases
 	if len(earlier) == 0 {
 		oldest := slices.IndexFunc(j.pieces, func(p store.Piece) bool { return !p.Arrived.Before(trace.Arrived) })
 		row.Anchor, row.Found, row.Imported = j.pieces[max(oldest, 0)].Anchor, time.Now(), j.cause == store.Import

@@ -22,7 +22,6 @@ type review struct {
 	rows     map[string]*store.Row
 	reader   *store.SummaryReader
 	entries  map[string]crossrun.Entry
-	filed    map[string]store.Filed
 	outdated []string
 }
 
@@ -41,7 +40,7 @@ func (a *Auditor) archive(ctx context.Context, r *review) crossrun.Archive {
 }
 
 // CheckAcrossRuns is the stage that adds to a batch's runs what they show among the stored ones.
-func (a *Auditor) CheckAcrossRuns(ctx context.Context, batch *Batch) (err error) {
+func (a *Auditor) CheckAcrossRuns(ctx context.Context, batch *Batch) error {
 	r := &review{rows: make(map[string]*store.Row, len(batch.Rows)), reader: a.store.NewSummaryReader()}
 	for i := range batch.Rows {
 		r.rows[batch.Rows[i].Run.ID] = &batch.Rows[i]
@@ -50,16 +49,19 @@ func (a *Auditor) CheckAcrossRuns(ctx context.Context, batch *Batch) (err error)
 	var runs []*run.Run
 	var known []store.Row
 	for id, row := range r.rows {
-		if runs = append(runs, row.Run); len(batch.earlier[id]) > 0 {
+		_, remembered := batch.filed[id]
+		if runs = append(runs, row.Run); len(batch.earlier[id]) > 0 && !remembered {
 			known = append(known, *row)
 		}
 	}
-	if r.filed, err = a.store.Filed(ctx, known); err != nil {
+	filed, err := a.store.Filed(ctx, known)
+	if err != nil {
 		return err
 	}
+	maps.Copy(batch.filed, filed)
 	// What a run no longer says can outdate others too.
 	var wants []crossrun.Want
-	for _, filed := range r.filed {
+	for _, filed := range batch.filed {
 		wants = append(wants, filed.Wants()...)
 	}
 	r.Review = crossrun.NewReview(runs)
@@ -84,9 +86,11 @@ func (a *Auditor) FileSummaries(ctx context.Context, batch *Batch) error {
 	r := batch.review
 	var filing store.Filing
 	for id, row := range r.rows {
-		if err := filing.Replace(row, r.filed[id], r.entries[id]); err != nil {
+		filed, err := filing.Replace(row, batch.filed[id], r.entries[id])
+		if err != nil {
 			return err
 		}
+		batch.filed[id] = filed
 	}
 	// Without new evidence or a changed summary, the batch has told the others nothing new.
 	if batch.Cause == store.Reaudit && filing.IsEmpty() {

@@ -125,6 +125,35 @@ func TestWhatARunNoLongerSaysIsWithdrawn(t *testing.T) {
 	}
 }
 
+func TestWhatIsRememberedOfAnUnfinishedRunIsWithdrawnAsWhatIsStored(t *testing.T) {
+	r := newRig(t)
+	records := traces("wrr")
+	// With its root, the first run has no case after all, and the second saw no breaker.
+	r.Audit = func(trace []evidence.Record, s audit.Settings) *run.Run {
+		audited := audit.Run(trace, s)
+		if audited.Outcome != run.Unfinished && trace[0].Trace[1] < 2 {
+			audited.Cases, audited.Findings, audited.BreakerEvents = nil, nil, nil
+		}
+		return audited
+	}
+	isRoot := func(r evidence.Record) bool { return r.Parent == evidence.SpanID{} }
+	r.Committed(r.commitParcels(slices.DeleteFunc(slices.Clone(records), isRoot), 0))
+	before := r.settle()
+	if len(r.smallLane.lastAudits) != 3 || before[1].Run.BreakerTrips != 1 {
+		t.Fatalf("%d runs are remembered: %q", len(r.smallLane.lastAudits), conclusions((&Batch{Rows: before}).Runs()))
+	}
+	r.Committed(r.commitParcels(slices.DeleteFunc(records, func(r evidence.Record) bool { return !isRoot(r) }), 0))
+	r.settle()
+	_, err := r.Reaudit(t.Context(), "true")
+	r.must(err)
+	after := r.settle()
+	var withdrawn bool
+	r.must(r.store.Conn.QueryRow(t.Context(), "SELECT withdrawn FROM cases FINAL").Scan(&withdrawn))
+	if got := conclusions((&Batch{Rows: after}).Runs()); !slices.Equal(got, []string{"2 trip"}) || !withdrawn || !after[0].Found.Equal(before[0].Found) {
+		t.Errorf("%q, withdrawn: %v, found at %s and then at %s", got, withdrawn, before[0].Found, after[0].Found)
+	}
+}
+
 func TestRunsStoredWithoutSummariesStillBearOnNewOnes(t *testing.T) {
 	r := newRig(t)
 	records := traces("rwrW")

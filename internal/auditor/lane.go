@@ -28,6 +28,9 @@ type lane struct {
 	revision *store.Revision
 	settings audit.Settings
 	charged  map[uint64]bool
+	// lastAudits was last cleared of old entries at swept.
+	lastAudits map[evidence.TraceID]lastAudit
+	swept      time.Time
 	// errors counts the failures of runs that were tried alone, and blocked is why one could not be set aside.
 	errors    map[evidence.TraceID]int
 	blocked   error
@@ -37,7 +40,7 @@ type lane struct {
 func newLane(a *Auditor, large bool) *lane {
 	return &lane{
 		Auditor: a, large: large, wake: make(chan struct{}, 1), alarm: make(chan struct{}, 1),
-		charged: map[uint64]bool{}, errors: map[evidence.TraceID]int{},
+		charged: map[uint64]bool{}, errors: map[evidence.TraceID]int{}, lastAudits: map[evidence.TraceID]lastAudit{},
 	}
 }
 

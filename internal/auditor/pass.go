@@ -19,8 +19,9 @@ type job struct {
 	asked time.Time
 	// aside is the reason to set the run aside without an audit.
 	aside string
-	// first says that the trace is known to have had no audit yet.
-	first bool
+	// untried counts the pieces on which no pass has begun before. last is nil unless it is known what is stored of the run.
+	untried int
+	last    *lastAudit
 	// audited is set once the run has been through the stages, and cut if its audit left evidence out.
 	audited, cut bool
 }
@@ -37,7 +38,7 @@ func (l *lane) pass(ctx context.Context, from store.Cause) (done outcome, err er
 	l.passing.Lock()
 	defer l.passing.Unlock()
 	defer func() { l.report(err) }()
-	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	ctx, cancel := context.WithTimeout(store.OnOneThread(ctx), passTimeout)
 	defer cancel()
 
 	l.fresh.finish(nil)
@@ -144,11 +145,14 @@ func (a *Auditor) index(ctx context.Context, touches []store.Touch) ([]job, erro
 		return nil, err
 	}
 	pieces, err := a.store.Pieces(ctx, traces)
-	alone := a.Share().Of <= 1
 	for i := range jobs {
 		j := &jobs[i]
 		j.pieces = pieces[j.trace]
-		j.first = alone && !slices.ContainsFunc(j.pieces, func(p store.Piece) bool { return !untried[p.Touch] })
+		for i := range j.pieces {
+			if untried[j.pieces[i].Touch] {
+				j.untried++
+			}
+		}
 		if j.isLarge() {
 			a.lastLarge.Store(time.Now().UnixNano())
 		}
@@ -180,8 +184,11 @@ func (l *lane) work(ctx context.Context, jobs []job) error {
 }
 
 func (l *lane) refreshSettings(ctx context.Context) (changed bool, err error) {
+	if number, err := l.store.RevisionNumber(ctx); err != nil || l.revision != nil && number == l.revision.Number {
+		return false, err
+	}
 	revision, err := l.store.Revision(ctx)
-	if err != nil || l.revision != nil && revision.Number == l.revision.Number {
+	if err != nil {
 		return false, err
 	}
 	settings, err := l.Settings(ctx, revision)

@@ -18,7 +18,9 @@ type Batch struct {
 	revision uint32
 	// earlier holds the rows that these replace, by run.
 	earlier map[string][]store.RowHeader
-	review  *review
+	// filed holds where the summaries of runs are: at first of those that the lane remembers, and in the end of all.
+	filed  map[string]store.Filed
+	review *review
 	// filings is the auditor's count before the batch was checked across runs.
 	filings int64
 }

@@ -151,7 +151,7 @@ func (s *Store) PendingTouches(ctx context.Context, q Queue) (p Pending, err err
 		return nil
 	}, `SELECT id, writer, step, cause, arrived, due, large, length(records) FROM touches FINAL
 		WHERE step < ? AND cause >= ? AND due <= fromUnixTimestamp64Milli(?) AND intHash64(id) % ? = ?
-		ORDER BY cause, id LIMIT ? BY step, large SETTINGS max_threads = 1`,
+		ORDER BY cause, id LIMIT ? BY step, large`,
 		doneStep, uint8(q.From), time.Now().UnixMilli(), max(q.Share.Of, 1), q.Share.Index, mostPerStep)
 	if err == nil && len(unknown) > 0 {
 		err = s.readPieces(ctx, p.Touches, unknown)

@@ -75,7 +75,7 @@ func (s *Store) withdrawals(ctx context.Context, gone map[string]caseRow, comple
 func (s *Store) earlierCases(ctx context.Context, rows []Row) (map[string]caseRow, error) {
 	var ids []string
 	for i := range rows {
-		if !rows[i].First || len(rows[i].Run.Cases) > 0 {
+		if !rows[i].HadNoCases || len(rows[i].Run.Cases) > 0 {
 			ids = append(ids, rows[i].Run.ID)
 		}
 	}

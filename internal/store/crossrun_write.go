@@ -82,15 +82,15 @@ type position struct {
 // IsEmpty reports whether no summary changes.
 func (f *Filing) IsEmpty() bool { return len(f.rows) == 0 }
 
-// Replace puts a run's summaries in the place of those that were filed, unless they are the same.
-func (f *Filing) Replace(row *Row, earlier Filed, entry crossrun.Entry) error {
+// Replace puts a run's summaries in the place of those that were filed, unless they are the same. It returns where they then are.
+func (f *Filing) Replace(row *Row, earlier Filed, entry crossrun.Entry) (Filed, error) {
 	f.mark(row, entry)
 	var list Filed
 	var bodies [][]byte
 	for _, summary := range entry.Summaries {
 		body, err := summaries.Append(nil, summary)
 		if err != nil {
-			return fmt.Errorf("%w in a summary: %w", ErrUnstorable, err)
+			return list, fmt.Errorf("%w in a summary: %w", ErrUnstorable, err)
 		}
 		for _, key := range summary.Keys {
 			place := filing{key, summary.At.UnixNano()}
@@ -100,7 +100,7 @@ func (f *Filing) Replace(row *Row, earlier Filed, entry crossrun.Entry) error {
 		}
 	}
 	if list.Digest == earlier.Digest {
-		return nil
+		return list, nil
 	}
 	trace, _ := evidence.ParseTraceID(row.Run.ID) // The audit wrote it.
 	header := row.RowHeader
@@ -117,7 +117,7 @@ func (f *Filing) Replace(row *Row, earlier Filed, entry crossrun.Entry) error {
 	}
 	body, err := filedLists.Append(nil, &list)
 	add(position{slot: listSlot(row), run: trace}, body)
-	return err
+	return list, err
 }
 
 func positionsOf(trace evidence.TraceID, places []filing) []position {

@@ -116,7 +116,7 @@ func (s *Store) upgradeBatch(ctx context.Context, u Upgrade, batch, recent []Row
 	entries := crossrun.EntriesOf(valuesOf(recent, func(r *Row) *run.Run { return r.Run }))
 	var filing Filing
 	for i := range recent {
-		if err := filing.Replace(&recent[i], Filed{}, entries[recent[i].Run.ID]); err != nil {
+		if _, err := filing.Replace(&recent[i], Filed{}, entries[recent[i].Run.ID]); err != nil {
 			return err
 		}
 	}

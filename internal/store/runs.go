@@ -41,8 +41,8 @@ type Row struct {
 	SetAside string
 	// Unfiled is that of the run's crossrun.Entry.
 	Unfiled bool
-	// First says that the trace is known to have had no audit before, so that it has no cases to withdraw.
-	First bool
+	// HadNoCases says that it is known that no earlier audit has stored a case, so that there is none to withdraw.
+	HadNoCases bool
 
 	// audited is set on all rows of an upgrade, which is no audit. ClickHouse's clock dates the others.
 	audited time.Time

@@ -24,6 +24,13 @@ func (s *Store) Revision(ctx context.Context) (r Revision, err error) {
 	return r, nil
 }
 
+// RevisionNumber is that of Revision, at half the cost.
+func (s *Store) RevisionNumber(ctx context.Context) (uint32, error) {
+	var number uint64
+	err := s.Conn.QueryRow(ctx, `SELECT count() FROM revisions`).Scan(&number)
+	return uint32(number), err
+}
+
 // Revise starts a new revision with the same config. Call it after changing anything else
 // that audits depend on.
 func (s *Store) Revise(ctx context.Context) error {

@@ -112,6 +112,11 @@ func parseDSN(dsn string) (options *clickhouse.Options, cluster string, err erro
 	return options, cluster, nil
 }
 
+// OnOneThread has ClickHouse answer the context's queries on one thread, which is cheaper for lookups, and leaves the others to pages.
+func OnOneThread(ctx context.Context) context.Context {
+	return clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"max_threads": 1}))
+}
+
 // EachRow runs a query and calls read for each row of its result.
 func (s *Store) EachRow(ctx context.Context, read func(driver.Rows) error, query string, args ...any) error {
 	rows, err := s.Conn.Query(ctx, query, args...)
