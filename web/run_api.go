@@ -55,5 +55,8 @@ func (s *server) apiRun(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, r)
+	return c.JSON(http.StatusOK, struct {
+		*query.RunDetail
+		TraceURL string `json:"trace_url,omitempty"`
+	}{r, s.TraceURL.To(r.TracePlace())})
 }

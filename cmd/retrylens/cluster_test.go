@@ -78,6 +78,12 @@ func TestTwoReplicasOnTwoShardsEqualOneServer(t *testing.T) {
 		}
 	}
 
+	totals := single.totals()
+	first.selects(fmt.Sprintf("%d\t%s\t%d\t0\n", totals.Runs, totals.CostUSD, totals.AttemptCount()), "--clickhouse", shards[1],
+		`SELECT count(), sum(cost_usd), (SELECT count() FROM attempts_v1),
+			(SELECT throwIf(count() = 0) + countIf(muted OR run_id NOT IN (SELECT id FROM runs_v1)) FROM findings_v1) FROM runs_v1`)
+	first.refuses("readonly", "sql", "--clickhouse", shards[0], "TRUNCATE TABLE runs_local")
+
 	decided := "/api/v1/cases/" + first.firstID("/api/v1/cases")
 	first.post(first.pages+decided+"/decisions", "application/json", []byte(`{"state":"happened"}`))
 	second.post(second.pages+decided+"/decisions", "application/json", []byte(`{"state":"compensated"}`))

@@ -28,6 +28,7 @@ type commands struct {
 	Reaudit reauditCommand `cmd:"" help:"Audit all stored runs again, with today's prices, tools and rules."`
 	Prices  pricesCommand  `cmd:"" help:"Update the price list."`
 	Bill    billCommand    `cmd:"" help:"Read, import and pull providers' bills."`
+	SQL     sqlCommand     `cmd:"" name:"sql" help:"Query the views of runs, attempts and findings, whether or not serve is running."`
 	Erase   eraseCommand   `cmd:"" help:"Remove one user's runs, evidence and the arguments of their cases."`
 	Backup  backupCommand  `cmd:"" help:"Write the whole database to one file, whether or not serve is running."`
 	Restore restoreCommand `cmd:"" help:"Load a backup into an empty database."`

@@ -113,6 +113,7 @@ func TestImportAndReauditWorkWithAndWithoutServe(t *testing.T) {
 	}
 	i.must(i.command("import", "first.pb").Run())
 	i.must(i.command("reaudit", "--config", "two.yaml").Run())
+	i.selects("1\t0.02\n", "SELECT count(), sum(cost_usd) FROM runs_v1")
 
 	i.serve("--config", "one.yaml")
 	defer i.stop()
@@ -123,4 +124,6 @@ func TestImportAndReauditWorkWithAndWithoutServe(t *testing.T) {
 	costs("0.04")
 	i.must(i.command("reaudit").Run())
 	costs("0.02")
+	i.selects("runs\n2\n", "--header", "SELECT count() AS runs FROM runs_v1")
+	i.refuses("only the views", "sql", "SELECT * FROM triggers")
 }

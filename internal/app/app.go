@@ -30,6 +30,7 @@ var checking = []feature{
 	(*App).checkAccess,
 	(*App).loadCertificate,
 	(*App).checkTap,
+	(*App).checkSQL,
 	(*App).checkBillSync,
 }
 
@@ -52,6 +53,7 @@ var serving = []feature{
 	(*App).scheduleBillSync,
 	(*App).leaveStandby,
 	(*App).startPages,
+	(*App).startSQL,
 	(*App).startAlerts,
 	(*App).shareDatabase,
 }
@@ -66,7 +68,7 @@ type App struct {
 	// Writer is the group commit. Only serve has one.
 	Writer *ingest.Writer
 	// Addresses are the host:port pairs that serve has bound.
-	Addresses struct{ Pages, OTLPHTTP, OTLPGRPC string }
+	Addresses struct{ Pages, OTLPHTTP, OTLPGRPC, SQL string }
 	Tap       Tap
 
 	log     *slog.Logger
@@ -79,6 +81,8 @@ type App struct {
 	certificate *certificate
 	// billSync is nil unless serve pulls bills.
 	billSync *admin.Sync
+	// dsn is the address of the database, and engineHTTP that of the HTTP interface behind --sql-listen.
+	dsn, engineHTTP string
 	// ownDSN is the address of the engine that this process started, if it did.
 	ownDSN  string
 	serves  bool

@@ -14,6 +14,7 @@ import (
 	"github.com/retrylens/retrylens/internal/app/apptest"
 	"github.com/retrylens/retrylens/internal/audit/audittest"
 	"github.com/retrylens/retrylens/internal/evidence"
+	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 )
 
 const editorToken, viewerToken = "editor-token", "viewer-token"
@@ -34,13 +35,18 @@ budgets:
 	if err := os.WriteFile(config, []byte(declared), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	b := &bridged{Server: apptest.Start(t, func(o *app.Options) { o.Config, o.Token, o.ViewerToken = config, editorToken, viewerToken })}
+	b := &bridged{Server: apptest.Start(t, func(o *app.Options) {
+		o.Config, o.Token, o.ViewerToken = config, editorToken, viewerToken
+		o.DataDir, o.EngineLibrary, o.SQLListen, o.SQLPassword = t.TempDir(), enginetest.Library(t), "127.0.0.1:0", sqlPassword
+	})}
 	t.Run("an upload is stored whole or not at all", b.checkUpload)
 	t.Run("a better copy of a span replaces a worse one", b.checkCopies)
 	t.Run("metrics follow a new audit", b.checkMetrics)
 	t.Run("runs, attempts and alerts link to the trace", b.checkTraceLinks)
 	t.Run("Prometheus takes the metrics and the rules", b.checkPrometheus)
 	t.Run("MCP", b.checkMCP)
+	t.Run("the SQL port reads the views", b.checkSQLReads)
+	t.Run("the SQL port does nothing else", b.checkSQLRefusals)
 	t.Run("the labels of metrics are bounded", b.checkLabels)
 }
 
@@ -98,6 +104,7 @@ func (b *bridged) checkTraceLinks(t *testing.T) {
 	id := evidence.TraceID{0xb0, 1}.String()
 	link := "https://traces.example/shop/" + id + "?span="
 	b.view(t, "/runs/"+id+"/calls/1/attempts/1", `href="`+link+"0")
+	b.view(t, "/api/v1/runs/"+id, `"trace_url":"`+link+`"`)
 	b.view(t, "/alerts", `href="`+link+`"`)
 	b.view(t, "/api/v1/alerts", `"trace_url":"`+link+`"`)
 }

@@ -29,6 +29,7 @@ func (a *App) openDatabase(ctx context.Context) (err error) {
 	} else if a.Options.Fsync {
 		return errFsyncElsewhere
 	}
+	a.dsn = dsn
 	if a.Store, err = store.Open(ctx, dsn); err != nil {
 		return err
 	}
@@ -50,12 +51,13 @@ func (a *App) reachEngine(ctx context.Context) (dsn string, err error) {
 	}
 	e, err := engine.Start(ctx, engine.Options{
 		Dir: a.Options.DataDir, Library: a.Options.EngineLibrary, Fsync: a.Options.Fsync, Progress: a.Options.Progress, Log: a.log,
+		HTTP: a.Options.SQLListen != "",
 	})
 	if err != nil {
 		return "", err
 	}
 	a.onClose(e.Close)
-	a.ownDSN = e.DSN("default")
+	a.ownDSN, a.engineHTTP = e.DSN("default"), e.HTTPAddr()
 	return a.ownDSN, nil
 }
 

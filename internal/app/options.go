@@ -32,6 +32,7 @@ type Options struct {
 	Access     `embed:""`
 	TapOptions `embed:""`
 	Alerting   `embed:""`
+	SQLOptions `embed:""`
 
 	Settle time.Duration `default:"2m" help:"How long to wait for a run's late evidence."`
 

@@ -26,6 +26,10 @@ const serverXML = `<clickhouse>
   <max_server_memory_usage>%d</max_server_memory_usage>
   <background_pool_size>8</background_pool_size>
   <background_schedule_pool_size>16</background_schedule_pool_size>
+  <access_control_improvements>
+    <select_from_system_db_requires_grant>true</select_from_system_db_requires_grant>
+    <settings_constraints_replace_previous>true</settings_constraints_replace_previous>
+  </access_control_improvements>
   <send_crash_reports><enabled>false</enabled></send_crash_reports>
   %s
 </clickhouse>
@@ -37,6 +41,15 @@ const usersXML = `<clickhouse>
   <profiles>
     <default/>
     <boot><max_sessions_for_user>1</max_sessions_for_user></boot>
+    <reader>
+      <readonly>1</readonly>
+      <max_execution_time>30</max_execution_time>
+      <max_memory_usage>500000000</max_memory_usage>
+      <max_memory_usage_for_user>700000000</max_memory_usage_for_user>
+      <max_threads>2</max_threads>
+      <cancel_http_readonly_queries_on_client_close>1</cancel_http_readonly_queries_on_client_close>
+      <constraints><max_execution_time><min>0.001</min><max>30</max><changeable_in_readonly/></max_execution_time></constraints>
+    </reader>
   </profiles>
   <users>
     <default>
@@ -46,10 +59,20 @@ const usersXML = `<clickhouse>
       <grants><query>GRANT SYSTEM LISTEN ON *.*</query></grants>
     </default>
     <app>
-      <password_sha256_hex>%x</password_sha256_hex>
+      <password_sha256_hex>%[1]x</password_sha256_hex>
       <profile>default</profile>
       <networks><ip>127.0.0.1</ip></networks>
     </app>
+    <reader>
+      <password_sha256_hex>%[1]x</password_sha256_hex>
+      <profile>reader</profile>
+      <networks><ip>127.0.0.1</ip></networks>
+      <grants>
+        <query>GRANT SELECT ON default.runs_v1</query>
+        <query>GRANT SELECT ON default.attempts_v1</query>
+        <query>GRANT SELECT ON default.findings_v1</query>
+      </grants>
+    </reader>
   </users>
 </clickhouse>
 `
@@ -62,12 +85,18 @@ func writeConfig(o Options) error {
 	if o.Fsync {
 		o.ServerConfig += fsyncXML
 	}
+	up, down := "SYSTEM START LISTEN TCP", "SYSTEM STOP LISTEN TCP"
+	if o.HTTP {
+		o.ServerConfig += fmt.Sprintf("<http_port>%d</http_port>", o.httpPort)
+		// HTTP is first, so that an engine that answers a ping has both ports.
+		up, down = "SYSTEM START LISTEN HTTP; "+up, "SYSTEM STOP LISTEN HTTP; "+down
+	}
 	usersPath := html.EscapeString(filepath.Join(o.Dir, usersFile))
 	for name, text := range map[string]string{
 		serverFile: fmt.Sprintf(serverXML, usersPath, o.Port, o.MaxMemory, o.ServerConfig),
 		usersFile:  fmt.Sprintf(usersXML, sha256.Sum256([]byte(o.Password))),
-		upFile:     "SYSTEM START LISTEN TCP",
-		downFile:   "SYSTEM STOP LISTEN TCP",
+		upFile:     up,
+		downFile:   down,
 	} {
 		if err := os.WriteFile(filepath.Join(o.Dir, name), []byte(text), 0o600); err != nil {
 			return err

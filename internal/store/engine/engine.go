@@ -38,6 +38,9 @@ type Options struct {
 	Library string
 	// Port is the TCP port on loopback. Zero picks a free one.
 	Port int
+	// HTTP also opens the HTTP interface, on a free port of loopback.
+	HTTP     bool
+	httpPort int
 	// Password is random when empty. The shards of a cluster need to know each other's.
 	Password string
 	// MaxMemory is the size in bytes past which the engine refuses queries.
@@ -98,6 +101,23 @@ func (e *Engine) DSN(database string) string {
 	return dsn.String()
 }
 
+// AsReader turns an engine's DSN into that of the login that can only read the views.
+// It has the same password, so it is not for people: see package sqlread.
+func AsReader(dsn string) (*url.URL, error) {
+	address, err := url.Parse(dsn)
+	if err != nil {
+		return nil, errors.New("the engine's address is damaged")
+	}
+	password, _ := address.User.Password()
+	address.User = url.UserPassword("reader", password)
+	return address, nil
+}
+
+// HTTPAddr is the host and port of the HTTP interface, if Options asked for it.
+func (e *Engine) HTTPAddr() string {
+	return net.JoinHostPort(loopback, strconv.Itoa(e.options.httpPort))
+}
+
 // Addr is the engine's host and port.
 func (e *Engine) Addr() string {
 	return net.JoinHostPort(loopback, strconv.Itoa(e.options.Port))
@@ -131,16 +151,22 @@ func lockDir(dir string) (*flock.Flock, error) {
 }
 
 func (e *Engine) firstLaunch(ctx context.Context) error {
-	if e.options.Port != 0 {
-		return e.launch(ctx)
+	var free []*int
+	if e.options.Port == 0 {
+		free = append(free, &e.options.Port)
+	}
+	if e.options.HTTP {
+		free = append(free, &e.options.httpPort)
 	}
 	// Another program can take a free port before the child binds it.
 	var err error
 	for range 3 {
-		if e.options.Port, err = freePort(ctx); err != nil {
-			return err
+		for _, port := range free {
+			if *port, err = freePort(ctx); err != nil {
+				return err
+			}
 		}
-		if err = e.launch(ctx); !errors.Is(err, errPortTaken) {
+		if err = e.launch(ctx); !errors.Is(err, errPortTaken) || len(free) == 0 {
 			break
 		}
 	}
