@@ -49,6 +49,9 @@ const caseIsQueued = "(state = 'open' OR grown)"
 // Queued reports whether the case waits for a person.
 func (c *Case) Queued() bool { return c.State == cases.Open || c.Grown }
 
+// Cursor makes a list go on after the case, whether or not that is in it.
+func (c *Case) Cursor() string { return cursorAt(c.At, c.ID) }
+
 // Handoff is plain text for whoever takes over, with what has been settled.
 func (c *Case) Handoff() string {
 	standing := cases.Standing{State: c.State, Grown: c.Grown}

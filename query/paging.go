@@ -12,9 +12,10 @@ func pageOf[T any](items []T, limit int, key func(*T) (time.Time, string)) (page
 	if len(items) <= limit {
 		return items, ""
 	}
-	at, id := key(&items[limit-1])
-	return items[:limit], strconv.FormatInt(nanos(at), 10) + "-" + id
+	return items[:limit], cursorAt(key(&items[limit-1]))
 }
+
+func cursorAt(at time.Time, id string) string { return strconv.FormatInt(nanos(at), 10) + "-" + id }
 
 // past keeps the rows beyond a cursor of pageOf, where beyond is < or >.
 func (w *where) past(column, beyond, cursor string) error {

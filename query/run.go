@@ -36,8 +36,6 @@ func (r *Reader) Run(ctx context.Context, id string) (*RunDetail, error) {
 	}
 	detail := &RunDetail{Run: *rows[0].run, SetAside: rows[0].setAside}
 	detail.Calls, detail.Findings = orEmpty(detail.Calls), orEmpty(detail.Findings)
-	// Release 1 stored no such count.
-	detail.CountUncosted()
 	return detail, r.markMuted(ctx, detail.Findings, detail.Scope())
 }
 

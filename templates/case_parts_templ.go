@@ -281,9 +281,9 @@ func runCases(runID string, list query.CaseList) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var12 string
-				templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(choose(c.State == cases.Open, "Decide the case", "Case closed: "+StateLabel(c.State)))
+				templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(choose(c.Queued(), "Decide the case", "Case closed: "+StateLabel(c.State)))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `case_parts.templ`, Line: 81, Col: 131}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `case_parts.templ`, Line: 81, Col: 120}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 				if templ_7745c5c3_Err != nil {
@@ -295,7 +295,7 @@ func runCases(runID string, list query.CaseList) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = notice(caseStates[c.State].tone, c.Tool+" "+c.HowOften()+".").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = notice(choose(c.Grown, pending, caseStates[c.State].tone), c.Tool+" "+c.HowOften()+".").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -17,7 +17,7 @@ import (
 	"github.com/retrylens/retrylens/query"
 )
 
-// CaseData is one case. NextID is that of the open case after it in the queue, if there is one.
+// CaseData is one case. NextID is that of the case after it in the queue, if there is one.
 type CaseData struct {
 	*query.CaseDetail
 	RunExpired bool
@@ -745,7 +745,7 @@ func decisionCard(c *query.Case, next string) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				if c.State == cases.Open {
+				if c.Queued() {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 45, "<ol class=\"steps\">")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -905,7 +905,7 @@ func decisionCard(c *query.Case, next string) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if next != "" && c.State == cases.Open {
+				if next != "" {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 61, "<button class=\"button primary\" name=\"next\" value=\"")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -941,7 +941,7 @@ func decisionCard(c *query.Case, next string) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = card(choose(c.State == cases.Open, "Decide", "Change the decision"), "A digit chooses, and Enter saves.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var32), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = card(choose(c.Queued(), "Decide", "Change the decision"), "A digit chooses, and Enter saves.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var32), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -83,11 +83,29 @@ func (s *server) decideByForm(c echo.Context, page string) error {
 	}
 	view(c).Path = page
 	decided := " set to “" + templates.StateLabel(state) + "”."
-	if next := fields.Get("next"); next != "" && len(next) <= longestID {
-		view(c).Path = templates.CasePath(next)
-		return redirect(c, templates.Here(ctx), "The previous case was"+decided+" This is the next.")
+	if fields.Get("next") != "" && c.Param("id") != "" {
+		return s.openNextCase(c, "The previous case was"+decided)
 	}
 	return redirect(c, templates.Here(ctx), format.Plural(len(seen), "case")+decided)
+}
+
+// openNextCase asks the queue as it is now, since others decide cases while a page stands open.
+func (s *server) openNextCase(c echo.Context, done string) error {
+	var next string
+	decided, err := s.loadCase(c)
+	if err == nil {
+		next, err = s.nextCase(c, &decided.Case)
+	}
+	switch v := view(c); {
+	case err != nil:
+		// The decision is saved, so this must not read as a refusal.
+		s.Log.Error("the next case could not be found", "error", err)
+	case next == "":
+		v.Path, done = "/cases", done+" No other is waiting."
+	default:
+		v.Path, done = templates.CasePath(next), done+" This is the next."
+	}
+	return redirect(c, templates.Here(c.Request().Context()), done)
 }
 
 func (s *server) decideCase(c echo.Context) error {

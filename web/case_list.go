@@ -8,7 +8,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/retrylens/retrylens/internal/cases"
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"
 )
@@ -19,7 +18,7 @@ const (
 	mostCasesAtOnce = 1000
 )
 
-// caseQuery reads which cases a list wants. Pages show open ones and ignore the time picker,
+// caseQuery reads which cases a list wants. Pages show the queue and ignore the time picker,
 // so that no case drops out of the queue by growing old.
 func caseQuery(c echo.Context) (f query.CaseFilter, p query.Paging, err error) {
 	var olderThan, openedFrom string
@@ -36,7 +35,7 @@ func caseQuery(c echo.Context) (f query.CaseFilter, p query.Paging, err error) {
 	if isAPI(c) {
 		f.At = timeRange(c)
 	} else {
-		f.State, limit = cmp.Or(f.State, string(cases.Open)), casesPerPage
+		f.State, limit = cmp.Or(f.State, query.QueuedCases), casesPerPage
 	}
 	if olderThan != "" {
 		age, err := time.ParseDuration(olderThan)

@@ -3,16 +3,12 @@ package web
 import (
 	"errors"
 	"net/http"
-	"slices"
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/retrylens/retrylens/internal/cases"
 	"github.com/retrylens/retrylens/query"
 	"github.com/retrylens/retrylens/templates"
 )
-
-const casesSearchedForNext = 4 * casesPerPage
 
 func (s *server) loadCase(c echo.Context) (*query.CaseDetail, error) {
 	found, err := s.Reader.Case(c.Request().Context(), c.Param("id"))
@@ -32,27 +28,28 @@ func (s *server) showCase(c echo.Context) error {
 	if d.RunExpired = errors.Is(err, query.ErrNotFound); err != nil && !d.RunExpired {
 		return err
 	}
-	if d.NextID, err = s.nextCase(c, found.ID); err != nil {
+	if d.NextID, err = s.nextCase(c, &found.Case); err != nil {
 		return err
 	}
 	return render(c, templates.Case(d))
 }
 
-// nextCase is the open case that follows id in the queue as it was filtered, or else the first.
+// nextCase is the case that follows one in the queue as it was filtered, or else the first.
 // It is empty when there is no other.
-func (s *server) nextCase(c echo.Context, id string) (string, error) {
+func (s *server) nextCase(c echo.Context, after *query.Case) (string, error) {
 	f, paging, err := caseQuery(c)
 	if err != nil {
 		return "", err
 	}
-	f.State, paging.Cursor, paging.Limit = string(cases.Open), "", casesSearchedForNext
-	list, err := s.Reader.Cases(c.Request().Context(), f, paging)
-	if err != nil || len(list.Cases) == 0 {
-		return "", err
-	}
-	at := slices.IndexFunc(list.Cases, func(c query.Case) bool { return c.ID == id })
-	if next := list.Cases[(at+1)%len(list.Cases)].ID; next != id {
-		return next, nil
+	f.State, paging.Limit = query.QueuedCases, 1
+	for _, paging.Cursor = range []string{after.Cursor(), ""} {
+		list, err := s.Reader.Cases(c.Request().Context(), f, paging)
+		if err != nil {
+			return "", err
+		}
+		if len(list.Cases) > 0 && list.Cases[0].ID != after.ID {
+			return list.Cases[0].ID, nil
+		}
 	}
 	return "", nil
 }

@@ -136,4 +136,8 @@ func TestTheNextCaseIsTheOneAfterItInTheFilteredQueue(t *testing.T) {
 	}
 	s.submit("POST", "/cases/case2/decisions?order=asc", "state=happened&next=case3&case=case2", 303, "/cases/case3?order=asc")
 	s.get("/cases/case1?order=asc", 200, `name="next" value="case3"`)
+	// Someone else closes the case that the page took for the next.
+	s.submit("POST", "/api/v1/cases/case3/decisions", `{"state":"happened"}`, 200)
+	s.submit("POST", "/cases/case2/decisions?order=asc", "state=duplicated&next=case3&case=case2", 303, "/cases/case1?order=asc")
+	s.submit("POST", "/cases/case1/decisions?order=asc", "state=happened&next=case3&case=case1", 303, "/cases?order=asc")
 }

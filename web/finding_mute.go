@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/retrylens/retrylens/internal/format"
 	"github.com/retrylens/retrylens/internal/rule"
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/scope"
@@ -56,15 +57,20 @@ func (s *server) writeMute(c echo.Context, choice findingChoice, reason string) 
 	})
 }
 
-func (s *server) unmute(c echo.Context, choice findingChoice) error {
+// unmute returns the other mutes that still hide some of the findings.
+func (s *server) unmute(c echo.Context, choice findingChoice) (others run.Mutes, err error) {
 	mutes, err := s.Reader.Mutes(c.Request().Context())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if !slices.ContainsFunc(mutes, func(m run.Mute) bool { return findingChoice{m.Rule, m.Target, m.Scope()} == choice }) {
-		return failf(http.StatusNotFound, "No mute has this rule, target and scope. It may have been lifted already.")
+	chosen := func(m run.Mute) bool { return findingChoice{m.Rule, m.Target, m.Scope()} == choice }
+	if !slices.ContainsFunc(mutes, chosen) {
+		return nil, failf(http.StatusNotFound, "No mute has this rule, target and scope. It may have been lifted already.")
 	}
-	return s.writeMute(c, choice, "")
+	others = slices.DeleteFunc(mutes, func(m run.Mute) bool {
+		return chosen(m) || m.Rule != choice.Rule || m.Target != choice.Target || !m.Scope().Overlaps(choice.Scope)
+	})
+	return others, s.writeMute(c, choice, "")
 }
 
 func (s *server) muteFinding(c echo.Context) error {
@@ -83,10 +89,19 @@ func (s *server) unmuteFinding(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.unmute(c, choiceOf(fields)); err != nil {
+	others, err := s.unmute(c, choiceOf(fields))
+	if err != nil {
 		return err
 	}
-	return redirect(c, templates.Link(c.Request().Context(), "/findings"), "The mute is lifted.")
+	done := "The mute is lifted."
+	if len(others) > 0 {
+		var places []string
+		for _, other := range others {
+			places = append(places, cmp.Or(other.Scope().Words(), "every service"))
+		}
+		done = "That mute is gone, but the finding stays hidden where another covers it: " + format.AndMore(places) + "."
+	}
+	return redirect(c, templates.Link(c.Request().Context(), "/findings"), done)
 }
 
 func (s *server) apiMutes(c echo.Context) error {
@@ -112,7 +127,7 @@ func (s *server) apiMute(c echo.Context) error {
 }
 
 func (s *server) apiUnmute(c echo.Context) error {
-	if err := s.unmute(c, choiceOf(c.QueryParams())); err != nil {
+	if _, err := s.unmute(c, choiceOf(c.QueryParams())); err != nil {
 		return err
 	}
 	return s.apiMutes(c)

@@ -45,6 +45,12 @@ func TestMutedFindingLeavesTheListAndIsMarkedInItsRun(t *testing.T) {
 	flags(false)
 	s.get("/api/v1/findings?rule=unknown-write", 200, `"reason":"a test bank"`, `"observed":{"findings":1,"runs":1`)
 
+	s.submit("POST", "/api/v1/mutes", `{"rule":"unknown-write","target":"pay","service":"support","reason":"twice"}`, 200)
+	lifted := s.send("POST", "/mutes/lift", strings.NewReader("rule=unknown-write&target=pay&service=support"), "Content-Type", "application/x-www-form-urlencoded")
+	cookie, _, _ := strings.Cut(lifted.Header().Get("Set-Cookie"), ";")
+	if page := s.send("GET", list, nil, "Cookie", cookie).Body.String(); !strings.Contains(page, "stays hidden where another covers it: every service") {
+		t.Errorf("lifting one of two mutes does not say that the finding stays hidden: %.3000s", page)
+	}
 	s.submit("DELETE", "/api/v1/mutes?rule=unknown-write&target=pay&service=support", "", 404)
 	s.submit("DELETE", "/api/v1/mutes?rule=unknown-write&target=pay", "", 200, `{"mutes":[]}`)
 	s.get(list, 200, group)
