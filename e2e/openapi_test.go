@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
@@ -18,6 +19,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/labstack/echo/v4"
 	"github.com/tidwall/gjson"
+
+	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/internal/alert/outbox"
 )
 
 var routeParameter = regexp.MustCompile(`:(\w+)`)
@@ -197,7 +201,7 @@ func useEachOperation(api *visitor, in *inbox) {
 	}
 	for _, path := range []string{
 		"tasks/refund", "tools/refund", "tools/unseen", "budgets/preview?metric=retries&limit=1", "budgets/preview?metric=retries&limit=1&service=unseen",
-		"bills/compare?range=24h", "what-if?layer=outermost&budget=1&stop_on_permanent=true&breaker_after=2&cooldown=30s",
+		"digest?time_zone=Asia/Tokyo", "bills/compare?range=24h", "what-if?layer=outermost&budget=1&stop_on_permanent=true&breaker_after=2&cooldown=30s",
 	} {
 		call(200, "GET", path, nil)
 	}
@@ -224,6 +228,14 @@ func useEachOperation(api *visitor, in *inbox) {
 		call(200, "PUT", path, draft)
 		call(200, "GET", path, nil)
 		call(200, "POST", path+"/test", nil)
+		failed := alert.Message{
+			ID: list, TriggerID: strings.TrimPrefix(path, list+"/"), Channel: alert.Channel{Type: alert.Slack}, Created: time.Now(),
+			Notice: alert.NewNotice([]alert.Alert{{Event: alert.CaseOpen}}, ""), State: alert.Failed, Tries: []alert.Try{{Result: "404 Not Found"}},
+		}
+		if err := (outbox.Outbox{Store: server.Store}).WriteMessages(t.Context(), failed); err != nil {
+			t.Fatal(err)
+		}
+		call(202, "POST", "deliveries/"+list+"/resend", nil)
 		call(204, "DELETE", path, nil)
 	}
 }

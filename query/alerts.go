@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -52,7 +53,26 @@ func (r *Reader) Alerts(ctx context.Context, f AlertFilter) ([]alert.Alert, stri
 	}
 	alerts, err := r.alerts(ctx, clauses, args...)
 	alerts, next := pageOf(alerts, f.Limit, func(a *alert.Alert) (time.Time, string) { return a.Raised, a.ID })
+	if err != nil || len(alerts) == 0 {
+		return alerts, next, err
+	}
+	const mostFailures = 2000
+	w = &where{}
+	w.add("NOT pending AND JSONExtractString(body, 'state') = ?", string(alert.Failed))
+	w.within("created", Range{From: alerts[len(alerts)-1].Raised})
+	w.addIfSet("trigger = ?", f.Trigger)
+	failed, err := r.messages(ctx, w.String()+"ORDER BY created LIMIT ?", append(w.args, mostFailures)...)
+	alert.MarkUndelivered(alerts, failed)
 	return alerts, next, err
+}
+
+// Delivery returns the message with that id, or ErrNotFound.
+func (r *Reader) Delivery(ctx context.Context, id string) (alert.Message, error) {
+	found, err := r.messages(ctx, "WHERE id = ?", id)
+	if err != nil || len(found) == 0 {
+		return alert.Message{}, cmp.Or(err, ErrNotFound)
+	}
+	return found[0], nil
 }
 
 // Deliveries returns a page of the delivery log, and the cursor of the next.

@@ -5,7 +5,9 @@ import "github.com/labstack/echo/v4"
 func (s *server) routeAlerts(e *echo.Echo) {
 	e.GET("/alerts", s.showAlerts)
 	e.GET("/alerts/deliveries", s.listDeliveries)
+	e.POST("/alerts/deliveries/:id/resend", s.resendMessage)
 	e.GET("/alerts/preview", s.previewBudget)
+	e.GET("/alerts/digest", s.previewDigest)
 	e.GET("/alerts/new", s.newTrigger)
 	e.POST("/alerts/new", s.saveTrigger)
 	e.GET("/alerts/triggers/:id", s.showTrigger)
@@ -27,6 +29,8 @@ func (s *server) routeAlerts(e *echo.Echo) {
 	e.GET(budgetsPath+"/preview", s.previewBudget)
 	e.GET("/api/v1/alerts", s.apiAlerts)
 	e.GET("/api/v1/deliveries", s.listDeliveries)
+	e.POST("/api/v1/deliveries/:id/resend", s.resendMessage)
+	e.GET("/api/v1/digest", s.previewDigest)
 	e.GET("/api/v1/silences", s.apiSilences)
 	e.POST("/api/v1/silences", s.addSilence)
 	e.DELETE("/api/v1/silences/:id", s.endSilence)

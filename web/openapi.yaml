@@ -415,7 +415,7 @@ paths:
         - $ref: '#/components/parameters/from'
         - $ref: '#/components/parameters/to'
         - $ref: '#/components/parameters/range'
-        - {name: state, in: query, description: 'A state, closed or all. By default all but withdrawn.', schema: {type: string}}
+        - {name: state, in: query, description: 'A state, queued (open, or decided and with new evidence), closed or all. By default all but withdrawn.', schema: {type: string}}
         - $ref: '#/components/parameters/service'
         - $ref: '#/components/parameters/environment'
         - $ref: '#/components/parameters/version'
@@ -891,6 +891,46 @@ paths:
                   deliveries: {type: array, items: {$ref: '#/components/schemas/Delivery'}}
                   next_cursor: {$ref: '#/components/schemas/Cursor'}
         default: {$ref: '#/components/responses/Failure'}
+  /api/v1/deliveries/{id}/resend:
+    post:
+      operationId: resendDelivery
+      summary: Send a message that failed again
+      parameters: [{$ref: '#/components/parameters/id'}]
+      responses:
+        '202':
+          description: It is in the outbox again
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Delivery'}
+        default: {$ref: '#/components/responses/Failure'}
+  /api/v1/digest:
+    get:
+      operationId: previewDigest
+      summary: The weekly digest of the seven days up to now, or up to a time
+      parameters:
+        - $ref: '#/components/parameters/to'
+        - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/environment'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/team'
+        - $ref: '#/components/parameters/user'
+        - {name: weekday, in: query, schema: {type: string}}
+        - {name: at, in: query, schema: {type: string}}
+        - {name: time_zone, in: query, schema: {type: string}}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [summary, digest, sections, next_due]
+                properties:
+                  summary: {type: string}
+                  digest: {$ref: '#/components/schemas/Digest'}
+                  sections: {type: array, items: {$ref: '#/components/schemas/DigestSection'}}
+                  next_due: {type: string, format: date-time}
+        default: {$ref: '#/components/responses/Failure'}
   /api/v1/silences:
     get:
       operationId: listSilences
@@ -1129,6 +1169,18 @@ components:
         raised: {type: string, format: date-time}
         resolved: {type: string, format: date-time}
         silenced: {type: boolean, description: '`silenced` alerts are recorded and not sent.'}
+        undelivered:
+          type: array
+          description: Its messages that failed for good.
+          items:
+            type: object
+            required: [delivery_id, channel, result]
+            properties:
+              delivery_id: {type: string}
+              channel: {$ref: '#/components/schemas/Channel'}
+              result: {type: string}
+        digest: {$ref: '#/components/schemas/Digest'}
+        sections: {type: array, items: {$ref: '#/components/schemas/DigestSection'}}
     Attempt:
       type: object
       required: [target, start, end, span_ids]
@@ -1581,6 +1633,7 @@ components:
       properties:
         id: {type: string}
         type: {$ref: '#/components/schemas/ChannelType'}
+        name: {type: string}
         label: {type: string, description: '`label` is the receiver''s host, or an e-mail''s recipients.'}
         secret: {type: string, description: '`secret` is a signing secret that was just made. It is set only in the answer to that save.'}
     ChannelDraft:
@@ -1588,6 +1641,7 @@ components:
       properties:
         id: {type: string}
         type: {type: string, enum: [webhook, slack, alertmanager, email]}
+        name: {type: string, description: What the pages call it. With an id it renames the channel.}
         url: {type: string, description: Never shown again.}
         secret: {type: string, description: Never shown again.}
         from: {type: string}
@@ -1667,6 +1721,8 @@ components:
         state: {$ref: '#/components/schemas/DeliveryState'}
         tries: {type: array, items: {$ref: '#/components/schemas/DeliveryTry'}}
         due: {type: string, format: date-time, description: '`due` is the time of a pending message''s next try.'}
+        held: {type: boolean, description: It waits for a silence to end.}
+        resent: {type: string, format: date-time, description: When it was last sent again by hand.}
     DeliveryState: {type: string, description: 'Known values: pending, delivered, failed.'}
     DeliveryTry:
       type: object
@@ -1674,6 +1730,53 @@ components:
       properties:
         at: {type: string, format: date-time}
         result: {type: string}
+    Digest:
+      type: object
+      required: [week, week_before, changes, fixes_confirmed, regressions, open_cases, grown_cases]
+      properties:
+        week: {$ref: '#/components/schemas/DigestWeek'}
+        week_before: {$ref: '#/components/schemas/DigestWeek'}
+        changes:
+          type: array
+          items:
+            type: object
+            required: [rule, service, target, grade, runs, wasted_usd]
+            properties:
+              rule: {type: string}
+              service: {type: string}
+              target: {type: string}
+              grade: {$ref: '#/components/schemas/Grade'}
+              runs: {type: integer}
+              wasted_usd: {$ref: '#/components/schemas/Decimal'}
+        fixes_confirmed: {type: array, items: {$ref: '#/components/schemas/DigestFix'}}
+        regressions: {type: array, items: {$ref: '#/components/schemas/DigestFix'}}
+        open_cases: {type: integer}
+        grown_cases: {type: integer, description: Decided cases with new evidence.}
+    DigestFix:
+      type: object
+      required: [rule, scope, runs]
+      properties:
+        rule: {type: string}
+        target: {type: string}
+        scope: {type: object, properties: {<<: *scope}}
+        runs: {type: integer, description: 'The week''s runs with the fix or, of a regression, with the finding.'}
+        inferred_saved_usd: {$ref: '#/components/schemas/Decimal'}
+    DigestSection:
+      type: object
+      required: [title, lines, url]
+      properties:
+        title: {type: string}
+        lines: {type: array, items: {type: string}}
+        url: {type: string}
+    DigestWeek:
+      type: object
+      required: [from, to, totals]
+      properties:
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        totals: {$ref: '#/components/schemas/Totals'}
+        blind: {type: boolean, description: Some runs may hide retries.}
+        partial: {type: boolean, description: Some runs were sampled or cut.}
     Effect: {type: string, description: 'Known values: read, write, undeclared.'}
     Estimate:
       type: object
@@ -1820,7 +1923,7 @@ components:
         latest_runs: {type: array, items: {type: string}}
     Event:
       type: string
-      description: 'Known values: budget_exceeded, unknown_write, case_open, breaker_trip, bill_gap, service_silent, regression, test.'
+      description: 'Known values: budget_exceeded, unknown_write, case_open, breaker_trip, bill_gap, service_silent, regression, digest, test.'
     Figures:
       type: object
       required: [model_calls, model_attempts, tool_calls, tool_attempts, retries, input_tokens, output_tokens, cost_usd, retry_cost_usd, unpriced_attempts, usage_missing_attempts, unknown_writes, breaker_trips, unlogged_calls, inferred]
@@ -2264,6 +2367,9 @@ components:
         per: {type: string}
         action: {$ref: '#/components/schemas/Action'}
         after: {type: string, description: '`after` is how long a case may stay open, or a service silent.'}
+        weekday: {type: string, description: 'For a digest: its day, such as monday (the default).'}
+        at: {type: string, description: 'For a digest: its time of day, such as 09:00 (the default).'}
+        time_zone: {type: string, description: 'For a digest: an IANA name. The default is UTC.'}
         notify: {type: array, items: {$ref: '#/components/schemas/Channel'}}
         in_config: {type: boolean}
         changed: {type: string, format: date-time, description: '`changed` is when this version was saved. What happened before it does not alert.'}
@@ -2358,8 +2464,11 @@ components:
       required: [name, event]
       properties:
         name: {type: string}
-        event: {type: string, enum: [unknown_write, case_open, breaker_trip, bill_gap, service_silent, regression]}
+        event: {type: string, enum: [unknown_write, case_open, breaker_trip, bill_gap, service_silent, regression, digest]}
         <<: *scope
+        weekday: {type: string, description: 'For a digest: its day, such as monday (the default).'}
+        at: {type: string, description: 'For a digest: its time of day, such as 09:00 (the default).'}
+        time_zone: {type: string, description: 'For a digest: an IANA name. The default is UTC.'}
         target: {type: string}
         limit: {oneOf: [{type: number}, {type: string}], description: 'Dollars, for bill_gap.'}
         after: {type: string, description: 'A duration, for case_open and service_silent.'}

@@ -20,11 +20,16 @@ func draftOf(fields url.Values) alert.Draft {
 		Name: fields.Get("name"), Event: cmp.Or(alert.Event(fields.Get("event")), alert.BudgetExceeded),
 		Scope: scope.Of(fields), Target: fields.Get("target"), Metric: fields.Get("metric"),
 		Limit: alert.Number(fields.Get("limit")), Per: fields.Get("per"), Action: fields.Get("action"), After: fields.Get("after"),
+		Schedule: alert.Schedule{Weekday: fields.Get("weekday"), At: fields.Get("at"), TimeZone: fields.Get("time_zone")},
 	}
 	for _, id := range fields["channel"] {
-		draft.Notify = append(draft.Notify, alert.ChannelDraft{ID: id})
+		picked := alert.ChannelDraft{ID: id}
+		if name := templates.ChannelNameField(id); fields.Has(name) {
+			picked.Name = new(fields.Get(name))
+		}
+		draft.Notify = append(draft.Notify, picked)
 	}
-	added := alert.ChannelDraft{Type: alert.ChannelType(fields.Get("type"))}
+	added := alert.ChannelDraft{Type: alert.ChannelType(fields.Get("type")), Name: new(fields.Get(templates.ChannelNameField("")))}
 	added.URL, added.Secret = fields.Get("url"), fields.Get("secret")
 	if channel.KindOf(added.Type).Addressed {
 		added.From, added.To = fields.Get("mail_from"), fields.Get("mail_to")
@@ -43,6 +48,8 @@ func (s *server) renderTrigger(c echo.Context, d templates.TriggerData) error {
 	}
 	d.Channels = alert.ChannelsOf(triggers)
 	if d.Saved = alert.Find(triggers, c.Param("id")); d.Saved != nil {
+		// Its own channels come first, under the names that it has for them.
+		d.Channels = alert.ChannelsOf(append([]alert.Trigger{*d.Saved}, triggers...))
 		if d.History, err = s.Reader.TriggerHistory(ctx, d.Saved.ID); err != nil {
 			return err
 		}

@@ -44,12 +44,18 @@ type Alert struct {
 	// StopURL is the page with a stop button. Only a message has it.
 	StopURL string `json:"stop_url,omitempty"`
 
+	// A weekly digest has its figures in Digest, and its words in Sections.
+	Digest   *Digest   `json:"digest,omitempty"`
+	Sections []Section `json:"sections,omitempty"`
+
 	// Lasting marks a condition, which resolves when it ends.
 	Lasting  bool      `json:"lasting,omitempty"`
 	Raised   time.Time `json:"raised"`
 	Resolved time.Time `json:"resolved,omitzero"`
 	// Silenced alerts are recorded and not sent.
 	Silenced bool `json:"silenced,omitempty"`
+	// Undelivered is set in a list of alerts, and is not stored.
+	Undelivered []Failure `json:"undelivered,omitempty"`
 
 	Step Step `json:"-"`
 	// Group names the alerts that share a message in the current step.
@@ -173,19 +179,37 @@ func NewNotice(group []Alert, baseURL string) Notice {
 	for i := range n.Alerts {
 		a := &n.Alerts[i]
 		a.Summary, a.Cause, a.URL = plain(a.Summary), plain(a.Cause), baseURL+a.URL
+		a.Sections = slices.Clone(a.Sections)
+		for j := range a.Sections {
+			a.Sections[j].URL = baseURL + a.Sections[j].URL
+		}
 		if culprit := a.Culprit(); culprit.Name() != "" {
 			a.StopURL = baseURL + culprit.StopPath()
 		}
 	}
+	return n.titled()
+}
+
+func (n Notice) titled() Notice {
 	switch {
+	case len(n.Alerts) == 0:
 	case n.Status == Resolved:
-		n.Title = "Resolved: " + first.Name
-	case len(group) > 1:
-		n.Title = fmt.Sprintf("%s: %s", first.Name, format.Plural(len(group), "alert"))
+		n.Title = "Resolved: " + n.Alerts[0].Name
+	case n.Count > 1:
+		n.Title = fmt.Sprintf("%s: %s", n.Alerts[0].Name, format.Plural(n.Count, "alert"))
 	default:
-		n.Title = first.Name + ": " + n.Alerts[0].Summary
+		n.Title = n.Alerts[0].Name + ": " + n.Alerts[0].Summary
 	}
 	return n
+}
+
+// Split parts the alerts that meet a condition from the rest, which also keeps those that are only counted.
+func (n *Notice) Split(meets func(Alert) bool) (met, rest Notice) {
+	met, rest = *n, *n
+	met.Alerts = slices.DeleteFunc(slices.Clone(n.Alerts), func(a Alert) bool { return !meets(a) })
+	rest.Alerts = slices.DeleteFunc(slices.Clone(n.Alerts), meets)
+	met.Count, rest.Count = len(met.Alerts), n.Count-len(met.Alerts)
+	return met.titled(), rest.titled()
 }
 
 // More says what the notice leaves out, and is empty if that is nothing.
@@ -209,34 +233,4 @@ func plain(text string) string {
 		return string(line[:longest]) + "…"
 	}
 	return string(line)
-}
-
-// State says how far a message has come.
-type State string
-
-// The states of a message.
-const (
-	Pending   State = "pending"
-	Delivered State = "delivered"
-	Failed    State = "failed"
-)
-
-// Message is a notice on its way to one channel. The JSON names are those of the API.
-type Message struct {
-	// ID is the webhook-id, the same in every try.
-	ID        string    `json:"id"`
-	TriggerID string    `json:"trigger_id"`
-	Channel   Channel   `json:"channel"`
-	Created   time.Time `json:"created"`
-	Notice    Notice    `json:"notice"`
-	State     State     `json:"state"`
-	Tries     []Try     `json:"tries"`
-	// Due is the time of a pending message's next try.
-	Due time.Time `json:"due,omitzero"`
-}
-
-// Try is a line of the delivery log.
-type Try struct {
-	At     time.Time `json:"at"`
-	Result string    `json:"result"`
 }

@@ -1,6 +1,9 @@
 package alert
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // ChannelType is a way to send messages.
 type ChannelType string
@@ -18,6 +21,8 @@ const (
 type Channel struct {
 	ID   string      `json:"id"`
 	Type ChannelType `json:"type"`
+	// Name is what people call it, and may be empty.
+	Name string `json:"name,omitempty"`
 	// Label is the receiver's host, or an e-mail's recipients.
 	Label string `json:"label"`
 	// NewSecret is a signing secret that was just made. It is set only in the answer to that save.
@@ -25,6 +30,9 @@ type Channel struct {
 
 	Access Access `json:"-"`
 }
+
+// Title is the channel's name, else its label.
+func (c *Channel) Title() string { return cmp.Or(c.Name, c.Label) }
 
 // Access is what it takes to reach a channel. It is stored, and never shown.
 type Access struct {
@@ -35,10 +43,11 @@ type Access struct {
 	To     string `json:"to,omitempty"`
 }
 
-// ChannelDraft describes a channel, or names a saved one by its id alone.
+// ChannelDraft describes a channel, or picks a saved one by its id. That keeps its name unless it is given another.
 type ChannelDraft struct {
 	ID   string      `json:"id"`
 	Type ChannelType `json:"type"`
+	Name *string     `json:"name"`
 	Access
 }
 

@@ -32,6 +32,7 @@ const (
 	BillGap        Event = "bill_gap"
 	ServiceSilent  Event = "service_silent"
 	Regression     Event = "regression"
+	WeeklyDigest   Event = "digest"
 	// Test is the event of a message sent by hand.
 	Test Event = "test"
 )
@@ -44,7 +45,8 @@ type Trigger struct {
 	// A watch uses the name, the scope and the target. One for a bill gap has dollars as its limit.
 	budget.Budget
 	// After is how long a case may stay open, or a service silent.
-	After    string    `json:"after,omitempty"`
+	After string `json:"after,omitempty"`
+	Schedule
 	Notify   []Channel `json:"notify"`
 	InConfig bool      `json:"in_config"`
 	// Changed is when this version was saved. What happened before it does not alert.
@@ -75,6 +77,8 @@ func (t *Trigger) Condition() string {
 		return "A day's bill over " + format.Money(t.Limit) + " above telemetry"
 	case Regression:
 		return "A fixed finding is back"
+	case WeeklyDigest:
+		return "Every " + t.words()
 	case ServiceSilent:
 		return "No run for " + format.Duration(t.Patience())
 	}
@@ -96,12 +100,13 @@ type Draft struct {
 	Name  string `json:"name"`
 	Event Event  `json:"event"`
 	scope.Scope
-	Target string         `json:"target"`
-	Metric string         `json:"metric"`
-	Limit  Number         `json:"limit"`
-	Per    string         `json:"per"`
-	Action string         `json:"action"`
-	After  string         `json:"after"`
+	Target string `json:"target"`
+	Metric string `json:"metric"`
+	Limit  Number `json:"limit"`
+	Per    string `json:"per"`
+	Action string `json:"action"`
+	After  string `json:"after"`
+	Schedule
 	Notify []ChannelDraft `json:"notify"`
 }
 
@@ -142,6 +147,7 @@ var fieldsOf = map[Event][]string{
 	Regression:     {"scope", "target"},
 	BillGap:        {"limit"},
 	ServiceSilent:  {"scope", "after"},
+	WeeklyDigest:   {"scope", "weekday", "at", "time_zone"},
 }
 
 // IsKnown reports whether a trigger can wait for the event.
@@ -168,6 +174,9 @@ func (d *Draft) Parse(parseChannel func(ChannelDraft) (Channel, error)) (Trigger
 		if err != nil {
 			return t, err
 		}
+		if err := oneLine("notify.name", channel.Name); err != nil {
+			return t, err
+		}
 		t.Notify = append(slices.DeleteFunc(t.Notify, func(c Channel) bool { return c.ID == channel.ID }), channel)
 	}
 	return t, oneLine("name", t.Name)
@@ -179,7 +188,7 @@ func (d *Draft) ParseCondition() (t Trigger, err error) {
 	t.Event, t.Metric, t.Per, t.After = Event(word(string(d.Event))), budget.Metric(word(d.Metric)), word(d.Per), word(d.After)
 	t.Scope, t.Target = d.Trimmed(), strings.TrimSpace(d.Target)
 	if !t.Event.IsKnown() {
-		return t, Invalidf("event", "%.40q is not one of unknown_write, case_open, breaker_trip, bill_gap, service_silent, regression", d.Event)
+		return t, Invalidf("event", "%.40q is not one of unknown_write, case_open, breaker_trip, bill_gap, service_silent, regression, digest", d.Event)
 	}
 	if pairs := t.Pairs(); len(pairs) > 0 && !t.Event.Takes("scope") {
 		return t, Invalidf(pairs[0], "it does not apply to %s", t.Event)
@@ -189,6 +198,7 @@ func (d *Draft) ParseCondition() (t Trigger, err error) {
 	}
 	for _, given := range [][2]string{
 		{"target", t.Target}, {"metric", d.Metric}, {"limit", string(d.Limit)}, {"per", t.Per}, {"action", d.Action}, {"after", t.After},
+		{"weekday", d.Weekday}, {"at", d.At}, {"time_zone", d.TimeZone},
 	} {
 		if given[1] != "" && !t.Event.Takes(given[0]) {
 			return t, Invalidf(given[0], "it does not apply to %s", t.Event)
@@ -211,6 +221,10 @@ func (d *Draft) ParseCondition() (t Trigger, err error) {
 	if t.Event.Takes("after") && t.Patience() == 0 {
 		return t, Invalidf("after", "%.40q is not %s", d.After, budget.Durations)
 	}
+	if t.Event == WeeklyDigest {
+		t.Schedule, err = d.parsed()
+		return t, err
+	}
 	if t.Event.Takes("limit") {
 		if t.Limit, err = cmp.Or(t.Metric, budget.RetryCost).ParseLimit(string(d.Limit)); err != nil {
 			return t, Invalidf("limit", "%v", err)
@@ -221,7 +235,7 @@ func (d *Draft) ParseCondition() (t Trigger, err error) {
 
 // Draft is the draft that saves the trigger unchanged.
 func (t *Trigger) Draft() Draft {
-	d := Draft{Name: t.Name, Event: t.Event, Scope: t.Scope, Target: t.Target, Metric: string(t.Metric), Per: t.Per, After: t.After}
+	d := Draft{Name: t.Name, Event: t.Event, Scope: t.Scope, Target: t.Target, Metric: string(t.Metric), Per: t.Per, After: t.After, Schedule: t.Schedule}
 	if t.IsBudget() {
 		d.Action = string(cmp.Or(t.Action, budget.Alert))
 	}

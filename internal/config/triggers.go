@@ -20,6 +20,7 @@ func triggers(into *[]alert.Trigger, event alert.Event) reader {
 		required := []string{"name", "metric", "limit"}
 		if event == "" {
 			keys["event"], keys["after"], required = text((*string)(&draft.Event)), text(&draft.After), []string{"name", "event"}
+			keys["weekday"], keys["at"], keys["time_zone"] = text(&draft.Weekday), text(&draft.At), text(&draft.TimeZone)
 		} else {
 			keys["metric"], keys["per"], keys["action"] = text(&draft.Metric), text(&draft.Per), text(&draft.Action)
 		}
@@ -52,10 +53,10 @@ func keyOf(n *yaml.Node, name string) *yaml.Node {
 
 func channels(into *[]alert.ChannelDraft) reader {
 	return list(func(n *yaml.Node) error {
-		var draft alert.ChannelDraft
+		draft := alert.ChannelDraft{Name: new(string)}
 		err := fields{
 			"type": text((*string)(&draft.Type)), "url": text(&draft.URL), "secret": text(&draft.Secret),
-			"from": text(&draft.From), "to": text(&draft.To),
+			"from": text(&draft.From), "to": text(&draft.To), "name": text(draft.Name),
 		}.read(n, "type", "url")
 		if err != nil {
 			return err

@@ -66,6 +66,8 @@ type Status struct {
 	// Runs counts the later runs of other versions, and RunsNeeded those that confirm the fix.
 	Runs       int64 `json:"later_runs"`
 	RunsNeeded int64 `json:"runs_needed"`
+	// Affected counts those of Runs that had the finding.
+	Affected int64 `json:"-"`
 	// Regression is nil unless the state is Regressed.
 	Regression *Regression `json:"regression,omitempty"`
 }
@@ -88,7 +90,7 @@ func (f *Fix) Judge(later []Sighting) Status {
 		if versioned && slices.Contains(f.KnownIn, s.Version) {
 			continue
 		}
-		status.Runs, live = status.Runs+s.Runs, live || s.Live
+		status.Runs, status.Affected, live = status.Runs+s.Runs, status.Affected+s.Affected, live || s.Live
 		if s.Affected > 0 && (status.Regression == nil || s.At.Before(status.Regression.At)) {
 			status.Regression = &Regression{Version: s.Version, RunID: s.Run, At: s.At}
 		}

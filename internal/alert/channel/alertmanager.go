@@ -49,10 +49,11 @@ func (alertmanager) deliver(ctx context.Context, over *Sender, to alert.Access, 
 	alerts := make([]postableAlert, len(n.Alerts))
 	for i := range n.Alerts {
 		a := &n.Alerts[i]
+		description := strings.TrimSpace(a.Cause + "\n\n" + strings.Join(sectionTexts(a), "\n\n"))
 		alerts[i] = postableAlert{
 			// The labels are an alert's identity, so they hold nothing that changes while it lasts.
 			Labels:      map[string]string{"alertname": a.Name, "alert_id": a.ID, "event": string(a.Event), "service": a.Service, "source": "retrylens"},
-			Annotations: map[string]string{"summary": a.Summary, "description": a.Cause, "more": n.More(), "trace_url": a.TraceURL, "stop_url": a.StopURL},
+			Annotations: map[string]string{"summary": a.Summary, "description": description, "more": n.More(), "trace_url": a.TraceURL, "stop_url": a.StopURL},
 			StartsAt:    a.Raised, EndsAt: time.Now().Add(Lease), GeneratorURL: a.URL,
 		}
 		if n.Status == alert.Resolved {

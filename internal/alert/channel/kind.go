@@ -55,14 +55,20 @@ func KindOf(name alert.ChannelType) *Kind {
 // Parser returns the check for a channel's draft, which may name one of known by its id.
 // Its errors never repeat the URL or the secret.
 func Parser(known []alert.Channel) func(alert.ChannelDraft) (alert.Channel, error) {
-	return func(d alert.ChannelDraft) (alert.Channel, error) {
-		if d.ID == "" {
-			return KindOf(d.Type).parse(d)
+	return func(d alert.ChannelDraft) (c alert.Channel, err error) {
+		saved := alert.FindChannel(known, d.ID)
+		switch {
+		case d.ID == "":
+			c, err = KindOf(d.Type).parse(d)
+		case saved != nil && d.Access == (alert.Access{}):
+			c = *saved
+		default:
+			err = alert.Invalidf("notify", "give either the id of a saved channel, or a type and a url")
 		}
-		if saved := alert.FindChannel(known, d.ID); saved != nil && d.Access == (alert.Access{}) {
-			return *saved, nil
+		if d.Name != nil {
+			c.Name = strings.TrimSpace(*d.Name)
 		}
-		return alert.Channel{}, alert.Invalidf("notify", "give either the id of a saved channel, or a type and a url")
+		return c, err
 	}
 }
 

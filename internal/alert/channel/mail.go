@@ -82,13 +82,21 @@ func compose(to alert.Access, message *alert.Message) (*mail.Msg, error) {
 		if a.TraceURL != "" {
 			paragraph += "\nThe trace: " + a.TraceURL
 		}
-		paragraphs = append(paragraphs, paragraph)
+		paragraphs = append(append(paragraphs, paragraph), sectionTexts(a)...)
 	}
 	if more := n.More(); more != "" {
 		paragraphs = append(paragraphs, more+"\n"+n.URL)
 	}
 	letter.SetBodyString(mail.TypeTextPlain, strings.Join(paragraphs, "\n\n")+"\n")
 	return letter, letter.From(to.From)
+}
+
+// sectionTexts writes each section of a digest as a paragraph.
+func sectionTexts(a *alert.Alert) (paragraphs []string) {
+	for _, section := range a.Sections {
+		paragraphs = append(paragraphs, section.Title+"\n- "+strings.Join(section.Lines, "\n- ")+"\n"+section.URL)
+	}
+	return paragraphs
 }
 
 func mailClient(ctx context.Context, over *Sender, to alert.Access) (*mail.Client, error) {

@@ -27,7 +27,7 @@ func (slack) deliver(ctx context.Context, over *Sender, to alert.Access, message
 var slackEscape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 // slackBody puts all that users wrote in plain_text, which Slack neither formats nor scans for
-// mentions. Two blocks an alert stay under its limit of 50.
+// mentions. Two blocks an alert stay under its limit of 50, and a digest comes alone.
 func slackBody(n *alert.Notice) map[string]any {
 	type object = map[string]any
 	words := func(text string) object {
@@ -45,6 +45,10 @@ func slackBody(n *alert.Notice) map[string]any {
 	for i := range n.Alerts {
 		if text := detail(n, &n.Alerts[i]); text != "" {
 			blocks = append(blocks, words(text))
+		}
+		for _, section := range n.Alerts[i].Sections {
+			blocks = append(blocks, object{"type": "header", "text": words(section.Title)["text"]},
+				words(strings.Join(section.Lines, "\n")), footer(link(section.URL, "More")))
 		}
 		links := []object{link(n.Alerts[i].URL, "Open in retrylens")}
 		if a := &n.Alerts[i]; a.StopURL != "" {

@@ -10,6 +10,7 @@ import (
 	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/alert/channel"
 	"github.com/retrylens/retrylens/internal/format"
+	"github.com/retrylens/retrylens/internal/run"
 )
 
 const (
@@ -41,6 +42,9 @@ func (n *Notifier) deliver(ctx, life context.Context, triggers []alert.Trigger) 
 	if err != nil {
 		return err
 	}
+	if pending, err = n.holdSilenced(ctx, pending, taken); err != nil {
+		return err
+	}
 	for _, message := range pending {
 		id := message.Channel.ID
 		if taken[id] {
@@ -60,7 +64,7 @@ func (n *Notifier) deliver(ctx, life context.Context, triggers []alert.Trigger) 
 		}
 		// The try is booked first, so that neither a crash nor a full disk can make a loop of it.
 		message.Tries = append(message.Tries, alert.Try{At: n.now().UTC(), Result: "no answer was recorded"})
-		message.Due = n.now().Add(waitAfter(len(message.Tries))).UTC()
+		message.Due = n.now().Add(waitAfter(message.TriesSinceSent())).UTC()
 		if err := n.outbox.WriteMessages(ctx, message); err != nil {
 			return err
 		}
@@ -82,8 +86,8 @@ func (n *Notifier) finish(ctx context.Context, message *alert.Message, outcome c
 	}
 	if outcome.State == alert.Pending {
 		// The backoff comes on top of Retry-After, as its jitter is needed then most.
-		due := n.now().Add(min(outcome.RetryAfter, giveUpAfter) + waitAfter(len(message.Tries)))
-		if due.Sub(message.Created) < giveUpAfter {
+		due := n.now().Add(min(outcome.RetryAfter, giveUpAfter) + waitAfter(message.TriesSinceSent()))
+		if due.Sub(run.Later(message.Created, message.Resent)) < giveUpAfter {
 			message.Due = due.UTC()
 		} else {
 			message.State, outcome.Result = alert.Failed, outcome.Result+"; given up"
@@ -91,7 +95,7 @@ func (n *Notifier) finish(ctx context.Context, message *alert.Message, outcome c
 	}
 	message.Tries[len(message.Tries)-1].Result = outcome.Result
 	if message.State == alert.Failed {
-		n.log.Warn("a message was not delivered", "channel", message.Channel.Label, "result", outcome.Result)
+		n.log.Warn("a message was not delivered", "channel", message.Channel.Title(), "result", outcome.Result)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
@@ -106,6 +110,13 @@ func (n *Notifier) SendTest(ctx context.Context, t *alert.Trigger) []alert.Messa
 	test := newAlert(t, now.Format(time.RFC3339Nano))
 	test.Event, test.Raised, test.URL = alert.Test, now, "/alerts"
 	test.Summary, test.Cause = "This is a test.", "A real alert is sent on: "+t.Condition()+"."
+	if t.Event == alert.WeeklyDigest {
+		if digest, err := n.Digest(ctx, t, now); err == nil {
+			test.Cause, test.Digest, test.Sections = test.Cause+" "+digest.Summary, digest.Digest, digest.Sections
+		} else {
+			n.log.Error("a test is sent without its digest", "error", err)
+		}
+	}
 	messages := make([]alert.Message, len(t.Notify))
 	var sending sync.WaitGroup
 	for i, to := range t.Notify {

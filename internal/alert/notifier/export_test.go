@@ -17,7 +17,7 @@ func (n *Notifier) Shift(by time.Duration) {
 // Step does what the loops would, until no message is due.
 func (n *Notifier) Step(ctx context.Context) error {
 	triggers, err := n.store.Triggers(ctx)
-	clear(n.nextCheck)
+	clear(n.checked)
 	err = errors.Join(err, n.watch(ctx, triggers), n.group(ctx, triggers))
 	for err == nil {
 		err = n.deliver(ctx, ctx, triggers)

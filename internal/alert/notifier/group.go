@@ -26,6 +26,9 @@ func pauseAfter(messages uint64) time.Duration {
 // group puts untold alerts in the outbox. A group is fixed in one insert before its messages are
 // written, so after a crash the same alerts make the same messages.
 func (n *Notifier) group(ctx context.Context, triggers []alert.Trigger) error {
+	if some, err := n.outbox.AnyUntold(ctx); err != nil || !some {
+		return err
+	}
 	resting, err := n.restingTriggers(ctx)
 	if err != nil {
 		return err
@@ -34,7 +37,7 @@ func (n *Notifier) group(ctx context.Context, triggers []alert.Trigger) error {
 	if err != nil || len(untold) == 0 {
 		return err
 	}
-	silences, err := n.reader.Silences(ctx)
+	silences, err := n.silences(ctx)
 	if err != nil {
 		return err
 	}
@@ -99,7 +102,7 @@ func (n *Notifier) messagesOf(grouped []alert.Alert, triggers []alert.Trigger) (
 		alert.LinkTraces(notice.Alerts, n.TraceURL)
 		for _, to := range t.Notify {
 			messages = append(messages, alert.Message{
-				ID: alert.NewID("msg", id, to.ID), TriggerID: t.ID, Channel: to, Created: now, Notice: notice,
+				ID: alert.MessageID(id, to.ID), TriggerID: t.ID, Channel: to, Created: now, Notice: notice,
 				State: alert.Pending, Tries: []alert.Try{}, Due: now,
 			})
 		}

@@ -10,6 +10,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/retrylens/retrylens/internal/alert"
@@ -51,11 +52,15 @@ type Notifier struct {
 	// sending holds the ids of the channels with a try under way.
 	sending sync.Map
 	tries   sync.WaitGroup
+	// audits counts the batches that this process has stored.
+	audits atomic.Int64
 
 	// What follows belongs to the loop that watches.
-	started   time.Time
-	nextCheck map[string]time.Time
-	renewed   time.Time
+	started time.Time
+	checked map[string]lastCheck
+	renewed time.Time
+	// digested holds when each digest that this process has raised was due.
+	digested map[string]time.Time
 }
 
 // New returns a Notifier that has yet to run.
@@ -63,7 +68,7 @@ func New(s *store.Store, log *slog.Logger) *Notifier {
 	return &Notifier{
 		Changed: func(context.Context) {},
 		store:   s, reader: query.New(s.Conn), outbox: outbox.Outbox{Store: s}, sender: channel.NewSender(), log: log, now: time.Now,
-		wake: make(chan struct{}, 1), started: time.Now(), nextCheck: map[string]time.Time{},
+		wake: make(chan struct{}, 1), started: time.Now(), checked: map[string]lastCheck{}, digested: map[string]time.Time{},
 	}
 }
 
@@ -114,11 +119,15 @@ func (n *Notifier) nudge() {
 }
 
 func (n *Notifier) raise(ctx context.Context, alerts []alert.Alert) error {
-	fresh, err := n.outbox.RaiseAlerts(ctx, alerts)
-	if fresh > 0 {
-		n.nudge()
+	fresh, err := n.outbox.Fresh(ctx, alerts)
+	if err != nil || len(fresh) == 0 {
+		return err
 	}
-	return err
+	if err := n.markSilenced(ctx, fresh); err != nil {
+		return err
+	}
+	defer n.nudge()
+	return n.outbox.WriteAlerts(ctx, fresh)
 }
 
 // newAlert starts the trigger's alert about a subject.

@@ -63,6 +63,7 @@ func (n *Notifier) Amend(ctx context.Context, fresh []*run.Run) error {
 
 // Observe raises the alerts of rows that were just written.
 func (n *Notifier) Observe(ctx context.Context, cause store.Cause, rows []store.Row) error {
+	n.audits.Add(1)
 	var live, tripped []store.Row
 	var repeating []string
 	for _, row := range rows {

@@ -1,6 +1,7 @@
 package notifier
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,14 +9,35 @@ import (
 
 	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/alert/channel"
+	"github.com/retrylens/retrylens/internal/store"
 )
 
-// restFactor keeps a check that reads much, such as a week's window, to a small share of the time.
-const restFactor = 20
+const (
+	// restFactor keeps a check that reads much, such as a week's window, to a small share of the time.
+	restFactor = 20
+	// idleRest is the pause between checks while no run is audited, when only the clock or a bill can change the answer.
+	idleRest = 15 * time.Second
+)
+
+// lastCheck is what decides when a trigger is checked again.
+type lastCheck struct {
+	at, changed time.Time
+	rest        time.Duration
+	audits      int64
+}
+
+func (n *Notifier) isDue(t *alert.Trigger) bool {
+	last := n.checked[t.ID]
+	// On a shared ClickHouse, other processes audit unseen.
+	if n.store.Sole && last.audits == n.audits.Load() && last.changed.Equal(t.Changed) {
+		last.rest = max(last.rest, min(idleRest, cmp.Or(t.Window(), t.Patience(), time.Hour)/10))
+	}
+	return !n.now().Before(last.at.Add(last.rest))
+}
 
 // watch checks the triggers that no audit sets off.
 func (n *Notifier) watch(ctx context.Context, triggers []alert.Trigger) error {
-	firing, err := n.reader.FiringAlerts(ctx)
+	firing, err := store.Recall(ctx, n.store, "alerts", n.reader.FiringAlerts)
 	if err != nil {
 		return err
 	}
@@ -30,9 +52,9 @@ func (n *Notifier) watch(ctx context.Context, triggers []alert.Trigger) error {
 			n.renewed = n.now()
 			n.renewLeases(ctx, t, byTrigger[t.ID])
 		}
-		if began := time.Now(); !n.now().Before(n.nextCheck[t.ID]) {
+		if began, audits := time.Now(), n.audits.Load(); n.isDue(t) {
 			err = errors.Join(err, n.check(ctx, t, byTrigger[t.ID]))
-			n.nextCheck[t.ID] = n.now().Add(min(restFactor*time.Since(began), time.Minute))
+			n.checked[t.ID] = lastCheck{n.now(), t.Changed, min(restFactor*time.Since(began), time.Minute), audits}
 		}
 		delete(byTrigger, t.ID)
 	}
@@ -46,6 +68,8 @@ func (n *Notifier) check(ctx context.Context, t *alert.Trigger, firing []alert.A
 	var found []alert.Alert
 	var err error
 	switch {
+	case t.Event == alert.WeeklyDigest:
+		err = n.sendDigest(ctx, t)
 	case t.Event == alert.CaseOpen:
 		found, err = n.overdueCases(ctx, t)
 	case t.Event == alert.Regression:
@@ -68,7 +92,7 @@ func (n *Notifier) check(ctx context.Context, t *alert.Trigger, firing []alert.A
 func (n *Notifier) settle(ctx context.Context, firing, found []alert.Alert) (err error) {
 	var silences []alert.Silence
 	if slices.ContainsFunc(firing, func(a alert.Alert) bool { return a.Silenced }) {
-		if silences, err = n.reader.Silences(ctx); err != nil {
+		if silences, err = n.silences(ctx); err != nil {
 			return err
 		}
 	}

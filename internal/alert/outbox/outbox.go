@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -17,15 +18,15 @@ import (
 // Outbox reads and writes the tables alerts and messages.
 type Outbox struct{ Store *store.Store }
 
-// RaiseAlerts stores those of the alerts that were never raised, and counts them.
-func (o Outbox) RaiseAlerts(ctx context.Context, alerts []alert.Alert) (int, error) {
+// Fresh returns those of the alerts that were never raised, as they are to be stored first.
+func (o Outbox) Fresh(ctx context.Context, alerts []alert.Alert) ([]alert.Alert, error) {
 	if len(alerts) == 0 {
-		return 0, nil
+		return nil, nil
 	}
 	var known []string
 	ids := store.ColumnOf("id", alerts, func(a *alert.Alert) string { return a.ID }).Values
 	if err := o.Store.Conn.QueryRow(ctx, `SELECT groupUniqArray(id) FROM alerts WHERE id IN ?`, ids).Scan(&known); err != nil {
-		return 0, fmt.Errorf("find earlier alerts: %w", err)
+		return nil, fmt.Errorf("find earlier alerts: %w", err)
 	}
 	seen := map[string]bool{}
 	for _, id := range known {
@@ -39,7 +40,7 @@ func (o Outbox) RaiseAlerts(ctx context.Context, alerts []alert.Alert) (int, err
 			fresh = append(fresh, a)
 		}
 	}
-	return len(fresh), o.WriteAlerts(ctx, fresh)
+	return fresh, nil
 }
 
 // WriteAlerts moves alerts on to their Step, all or none.
@@ -80,6 +81,14 @@ func (o Outbox) WriteMessages(ctx context.Context, messages ...alert.Message) er
 	)
 }
 
+// AnyUntold reports whether Untold has anything to return, which an idle server knows without asking.
+func (o Outbox) AnyUntold(ctx context.Context) (bool, error) {
+	return store.Recall(ctx, o.Store, "alerts", func(ctx context.Context) (some bool, err error) {
+		err = o.Store.Conn.QueryRow(ctx, `SELECT toBool(count() > 0) FROM alerts FINAL WHERE untold`).Scan(&some)
+		return some, err
+	})
+}
+
 // Untold returns the alerts whose messages are not yet in the outbox, oldest first, but for
 // those of the resting triggers that wait to fire.
 func (o Outbox) Untold(ctx context.Context, resting []string) ([]alert.Alert, error) {
@@ -100,6 +109,15 @@ func (o Outbox) Untold(ctx context.Context, resting []string) ([]alert.Alert, er
 
 // Pending returns the messages that are still to be delivered, oldest first.
 func (o Outbox) Pending(ctx context.Context) ([]alert.Message, error) {
+	shared, err := store.Recall(ctx, o.Store, "messages", o.readPending)
+	messages := slices.Clone(shared)
+	for i := range messages {
+		messages[i].Tries = slices.Clone(messages[i].Tries)
+	}
+	return messages, err
+}
+
+func (o Outbox) readPending(ctx context.Context) ([]alert.Message, error) {
 	messages := []alert.Message{}
 	err := o.Store.EachRow(ctx, func(rows driver.Rows) error {
 		var m alert.Message
