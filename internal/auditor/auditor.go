@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	// passTraces and batchBytes bound a pass's duration and a batch's memory.
+	// passTraces and batchBytes bound a pass's duration and a batch's memory. A larger batch costs more in
+	// garbage collection than it saves in statements.
 	passTraces = 5000
-	batchBytes = 64 << 20
+	batchBytes = 28 << 20
 	// auditedBytes is about what a record adds to a run in memory.
 	auditedBytes = 500
 	// passTimeout ends a pass on a connection that has gone silent.

@@ -98,15 +98,15 @@ type detailer struct {
 func (d *detailer) detailOf(r *run.Run) (_ []byte, err error) {
 	*d = detailer{*r, d.calls[:0], d.attempts[:0], d.usages[:0], d.prices[:0], d.terms[:0], d.estimates[:0], d.encoded[:0]}
 	takeHeld(heldOfRuns, &d.run)
-	d.run.Calls = copyInto(&d.calls, r.Calls...)
+	d.run.Calls = copyInto(&d.calls, r.Calls)
 	for i := range d.run.Calls {
 		call := &d.run.Calls[i]
-		call.Attempts = copyInto(&d.attempts, call.Attempts...)
+		call.Attempts = copyInto(&d.attempts, call.Attempts)
 		for j := range call.Attempts {
 			a := &call.Attempts[j]
 			a.Usage, a.Price, a.Estimate = copyOne(&d.usages, a.Usage), copyOne(&d.prices, a.Price), copyOne(&d.estimates, a.Estimate)
 			if a.Price != nil {
-				a.Price.Terms = copyInto(&d.terms, a.Price.Terms...)
+				a.Price.Terms = copyInto(&d.terms, a.Price.Terms)
 			}
 		}
 		relate(call, -1)
@@ -122,7 +122,7 @@ func (d *detailer) detailOf(r *run.Run) (_ []byte, err error) {
 	return d.encoded, err
 }
 
-func copyInto[T any](spare *[]T, values ...T) []T {
+func copyInto[T any](spare *[]T, values []T) []T {
 	if len(values) == 0 {
 		return values
 	}
@@ -134,7 +134,8 @@ func copyOne[T any](spare *[]T, value *T) *T {
 	if value == nil {
 		return nil
 	}
-	return &copyInto(spare, *value)[0]
+	*spare = append(*spare, *value)
+	return &(*spare)[len(*spare)-1]
 }
 
 // relate with a sign of -1 leaves of a call only how it differs from what its attempts suggest. With 1 it undoes that.

@@ -40,7 +40,7 @@ type Review struct {
 	scenes  scenes
 }
 
-// scenes are kept until a summary comes or goes.
+// scenes are kept until a summary or a success comes or goes.
 type scenes struct{ now, before *scene }
 
 // NewReview summarises runs that have had no note applied.
@@ -89,9 +89,12 @@ func (r *Review) Read(archive Archive, wants ...Want) error {
 	}
 	// Successes are most of all data, so they are not filed, and are read only where one could change a conclusion.
 	var err error
-	r.successes = nil
+	if len(r.successes) > 0 {
+		r.successes, r.scenes = nil, scenes{}
+	}
 	if gaps := gapsOf(r.now(), r.before()); len(gaps) > 0 {
 		r.successes, err = archive.FirstSuccesses(gaps)
+		r.scenes = scenes{}
 	}
 	return err
 }
@@ -117,7 +120,7 @@ func (r *Review) now() *scene {
 	if r.scenes.now == nil {
 		r.scenes.now = r.sceneOf(r.runs, r.fresh, r.isFresh)
 	}
-	return r.scenes.now.with(r.successes)
+	return r.scenes.now
 }
 
 // before is the scene as it was stored.
@@ -125,11 +128,7 @@ func (r *Review) before() *scene {
 	if r.scenes.before == nil {
 		r.scenes.before = r.sceneOf(nil, nil, nil)
 	}
-	return r.scenes.before.with(r.successes)
-}
-
-func (s *scene) with(successes []Success) *scene {
-	return &scene{s.runs, s.summaries, s.byKey, successes}
+	return r.scenes.before
 }
 
 func (r *Review) sceneOf(runs []*run.Run, fresh []*Summary, leftOut map[string]bool) *scene {

@@ -61,7 +61,7 @@ func gapsOf(scenes ...*scene) []Gap {
 	return slices.Collect(maps.Keys(gaps))
 }
 
-// wantLateSuccesses first asks whether a target was seen to be down after a fresh success at it.
+// wantLateSuccesses first asks whether a target was seen to be down soon after a fresh success at it.
 // Only then can the success undo anything, and the troubles and breaker events around it are needed.
 func wantLateSuccesses(s *scene) (wants []Want) {
 	successes := map[caller][]success{}
@@ -74,25 +74,29 @@ func wantLateSuccesses(s *scene) (wants []Want) {
 		}
 	}
 	for c, all := range successes {
-		var lastDown time.Time
+		var downs []int64
 		ends := periodEnds(all)
 		for _, t := range []*topic{unguardedRuns, breakersAtCalls} {
 			key := t.key(c.service, c.target)
-			if line := s.line(key); len(line) > 0 && line[len(line)-1].At.After(lastDown) {
-				lastDown = line[len(line)-1].At
+			for _, down := range s.line(key) {
+				downs = append(downs, down.At.Unix())
 			}
 			for end := range ends {
 				wants = append(wants, Want{key, end, 1})
 			}
 		}
+		slices.Sort(downs)
 		for _, one := range all {
-			if at := time.Unix(one.second, 0); !at.After(lastDown) {
+			if next, _ := slices.BinarySearch(downs, one.second); next < len(downs) && downs[next]-one.second <= memorySeconds {
+				at := time.Unix(one.second, 0)
 				wants = append(wants, troubledCalls.want(at, c.service, c.target), breakersNamed.want(at, c.service, one.of.Instance, c.target))
 			}
 		}
 	}
 	return wants
 }
+
+const memorySeconds = int64(breaker.Memory / time.Second)
 
 type success struct {
 	of *run.Run
@@ -103,10 +107,9 @@ type success struct {
 // periodEnds cuts time into periods as long as a breaker's memory, and returns the ends of those with a success.
 // What lies nearest to an end, on either side, shows whether the target was down after any success before it.
 func periodEnds(successes []success) map[int64]bool {
-	const period = int64(breaker.Memory / time.Second)
 	ends := map[int64]bool{}
 	for _, one := range successes {
-		ends[(one.second/period+1)*period*int64(time.Second)] = true
+		ends[(one.second/memorySeconds+1)*memorySeconds*int64(time.Second)] = true
 	}
 	return ends
 }

@@ -3,7 +3,6 @@ package crossrun
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -67,7 +66,11 @@ type Key struct {
 }
 
 func (t *topic) key(parts ...string) Key {
-	key := Key{Topic: t.name, Hash: int64(xxh3.HashString(t.name + "\x00" + strings.Join(parts, "\x00"))), Reach: t.reach, Nearest: t.nearest, Sparse: t.sparse}
+	text := append(make([]byte, 0, 128), t.name...)
+	for _, part := range parts {
+		text = append(append(text, 0), part...)
+	}
+	key := Key{Topic: t.name, Hash: int64(xxh3.Hash(text)), Reach: t.reach, Nearest: t.nearest, Sparse: t.sparse}
 	if t.onRequest {
 		key.Nearest = 0
 	}
@@ -111,6 +114,7 @@ type scene struct {
 	summaries []*Summary
 	byKey     map[Key][]*Summary
 	successes []Success
+	ofTargets *targetVerdict
 }
 
 // line returns the summaries under a key.

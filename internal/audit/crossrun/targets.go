@@ -91,7 +91,32 @@ func wantTroubles(s *scene) (wants []Want) {
 	return append(wants, wantLateSuccesses(s)...)
 }
 
+// targetFinding is a finding of the run with an id.
+type targetFinding struct {
+	id string
+	run.Finding
+}
+
 func checkTargets(s *scene, notes Notes) {
+	if s.ofTargets == nil {
+		s.ofTargets = judgeTargets(s)
+	}
+	for _, found := range s.ofTargets.findings {
+		notes.of(found.id).Findings = append(notes.of(found.id).Findings, found.Finding)
+	}
+	for _, id := range s.ofTargets.guarded {
+		notes.of(id).guarded = true
+	}
+}
+
+// targetVerdict is kept with its scene, since it sorts every call and is needed twice.
+type targetVerdict struct {
+	findings []targetFinding
+	guarded  []string
+}
+
+func judgeTargets(s *scene) *targetVerdict {
+	verdict := new(targetVerdict)
 	calls, seen := map[caller][]rule.CallOf{}, map[caller][]time.Time{}
 	for _, summary := range s.summaries {
 		if summary.Trouble != nil {
@@ -105,20 +130,24 @@ func checkTargets(s *scene, notes Notes) {
 	addSuccessfulCalls(s, calls)
 	for _, c := range slices.SortedFunc(maps.Keys(calls), func(a, b caller) int { return cmp.Compare(a.target, b.target) }) {
 		slices.SortFunc(calls[c], func(a, b rule.CallOf) int {
-			return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Run.ID, b.Run.ID), cmp.Compare(a.Number, b.Number))
+			if order := a.Start.Compare(b.Start); order != 0 {
+				return order
+			}
+			return cmp.Or(cmp.Compare(a.Run.ID, b.Run.ID), cmp.Compare(a.Number, b.Number))
 		})
 		breakerSeen := slices.Concat(seen[c], seen[caller{service: c.service}])
 		slices.SortFunc(breakerSeen, time.Time.Compare)
 		rule.CheckTarget(calls[c], breakerSeen, func(r *run.Run, found run.Finding) {
-			notes.of(r.ID).Findings = append(notes.of(r.ID).Findings, found)
+			verdict.findings = append(verdict.findings, targetFinding{r.ID, found})
 		})
 	}
 	for _, summary := range s.summaries {
 		if u := summary.Unguarded; u != nil && !summary.fresh &&
 			(rule.IsGuarded(seen[caller{summary.Service, u.Target}], summary.At) || rule.IsGuarded(seen[caller{service: summary.Service}], summary.At)) {
-			notes.of(summary.Run).guarded = true
+			verdict.guarded = append(verdict.guarded, summary.Run)
 		}
 	}
+	return verdict
 }
 
 // addSuccessfulCalls adds those that went well at once to each caller that had trouble.
