@@ -11,7 +11,7 @@ import (
 
 // startKeeper comes before the pages, so that a server which is ready enforces.
 func (a *App) startKeeper(ctx context.Context) error {
-	a.Tap.keeper = keeper.New(keeper.Config{Store: a.Store, Gate: a.Tap.gate, Shared: a.ownDSN == "", Log: a.log})
+	a.Tap.keeper = keeper.New(keeper.Config{Store: a.Store, Gate: a.Tap.gate, Log: a.log})
 	a.Notifier.Changed = a.Tap.keeper.Changed
 	a.onClose(func() error {
 		a.Tap.keeper.Close()

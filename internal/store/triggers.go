@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/retrylens/retrylens/internal/alert"
+	"github.com/retrylens/retrylens/internal/budget"
 )
 
 type triggerRow struct {
@@ -31,7 +33,9 @@ func (s *Store) Triggers(ctx context.Context) ([]alert.Trigger, error) {
 		for j := range min(len(t.Notify), len(access)) {
 			t.Notify[j].Access = access[j]
 		}
-		t.Changed = rows[i].Changed
+		if t.Changed = rows[i].Changed; t.IsBudget() {
+			t.Action = cmp.Or(t.Action, budget.Alert) // Release 1 stored none.
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read budgets and watches: %w", err)

@@ -31,9 +31,7 @@ type Config struct {
 	Store *store.Store
 	// Gate, if set, learns of a change before that is confirmed.
 	Gate *enforce.Gate
-	// Shared says that other processes may write to the database.
-	Shared bool
-	Log    *slog.Logger
+	Log  *slog.Logger
 }
 
 // Keeper is an enforce.Source.
@@ -131,7 +129,7 @@ func (k *Keeper) Audited() {
 func (k *Keeper) lastWrites() (ofRules, ofAny time.Time) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if ofRules = k.changed; k.Shared {
+	if ofRules = k.changed; !k.Store.Sole {
 		ofRules = latest(ofRules, time.Now().Add(-sharedAge))
 	}
 	return ofRules, latest(ofRules, k.audited)
