@@ -39,7 +39,10 @@ func (s *runSlice) fields() []any {
 func (r *Reader) gapRuns(ctx context.Context, bills *Bills, f BillFilter) ([]GapRun, error) {
 	columns := `toUInt32(anchor), run_id, fromUnixTimestamp64Nano(` + bills.sides.slice("at") + `, 'UTC') AS slice, provider, model, ` + billTallyColumns
 	const groups = ` GROUP BY anchor, run_id, slice, provider, model `
-	from, args := attempts(billableByBlock(f.Service), Range(bills.Period))
+	// Few runs have such an attempt, and the others are not taken apart.
+	gapped := billableByBlock(f.Service)
+	gapped.add("hasAny(model_tries.reported, ['tapped', 'broken', 'unreported'])")
+	from, args := attempts(gapped, Range(bills.Period))
 	leaders, err := byBlock(ctx, r, runsOf(Range(bills.Period)), `SELECT {block}, `+columns+` FROM `+from+groups+`
 		HAVING countIf(tapped OR broken OR unreported) > 0 ORDER BY sumIf(usd, tapped) + sum(high) DESC, count() DESC, run_id
 		LIMIT ? BY block, slice, provider, model`, append(args, billExamples), (*runSlice).fields)

@@ -106,17 +106,15 @@ func (r *Reader) Breakdown(ctx context.Context, q BreakdownQuestion) (Breakdown,
 	if err = cmp.Or(err, oneOf("sort", q.Sort, []string{"cost", "waste"})); err != nil {
 		return Breakdown{}, err
 	}
+	// Models and tools are few and their arrays are slow to read, so all are added up, and ranked afterwards.
 	var named []string
-	if ofTargets {
-		named, err = r.leadingTargets(ctx, q, w, sources)
-	} else {
-		named, err = r.leadingKeys(ctx, q, sources[0])
+	if !ofTargets {
+		if named, err = r.leadingKeys(ctx, q, sources[0]); err != nil {
+			return Breakdown{}, fmt.Errorf("rank groups: %w", err)
+		}
+		// The same keys in another order are the same question, whose answers byBlock remembers.
+		named = append(slices.Sorted(slices.Values(named)), "")
 	}
-	if err != nil {
-		return Breakdown{}, fmt.Errorf("rank groups: %w", err)
-	}
-	// The same keys in another order are the same question, whose answers byBlock remembers.
-	slices.Sort(named)
 	groups := groupSet{buckets: q.Buckets.Count}
 	for _, s := range sources {
 		if err := r.addGroups(ctx, &groups, q, w, s, named); err != nil {
@@ -133,6 +131,7 @@ func (r *Reader) Breakdown(ctx context.Context, q BreakdownQuestion) (Breakdown,
 		remainder.add(groups.sum(), -1)
 		remainder.RunsUsing = remainder.Runs
 		groups.named("").add(remainder, 1)
+		groups.keepLeading(q.Limit, q.Sort)
 	}
 	return groups.breakdown(q.Sort), nil
 }
@@ -149,6 +148,7 @@ func (r *Reader) leadingKeys(ctx context.Context, q BreakdownQuestion, s source)
 		slices.Concat(s.keyArgs, w.args, []any{q.Limit}), func(key *string) []any { return []any{key} })
 }
 
+// addGroups tells apart the named keys, or all if there is no list.
 func (r *Reader) addGroups(ctx context.Context, groups *groupSet, q BreakdownQuestion, w *where, s source, named []string) error {
 	var sums []string
 	for _, column := range totalColumns {
@@ -161,14 +161,18 @@ func (r *Reader) addGroups(ctx context.Context, groups *groupSet, q BreakdownQue
 	if q.Buckets.Count > 0 {
 		bucket = q.Buckets.number("start")
 	}
+	shown, shownArgs := "value", []any(nil)
+	if named != nil {
+		shown, shownArgs = namedOrRest("value"), []any{named}
+	}
 	type row struct {
 		Group
 		bucket int64
 	}
 	rows, err := byBlock(ctx, r, q.Filter.Range, `WITH toString(`+s.key+`) AS value
-		SELECT {block}, `+namedOrRest("value")+` AS shown, `+bucket+` AS bucket, `+strings.Join(sums, ", ")+`
+		SELECT {block}, `+shown+` AS shown, `+bucket+` AS bucket, `+strings.Join(sums, ", ")+`
 		FROM runs FINAL `+s.join+w.String()+`AND `+cmp.Or(s.only, "true")+` GROUP BY block, shown, bucket`,
-		slices.Concat(s.keyArgs, []any{append(named, "")}, w.args), func(r *row) []any { return append([]any{&r.Key, &r.bucket}, groupFields(&r.Group)...) })
+		slices.Concat(s.keyArgs, shownArgs, w.args), func(r *row) []any { return append([]any{&r.Key, &r.bucket}, groupFields(&r.Group)...) })
 	if err != nil {
 		return fmt.Errorf("add up groups: %w", err)
 	}
@@ -237,6 +241,15 @@ func (s *groupSet) sum() *Group {
 		sum.add(g, 1)
 	}
 	return sum
+}
+
+// keepLeading adds the groups past a limit to the rest. That with no value stays.
+func (s *groupSet) keepLeading(limit int, sort string) {
+	ranked := slices.DeleteFunc(s.breakdown(sort).Groups, func(g *Group) bool { return g.Key == "" })
+	for _, g := range ranked[min(len(ranked), limit):] {
+		delete(s.byKey, g.Key)
+		s.named(restKey).add(g, 1)
+	}
 }
 
 func (s *groupSet) breakdown(sort string) Breakdown {

@@ -1,14 +1,6 @@
 package query
 
-import (
-	"cmp"
-	"context"
-	"slices"
-
-	"github.com/shopspring/decimal"
-
-	"github.com/retrylens/retrylens/internal/run"
-)
+import "github.com/retrylens/retrylens/internal/run"
 
 // targetSources has what a breakdown by model or by tool adds up. A model has the cost of the attempts
 // that it answered, and the waste of the calls that began at it. A tool costs nothing itself, so it has
@@ -47,32 +39,4 @@ func usingRuns(kind run.TargetKind, list string) source {
 	}
 	figures["runs_using"] = "is_run"
 	return source{key: "used", join: "ARRAY JOIN " + list + " AS used", figures: figures}
-}
-
-// leadingTargets ranks from remembered answers, as models and tools are few and their arrays are slow to read.
-func (r *Reader) leadingTargets(ctx context.Context, q BreakdownQuestion, w *where, sources []source) ([]string, error) {
-	type rank struct {
-		name string
-		usd  decimal.Decimal
-		rows int64
-	}
-	var all []rank
-	for _, s := range sources {
-		rows, err := byBlock(ctx, r, q.Filter.Range, `SELECT {block}, toString(`+s.key+`) AS key, sum(`+s.money(q.Sort)+`), toInt64(count())
-			FROM runs FINAL `+s.join+w.String()+`AND key != '' AND `+cmp.Or(s.only, "true")+` GROUP BY block, key`,
-			w.args, func(r *rank) []any { return []any{&r.name, &r.usd, &r.rows} })
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, rows...)
-	}
-	all = addUp(all, func(r *rank) string { return r.name }, func(sum, r *rank) { sum.usd, sum.rows = run.AddUSD(sum.usd, r.usd), sum.rows+r.rows })
-	slices.SortFunc(all, func(a, b rank) int {
-		return cmp.Or(b.usd.Cmp(a.usd), cmp.Compare(b.rows, a.rows), cmp.Compare(a.name, b.name))
-	})
-	var names []string
-	for _, leader := range all[:min(len(all), q.Limit)] {
-		names = append(names, leader.name)
-	}
-	return names, nil
 }
