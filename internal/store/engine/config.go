@@ -18,7 +18,8 @@ const (
 	outputFile = "output.log"
 )
 
-// The pools default to the number of cores, which stalls merges on small machines.
+// The pools default to the number of cores, which stalls merges on small machines. By default the memory
+// worker wakes twenty times a second, and every merge works out statistics that no query here gains by.
 const serverXML = `<clickhouse>
   <users_config>%s</users_config>
   <listen_host>127.0.0.1</listen_host>
@@ -30,16 +31,24 @@ const serverXML = `<clickhouse>
     <select_from_system_db_requires_grant>true</select_from_system_db_requires_grant>
     <settings_constraints_replace_previous>true</settings_constraints_replace_previous>
   </access_control_improvements>
+  <memory_worker_period_ms>500</memory_worker_period_ms>
+  <merge_tree><auto_statistics_types></auto_statistics_types>%s</merge_tree>
   <send_crash_reports><enabled>false</enabled></send_crash_reports>
   %s
 </clickhouse>
 `
 
 // The engine logs itself in as "default" and cannot give a password. That login takes
-// the user's only session, which shuts everyone else out of it.
+// the user's only session, which shuts everyone else out of it. The default profile
+// spares each statement two timers, a table of counters and a hand-over to other threads.
 const usersXML = `<clickhouse>
   <profiles>
-    <default/>
+    <default>
+      <query_profiler_real_time_period_ns>0</query_profiler_real_time_period_ns>
+      <query_profiler_cpu_time_period_ns>0</query_profiler_cpu_time_period_ns>
+      <send_profile_events>0</send_profile_events>
+      <local_filesystem_read_method>pread</local_filesystem_read_method>
+    </default>
     <boot><max_sessions_for_user>1</max_sessions_for_user></boot>
     <reader>
       <readonly>1</readonly>
@@ -78,12 +87,13 @@ const usersXML = `<clickhouse>
 `
 
 // A merged part replaces the parts that were synced, so it must be synced too.
-const fsyncXML = `<merge_tree><fsync_after_insert>1</fsync_after_insert><fsync_part_directory>1</fsync_part_directory>
-  <min_rows_to_fsync_after_merge>1</min_rows_to_fsync_after_merge></merge_tree>`
+const fsyncXML = `<fsync_after_insert>1</fsync_after_insert><fsync_part_directory>1</fsync_part_directory>
+  <min_rows_to_fsync_after_merge>1</min_rows_to_fsync_after_merge>`
 
 func writeConfig(o Options) error {
+	var mergeTree string
 	if o.Fsync {
-		o.ServerConfig += fsyncXML
+		mergeTree = fsyncXML
 	}
 	up, down := "SYSTEM START LISTEN TCP", "SYSTEM STOP LISTEN TCP"
 	if o.HTTP {
@@ -93,7 +103,7 @@ func writeConfig(o Options) error {
 	}
 	usersPath := html.EscapeString(filepath.Join(o.Dir, usersFile))
 	for name, text := range map[string]string{
-		serverFile: fmt.Sprintf(serverXML, usersPath, o.Port, o.MaxMemory, o.ServerConfig),
+		serverFile: fmt.Sprintf(serverXML, usersPath, o.Port, o.MaxMemory, mergeTree, o.ServerConfig),
 		usersFile:  fmt.Sprintf(usersXML, sha256.Sum256([]byte(o.Password))),
 		upFile:     up,
 		downFile:   down,
