@@ -60,6 +60,7 @@ type hookRequest struct {
 }
 
 func TestABudgetFromThePageToItsOneAlert(t *testing.T) {
+	t.Parallel()
 	var status atomic.Int64
 	status.Store(http.StatusInternalServerError)
 	requests := make(chan hookRequest, 100)

@@ -20,6 +20,7 @@ import (
 )
 
 func TestFromABillToTheSettingBehindASpike(t *testing.T) {
+	t.Parallel()
 	db := storetest.Open(t)
 	server := httptest.NewServer(web.New(web.Config{Reader: query.New(db.Conn), Store: db}))
 	t.Cleanup(server.Close)

@@ -13,6 +13,7 @@ import (
 )
 
 func TestDecisionOutlivesRestartAndReaudit(t *testing.T) {
+	t.Parallel()
 	server := apptest.Start(t)
 	server.Import("../testdata/recorded/langgraph--write-timeout-blind-retry/traces.jsonl")
 	// The port changes with the restart, so every visit names it.
@@ -54,6 +55,7 @@ func doubtfulTrace() audittest.Span {
 }
 
 func TestClearingTheQueueAndMutingAFinding(t *testing.T) {
+	t.Parallel()
 	server := apptest.Start(t)
 	server.Write(doubtfulTrace().Records()...)
 	p := browser.Open(t, server.URL)

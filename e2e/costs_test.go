@@ -15,6 +15,7 @@ import (
 )
 
 func TestFromATenantsCostToTheReleaseThatFixedIt(t *testing.T) {
+	t.Parallel()
 	server := apptest.Start(t)
 	var runs []*run.Run
 	for i := range 160 {

@@ -43,6 +43,7 @@ func columnsOf(t *testing.T, server *apptest.Server) map[string]string {
 }
 
 func TestNothingStoredLoggedOrShownHoldsACredential(t *testing.T) {
+	t.Parallel()
 	secrets := map[string]string{
 		"editor token": editorToken, "viewer token": viewerToken, "ingest token": ingestToken, "mistyped token": editorToken[:20] + "x", "channel": channelSecret,
 		"provider key": "sk-proj-Zq81LmN4vB7xK2pR9sT6", "odd key": "plainwordsasakey", "password": "Tr0ub4dor", "cookie": "f3a9c1d27b", "code": "code-91c4e7a2",

@@ -37,6 +37,7 @@ func heavyRun(number int, at time.Time) *run.Run {
 }
 
 func TestLargeFiguresAndManyNamesKeepTheLayout(t *testing.T) {
+	t.Parallel()
 	const services = 120
 	var runs []*run.Run
 	for i := 1; i <= services; i++ {

@@ -41,6 +41,7 @@ func loopbackCertificate(t *testing.T) (func(*app.Options), *tls.Config) {
 }
 
 func TestEachListenerSpeaksTLSAndTakesItsOwnToken(t *testing.T) {
+	t.Parallel()
 	var forwarded atomic.Int64
 	provider := upstream(t, "shop", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if forwarded.Add(1); r.Header.Get("Retrylens-Token") != "" || r.Header.Get("Authorization") != "Bearer provider's" {

@@ -35,6 +35,7 @@ func startProvider(t *testing.T) (*mockoidc.MockOIDC, func(*app.Options)) {
 }
 
 func TestSigningInBehindAProxy(t *testing.T) {
+	t.Parallel()
 	provider, withProvider := startProvider(t)
 	server := startBehindProxy(t, withProvider)
 	sendOTLP(t, server, troubledTrace("refund", "order 7"))
@@ -89,6 +90,7 @@ func TestSigningInBehindAProxy(t *testing.T) {
 }
 
 func TestSingleSignOnTakesOnlyItsOwnAnswers(t *testing.T) {
+	t.Parallel()
 	provider, withProvider := startProvider(t)
 	server := startBehindProxy(t, withProvider)
 	// signIn changes one parameter on the way to the provider or back.

@@ -22,6 +22,7 @@ import (
 const markup = `=1+1,"' x-mark=1 ></textarea></title><x-mark><!channel>*b*?\{a}`
 
 func TestUsersTextStaysTextEverywhere(t *testing.T) {
+	t.Parallel()
 	server := startBehindProxy(t)
 	v := visit(t, server.PagesURL())
 	if a := v.post("/login", url.Values{"token": {editorToken}, "name": {markup}}); a.StatusCode != http.StatusOK {

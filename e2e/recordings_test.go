@@ -15,6 +15,7 @@ import (
 var missingEvidence = regexp.MustCompile(`records? not found`)
 
 func TestEveryRecordedRunHasAPageAndEvidence(t *testing.T) {
+	t.Parallel()
 	files, err := filepath.Glob("../testdata/recorded/*/*.jsonl")
 	if err != nil {
 		t.Fatal(err)

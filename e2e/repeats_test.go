@@ -37,6 +37,7 @@ func repeatsOf(r *run.Run) (lines []string) {
 }
 
 func TestServeAgreesWithAuditOnRepeatsInAnyOrder(t *testing.T) {
+	t.Parallel()
 	const declared = "../testdata/repeats/celery--redelivered-double-refund/retrylens.yaml"
 	settings, err := config.Load(declared)
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 	"github.com/retrylens/retrylens/internal/store/storetest"
 )
 
-func TestMain(m *testing.M) { os.Exit(enginetest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(browser.Share(func() int { return enginetest.Run(m) })) }
 
 // nestedTrace is one call that the application tried three times, and its client nine times in each.
 func nestedTrace() audittest.Span {
@@ -42,6 +42,7 @@ func nestedTrace() audittest.Span {
 }
 
 func TestFromTheOverviewToAnAttemptsEvidence(t *testing.T) {
+	t.Parallel()
 	server := apptest.Start(t)
 	p := browser.Open(t, server.URL)
 
@@ -69,6 +70,9 @@ func TestFromTheOverviewToAnAttemptsEvidence(t *testing.T) {
 		t.Errorf("%s lists %d runs", got, p.Count("tbody tr"))
 	}
 	p.Inspect("runs")
+	browser.Run(p, chromedp.EmulateViewport(390, 800))
+	p.Expect("tbody", "1 Mar", records[0].Trace.String()[:8], "nested-retries")
+	browser.Run(p, chromedp.EmulateViewport(1440, 900))
 
 	p.Follow("tbody a.name")
 	p.Expect("h1", "2 calls, at least 28 attempts", "3 × 9") // the tool shows no requests, so the run is blind

@@ -107,6 +107,7 @@ func slowTwice(provider http.Handler) http.HandlerFunc {
 }
 
 func TestAnSDKThatTimesOutTwiceLeavesTwoUnloggedCalls(t *testing.T) {
+	t.Parallel()
 	providers := map[string]*scripted.Provider{"traceparent": {}, "response-id": {}, "unsampled": {}, "silent": {}}
 	var options app.TapOptions
 	for name, provider := range providers {
@@ -160,6 +161,7 @@ func TestAnSDKThatTimesOutTwiceLeavesTwoUnloggedCalls(t *testing.T) {
 }
 
 func TestADrillIsMarkedAndItsExportAuditsTheSame(t *testing.T) {
+	t.Parallel()
 	backend := &scripted.Backend{}
 	provider := &scripted.Provider{Model: scripted.Turns(scripted.Call("send_email", `{"to":"a@example.com"}`), scripted.Say("Sent."))}
 	s := apptest.Start(t, withTap(app.TapOptions{

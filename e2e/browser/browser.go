@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"sync"
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -54,6 +55,38 @@ func Start(parent context.Context) (ctx context.Context, stop func(), err error)
 		return nil, nil, fmt.Errorf("start Chromium: %w", err)
 	}
 	return ctx, stop, nil
+}
+
+// shared is the one browser of a package's tests, while Share runs them.
+var shared func() (context.Context, error)
+
+// Share runs a package's tests with one Chromium among them, started on first use, and returns their exit code.
+func Share(run func() int) int {
+	stop := func() {}
+	shared = sync.OnceValues(func() (context.Context, error) {
+		ctx, end, err := Start(context.Background())
+		if err == nil {
+			stop = end
+		}
+		return ctx, err
+	})
+	defer func() { stop() }()
+	return run()
+}
+
+// newWindow has cookies of its own, and keeps the keyboard's focus while other windows are open.
+func newWindow() (ctx context.Context, stop func(), err error) {
+	if shared == nil {
+		return Start(context.Background())
+	}
+	if ctx, err = shared(); err != nil {
+		return nil, nil, err
+	}
+	ctx, stop = chromedp.NewContext(ctx, chromedp.WithNewBrowserContext())
+	if err = light.apply(ctx); err == nil {
+		_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	}
+	return ctx, stop, err
 }
 
 func (l Look) apply(ctx context.Context) error {

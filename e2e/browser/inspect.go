@@ -12,12 +12,14 @@ import (
 //go:embed axe.min.js
 var axe string
 
-const axeFaults = `axe.run({resultTypes: ["violations"], %s}).then(({violations}) => violations
-	.filter((v) => ["serious", "critical"].includes(v.impact))
+// axeFaults runs only the rules whose violations are serious or critical, and of them those that a look picks.
+const axeFaults = `axe.run({resultTypes: ["violations"], selectors: false, preload: false, runOnly: axe._audit.rules
+	.filter(({id, impact, enabled, tags}) => enabled && !tags.some((tag) => axe._audit.tagExclude.includes(tag)) && !["minor", "moderate"].includes(impact) && %s)
+	.map(({id}) => id)}).then(({violations}) => violations
 	.map((v) => v.help + ": " + v.nodes.slice(0, 3).map((node) => node.html.slice(0, 200)).join(" ")))`
 
 // axeRules spares each look the checks that another has made: dark changes only colours, and a phone none.
-var axeRules = map[Look]string{dark: `runOnly: ["color-contrast"]`, phone: `rules: {"color-contrast": {enabled: false}}`}
+var axeRules = map[Look]string{light: `true`, dark: `id === "color-contrast"`, phone: `id !== "color-contrast"`}
 
 const layoutFaults = `[
 	...(document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : []),

@@ -19,11 +19,11 @@ type Page struct {
 	base string
 }
 
-// Open starts a browser for the server at base. It skips the test where there is no Chromium,
+// Open opens a window on the server at base. It skips the test where there is no Chromium,
 // except in CI. A script error or a breach of the content security policy fails the test.
 func Open(t *testing.T, base string) *Page {
 	t.Helper()
-	ctx, stop, err := Start(context.Background())
+	ctx, stop, err := newWindow()
 	if errors.Is(err, errNoChromium) && os.Getenv("CI") == "" {
 		t.Skip(err)
 	}
