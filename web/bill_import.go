@@ -50,19 +50,19 @@ func (u *upload) readForm(request *http.Request) (refusal, err error) {
 	for err == nil {
 		part, err := form.NextPart()
 		switch {
+		case err != nil && refusal != nil:
+			return refusal, nil
 		case errors.Is(err, io.EOF) && len(u.names) == 0:
 			return nil, failf(http.StatusBadRequest, "Choose a file.")
 		case errors.Is(err, io.EOF):
 			return nil, nil
 		case err != nil:
 			return nil, bodyError(err)
-		case part.FormName() == "file" && part.FileName() != "":
+		case part.FormName() == "file" && part.FileName() != "" && refusal == nil:
 			u.names = append(u.names, part.FileName())
-			if refusal := u.parts.Add(part); refusal != nil {
+			// The rest is still read: a browser shows no answer before it has sent all, and the form gets its fields back.
+			if refusal = u.parts.Add(part); refusal != nil {
 				u.names = u.names[len(u.names)-1:]
-				// A browser shows no answer before it has sent all.
-				_, _ = io.Copy(io.Discard, request.Body)
-				return refusal, nil
 			}
 		case slices.Contains(uploadOptions, part.FormName()) && !u.fields.Has(part.FormName()):
 			value, _ := io.ReadAll(io.LimitReader(part, longestName+1)) // an error shows at the next part

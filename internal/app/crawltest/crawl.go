@@ -136,11 +136,15 @@ func queryOf(address string) url.Values {
 }
 
 func (c *Crawl) send(method, address string, fields url.Values) Answer {
-	request, err := http.NewRequestWithContext(c.T.Context(), method, c.Base+address, strings.NewReader(fields.Encode()))
+	kind, body := echo.MIMEApplicationForm, fields.Encode()
+	if queryOf(address).Has(templates.StampField) {
+		kind, body = c.asUpload(fields)
+	}
+	request, err := http.NewRequestWithContext(c.T.Context(), method, c.Base+address, strings.NewReader(body))
 	if err != nil {
 		c.T.Fatal(err)
 	}
-	request.Header.Set(echo.HeaderContentType, echo.MIMEApplicationForm)
+	request.Header.Set(echo.HeaderContentType, kind)
 	response, err := c.Client.Do(request)
 	if err != nil {
 		c.T.Fatal(err)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"maps"
+	"mime/multipart"
 	"net/http"
 	"net/url"
 	"slices"
@@ -72,44 +74,64 @@ func (c *Crawl) Tamper() {
 			c.read(c.send(http.MethodGet, page+"?"+query.Encode(), nil))
 		}
 	}
-	var taken []string
 	for _, route := range slices.Sorted(maps.Keys(c.forms)) {
 		f := c.forms[route]
+		sound := maps.Clone(f.fields)
+		if maps.Copy(sound, f.shown); !c.post(f.action, f.fields) && len(f.shown) > 0 {
+			c.post(f.action, sound)
+		}
 		for _, name := range slices.Sorted(maps.Keys(f.fields)) {
-			if f.fields.Get(name) != c.Typed && name != templates.StampField {
+			// All forms' own two fields are read by the same code.
+			if f.fields.Get(name) != c.Typed && name != templates.StampField && (name != templates.PageField || route == "/mutes") {
 				changed := maps.Clone(f.fields)
 				changed.Set(name, c.Typed)
 				c.post(f.action, changed)
 			}
 		}
-		sound := maps.Clone(f.fields)
-		maps.Copy(sound, f.shown)
-		if c.post(f.action, f.fields) || len(f.shown) > 0 && c.post(f.action, sound) {
-			taken = append(taken, route)
-		}
-		if home := c.send(http.MethodGet, f.action, nil); home.Tree == nil || home.StatusCode == http.StatusMethodNotAllowed {
+		if home := c.sendOnly(http.MethodGet, f.action, nil); home.StatusCode == http.StatusMethodNotAllowed {
 			c.T.Errorf("the address of the form %s gives %s", route, home.Status)
 		}
 	}
-	c.T.Logf("of %d forms, these were taken: %v", len(c.forms), taken)
+}
+
+// asUpload sends the typed text as a file too.
+func (c *Crawl) asUpload(fields url.Values) (kind, body string) {
+	var text strings.Builder
+	parts := multipart.NewWriter(&text) // A Builder takes every write.
+	file, _ := parts.CreateFormFile("file", c.Typed)
+	_, _ = io.WriteString(file, c.Typed)
+	for name := range fields {
+		_ = parts.WriteField(name, fields.Get(name))
+	}
+	_ = parts.Close()
+	return parts.FormDataContentType(), text.String()
+}
+
+// sendOnly follows no redirect.
+func (c *Crawl) sendOnly(method, address string, fields url.Values) Answer {
+	other, client := *c, *c.Client
+	other.Client, client.CheckRedirect = &client, func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return other.send(method, address, fields)
 }
 
 // post sends a form as if its page were fresh, and reports whether it was taken.
 func (c *Crawl) post(action string, fields url.Values) bool {
-	fields = maps.Clone(fields)
-	fields.Set(templates.StampField, fmt.Sprint(time.Now().UnixNano(), ".", rand.Text()))
+	stamp := fmt.Sprint(time.Now().UnixNano(), ".", rand.Text())
+	if old := queryOf(action).Get(templates.StampField); old != "" {
+		action = strings.Replace(action, old, stamp, 1)
+	} else {
+		fields = maps.Clone(fields)
+		fields.Set(templates.StampField, stamp)
+	}
 	a := c.send(http.MethodPost, action, fields)
 	c.read(a)
 	if a.StatusCode >= http.StatusBadRequest {
 		c.checkRefusal(a, fields)
 		return false
 	}
-	follow := c.Client.CheckRedirect
-	c.Client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	if again := c.send(http.MethodPost, action, fields); again.Header.Get("Idempotent-Replayed") != "true" {
+	if again := c.sendOnly(http.MethodPost, action, fields); again.Header.Get("Idempotent-Replayed") != "true" {
 		c.T.Errorf("a second click on %s is no repeat of the first: %s", action, again.Status)
 	}
-	c.Client.CheckRedirect = follow
 	return true
 }
 
