@@ -28,7 +28,7 @@ func (a *App) raiseAlerts(ctx context.Context, batch *auditor.Batch) error {
 // startAlerts comes after the pages, whose address it needs.
 func (a *App) startAlerts(ctx context.Context) error {
 	a.Notifier.BaseURL, a.Notifier.TraceURL = a.PagesURL(), a.Config.TraceURL
-	a.Tap.keeper.SetPagesURL(a.PagesURL())
+	a.keeper.SetPagesURL(a.PagesURL())
 	// Only the replica that sends has a say in what the config file declares.
 	if a.Options.NoNotify {
 		return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/retrylens/retrylens/internal/auditor/replica"
 	"github.com/retrylens/retrylens/internal/bill/admin"
 	"github.com/retrylens/retrylens/internal/config"
+	"github.com/retrylens/retrylens/internal/enforce/keeper"
 	"github.com/retrylens/retrylens/internal/store"
 )
 
@@ -48,6 +49,7 @@ var serving = []feature{
 	(*App).publishServeConfig,
 	(*App).joinReplicas,
 	(*App).measure,
+	(*App).startKeeper,
 	(*App).startIngest,
 	(*App).storeTap,
 	(*App).scheduleBillSync,
@@ -74,6 +76,8 @@ type App struct {
 	log     *slog.Logger
 	metrics *prometheus.Registry
 	audits  struct{ written, setAside prometheus.Counter }
+	// keeper holds the stops, and answers gates. Only serve has one.
+	keeper *keeper.Keeper
 	// replicas is nil on the built-in engine.
 	replicas *replica.Group
 	// public and certificate are nil without their flags.

@@ -11,10 +11,10 @@ import (
 
 // startKeeper comes before the pages, so that a server which is ready enforces.
 func (a *App) startKeeper(ctx context.Context) error {
-	a.Tap.keeper = keeper.New(keeper.Config{Store: a.Store, Gate: a.Tap.gate, Log: a.log})
-	a.Notifier.Changed = a.Tap.keeper.Changed
+	a.keeper = keeper.New(keeper.Config{Store: a.Store, Gate: a.Tap.gate, Log: a.log})
+	a.Notifier.Changed = a.keeper.Changed
 	a.onClose(func() error {
-		a.Tap.keeper.Close()
+		a.keeper.Close()
 		return nil
 	})
 	gate := a.Tap.gate
@@ -26,15 +26,15 @@ func (a *App) startKeeper(ctx context.Context) error {
 		return err
 	}
 	gate.SetPrices(prices)
-	a.Tap.keeper.Changed(ctx)
-	source := a.Tap.keeper
+	a.keeper.Changed(ctx)
+	source := a.keeper
 	a.background(func(ctx context.Context) { gate.Follow(ctx, source) })
 	return nil
 }
 
 // tellKeeper also gives the tap the prices of the audit.
 func (a *App) tellKeeper(_ context.Context, batch *auditor.Batch) error {
-	if a.Tap.keeper.Audited(); a.Tap.gate != nil {
+	if a.keeper.Audited(); a.Tap.gate != nil {
 		a.Tap.gate.SetPrices(batch.Settings.Prices)
 	}
 	return nil
@@ -42,7 +42,7 @@ func (a *App) tellKeeper(_ context.Context, batch *auditor.Batch) error {
 
 // besideIngest adds the address at which `retrylens run` learns of budgets and stops.
 func (a *App) besideIngest(receiver http.Handler) http.Handler {
-	enforcement := enforce.Handler(a.Tap.keeper, a.Options.IngestToken)
+	enforcement := enforce.Handler(a.keeper, a.Options.IngestToken)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == enforce.Path {
 			enforcement.ServeHTTP(w, r)

@@ -12,9 +12,6 @@ import (
 const uploadTimeout = time.Minute
 
 func (a *App) startIngest(ctx context.Context) (err error) {
-	if err := a.startKeeper(ctx); err != nil {
-		return err
-	}
 	a.Writer = ingest.NewWriter(a.Store, a.Auditor.Committed, a.log)
 	a.onClose(func() error {
 		a.Writer.Close()

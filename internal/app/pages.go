@@ -24,7 +24,7 @@ func (a *App) startPages(ctx context.Context) (err error) {
 		Reader:   reader,
 		Store:    a.Store,
 		Notifier: a.Notifier,
-		Keeper:   a.Tap.keeper,
+		Keeper:   a.keeper,
 		Tokens:   access.Tokens{Editor: a.Options.Token, Viewer: a.Options.ViewerToken},
 		OIDC:     a.Options.OIDC,
 		Site:     web.Site{PublicURL: a.public, Hosts: append([]string{hostOf(a.Options.Listen)}, a.Options.AllowHost...), TrustedProxies: a.Options.TrustedProxy},

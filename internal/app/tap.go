@@ -8,7 +8,6 @@ import (
 
 	"github.com/retrylens/retrylens/internal/access"
 	"github.com/retrylens/retrylens/internal/enforce"
-	"github.com/retrylens/retrylens/internal/enforce/keeper"
 	"github.com/retrylens/retrylens/internal/tap"
 	"github.com/retrylens/retrylens/internal/tap/join"
 )
@@ -29,7 +28,6 @@ type Tap struct {
 	Address   string
 	buffer    *tap.Buffer
 	gate      *enforce.Gate
-	keeper    *keeper.Keeper
 	stop      func() error
 }
 
