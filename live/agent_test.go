@@ -55,7 +55,7 @@ func readFile(t *testing.T, path string) string {
 }
 
 // startAgent gives the agent the tap's snippet, with models in the place of the tap's usual address.
-func startAgent(t *testing.T, s *stack, m mode, otlp, models string) *agent {
+func startAgent(t *testing.T, s *stack, m mode, otlp, models string, moreEnv ...string) *agent {
 	t.Helper()
 	words := []string{absolute(t, ".envs/"+s.env+"/bin/python"), absolute(t, "python/play.py"), s.module, cmp.Or(s.recipe, s.instrumentation)}
 	switch s.env {
@@ -84,7 +84,7 @@ func startAgent(t *testing.T, s *stack, m mode, otlp, models string) *agent {
 		words = append([]string{absolute(t, ".envs/retrylens"), "run", "--server", otlp, "--"}, words...)
 		env = append(env, "RETRYLENS_ROOT="+absolute(t, "."))
 	}
-	return launch(t, append(words, string(m.telemetry())), env)
+	return launch(t, append(words, string(m.telemetry())), append(env, moreEnv...))
 }
 
 // exported turns a snippet of shell settings into an environment.

@@ -19,8 +19,8 @@ type openLimit struct {
 
 var openLimits = []*openLimit{
 	{
-		where: `node/run\+default/stream-cut`, figures: []string{"retries", "layers"},
-		why: "a model span with no root span is a run by itself, so the loop around it is not seen",
+		where: `(node|openai-otel|anthropic)/run\+default/(stream-cut|model-error)`, figures: []string{"retries", "layers", "skipped tries"},
+		why: "a model span with no root span is a run by itself, so neither the loop around it nor a refused tool call is seen",
 	},
 	{
 		where: "anthropic-openllmetry/(default|snippet)/(healthy-stream|stream-cut)", figures: []string{"runs", "retries", "layers"},

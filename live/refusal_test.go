@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/retrylens/retrylens/internal/app/apptest"
 	"github.com/retrylens/retrylens/internal/audit/price"
 	"github.com/retrylens/retrylens/internal/demo/scripted"
 	"github.com/retrylens/retrylens/internal/enforce"
@@ -128,5 +129,55 @@ func meetRefusals(t *testing.T, s *stack, m mode) {
 		if got := service.during(scene); got != want || scene.ModelRequests > 0 {
 			t.Errorf("%s: %d refusals, want %d; %d requests reached the provider", scene.Scene, got, want, scene.ModelRequests)
 		}
+	}
+}
+
+func stackNamed(name string) *stack {
+	return &stacks[slices.IndexFunc(stacks, func(s stack) bool { return s.name == name })]
+}
+
+// TestLiveRunaways has a model ask for the same tool for ever, at 6.8 cents a turn.
+func TestLiveRunaways(t *testing.T) {
+	if !*live || testing.Short() {
+		t.Skip("live/run runs the real agents")
+	}
+	for _, s := range []*stack{stackNamed("openai-otel"), stackNamed("node-openai")} {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			stage, server := newStage(t), apptest.Start(t)
+			healthy := s.script("healthy")
+			play := func(agent *agent, model scripted.Model) (failure string) {
+				stage.perform("", &scripted.Provider{Model: model}, &scripted.Backend{Data: shop()}, func() {
+					failure = agent.play(t, healthy, hooked, stage.url+"/shop")
+				})
+				return failure
+			}
+			failure := play(startAgent(t, s, hooked, server.OTLP, stage.url, "RETRYLENS_MAX_COST=1"), func(scripted.Conversation) scripted.Reply {
+				return scripted.Reply{Calls: getOrder, Usage: scripted.Usage{Input: 30_000, Output: 1000}}
+			})
+			// Fourteen turns leave 4.8 cents.
+			if turns := stage.Played[0].ModelRequests; turns != 15 || !strings.Contains(failure, evidence.BlockedCode) {
+				t.Errorf("under --max-cost 1 it took %d turns, and ended with %q", turns, failure)
+			}
+
+			agent := startAgent(t, s, hooked, server.OTLP, stage.url)
+			if failure := play(agent, healthy.model); failure != "" {
+				t.Fatal(failure)
+			}
+			stop := strings.NewReader(`{"service": "` + s.name + `", "reason": "It runs away."}`)
+			request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL+"/api/v1/stops", stop)
+			must(t, err)
+			request.Header.Set("Content-Type", "application/json")
+			answer, err := http.DefaultClient.Do(request)
+			must(t, err)
+			must(t, answer.Body.Close())
+			stopped := time.Now()
+			for !strings.Contains(play(agent, healthy.model), "It runs away.") {
+				if time.Since(stopped) > time.Minute {
+					t.Fatal("the stop never arrived")
+				}
+			}
+			t.Logf("the stop took %s to end the agent", time.Since(stopped).Round(10*time.Millisecond))
+		})
 	}
 }

@@ -101,6 +101,7 @@ var stacks = []stack{
 	{name: "node", lastingGaps: []run.Signal{run.CacheCounts}, env: "node", library: "openai", instrumentation: "@opentelemetry/instrumentation-openai", handWritten: true, only: slices.Concat(someScenes, []string{"healthy-stream", "stream-cut"}), moreModes: []mode{hookedPlain}},
 	{name: "node-openai", env: "hooked", module: "openai", library: "openai", handWritten: true, hookedOnly: true},
 	{name: "node-anthropic", env: "hooked", module: "anthropic", library: "@anthropic-ai/sdk", handWritten: true, hookedOnly: true},
+	{name: "node-gemini", env: "hooked", module: "gemini", library: "@google/genai", handWritten: true, hookedOnly: true},
 	{name: "node-bedrock", env: "hooked", module: "bedrock", library: "@aws-sdk/client-bedrock-runtime", handWritten: true, hookedOnly: true},
 	{name: "node-vercel", env: "hooked", module: "vercel", library: "ai", hookedOnly: true},
 	{name: "node-agents", env: "hooked", module: "agents", library: "@openai/agents", hookedOnly: true},
@@ -151,7 +152,7 @@ func (s *stack) script(name string) *scene {
 	switch {
 	case name == "quota" && s.name == "node-langgraph":
 		sc.retries, sc.layers, sc.must = 0, "", nil // It knows a spent quota when it sees one.
-	case name == "rate-limited" && (s.name == "google-adk" || s.name == "boto3"):
+	case name == "rate-limited" && (s.name == "google-adk" || s.name == "node-gemini" || s.name == "boto3"):
 		sc.must = []string{"retry-after-ignored"} // Their SDKs do ignore it.
 	case name == "model-error" && (s.name == "openai-agents" || s.name == "node-agents"):
 		sc.may = []string{"bad-arguments-repeated"} // It tells the model only that an error occurred.

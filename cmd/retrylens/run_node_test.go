@@ -145,6 +145,19 @@ func TestTheNodePackageExportsByItself(t *testing.T) {
 	}
 }
 
+func TestOnLambdaARunIsSentBeforeItResolves(t *testing.T) {
+	t.Parallel()
+	server, address := startCollector(t, "secret")
+	env := []string{"PROVIDER=" + startProvider(t), "RETRYLENS_SERVER=" + address, "RETRYLENS_INGEST_TOKEN=secret", "AWS_LAMBDA_FUNCTION_NAME=support"}
+	// To a process, being frozen for good is being killed.
+	const handler = `require(process.argv[1]).run("job", () => require("./ask.js").ask("whole").then((answer) => answer.text()))
+		.then(() => process.kill(process.pid, "SIGKILL"))`
+	result := finish(t, program(t, env, "node", "-e", handler, packageFile(t, "index.js")))
+	if runs := server.report().Runs; result.state != "signal: killed" || len(runs) != 1 || runs[0].Service != "support" || runs[0].InputTokens != 1000 {
+		t.Errorf("%s, and the server has %+v", result.state, runs)
+	}
+}
+
 func TestNodeSendsNoPromptOrCredential(t *testing.T) {
 	t.Parallel()
 	server, address := startCollector(t, "secret")

@@ -9,21 +9,23 @@ import (
 	"github.com/retrylens/retrylens/internal/format"
 )
 
-// mostWarnings bounds the models that are warned of.
-const mostWarnings = 10
+// These bound the models that are warned of, and the refusals that are remembered.
+const mostWarnings, mostCounted = 10, 1000
 
 // A tally is what the user must be told of the limits: what they refused, and what they cannot hold.
 type tally struct {
 	options Options
 	count   int
+	// counted has the latest refusals, as a hook may send a span twice.
+	counted []evidence.SpanID
 	why     string
 	warned  []string
 }
 
 func (t *tally) add(record *evidence.Record) {
-	if record.Attrs.Get(evidence.BlockedBy) != "" {
-		t.why = record.Attrs.Get(evidence.BlockedWhy)
-		t.count++
+	if record.Attrs.Get(evidence.BlockedBy) != "" && !slices.Contains(t.counted, record.ID) {
+		t.why, t.count = record.Attrs.Get(evidence.BlockedWhy), t.count+1
+		t.counted = append(t.counted[max(0, len(t.counted)-mostCounted):], record.ID)
 	}
 	limitsDollars := slices.ContainsFunc(t.options.Budgets, func(b budget.Budget) bool { return b.Metric == budget.Cost })
 	if !limitsDollars || record.Status == evidence.Error || record.Attrs.Get(evidence.Answer) == "" {

@@ -70,7 +70,7 @@ function describeProcess() {
   }
   return {
     ...declared,
-    "service.name": env.RETRYLENS_SERVICE || env.OTEL_SERVICE_NAME || declared["service.name"] || path.basename(root),
+    "service.name": env.RETRYLENS_SERVICE || env.OTEL_SERVICE_NAME || declared["service.name"] || env.AWS_LAMBDA_FUNCTION_NAME || path.basename(root),
     "service.instance.id": randomId(8),
     "telemetry.sdk.language": "nodejs",
     "process.pid": process.pid,

@@ -12,12 +12,15 @@ from . import stack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
     from typing import Any
 
     from .._spans.span import Span
 
 # A task that starts its own successor must not keep all of its forebears.
 _MAX_DEPTH = 32
+# A callback can be a job of a thread pool, started by a task that its caller waits for.
+_CALLBACK_DEPTH, _MAX_LEFT = 2, 32
 _clock = itertools.count()
 
 # The innermost span that was entered. It may have ended since.
@@ -30,6 +33,7 @@ class Strand:
         "_child",
         "_depth",
         "_last",
+        "_left",
         "_parent",
         "_since",
         "_task",
@@ -45,6 +49,7 @@ class Strand:
         self._parent = parent if parent and parent._depth < _MAX_DEPTH else None
         self._depth: int = self._parent._depth + 1 if self._parent else 0
         self._child: Strand | None = None
+        self._left: tuple[tuple[Any, Strand, int], ...] = ()
         self._task: weakref.ref[Any] | None = None
 
     def stack(self) -> stack.Stack:
@@ -68,6 +73,23 @@ class Strand:
         if child and child._has_ended():
             self._last, self._child = child.recall(), None
         return self._last
+
+    def leave_to_callers(self, thing: Any, is_open: Callable[[Any], bool]) -> None:
+        """Callbacks run as strands of their own, and what one leaves open is its caller's."""
+        strand = self
+        for _ in range(_CALLBACK_DEPTH):
+            if (parent := strand._parent) is None:
+                return
+            left = [entry for entry in parent._left[-_MAX_LEFT:] if is_open(entry[0])]
+            parent._left, strand = (*left, (thing, strand, next(_clock))), parent
+
+    def left_to_it(self) -> Iterator[Any]:
+        """What strands that have ended left to this one, or to a forebear before this began."""
+        strand: Strand | None = self
+        until = next(_clock)
+        while strand:
+            yield from (it for it, by, at in strand._left if at < until and by._has_ended())
+            strand, until = strand._parent, strand._born
 
     def _has_ended(self) -> bool:
         if self._task is None:

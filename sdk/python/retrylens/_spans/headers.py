@@ -23,12 +23,14 @@ _KEPT = {
 }
 
 
-def _text(value: Any) -> str:
-    return value.decode("latin-1") if type(value) is bytes else str(value)
-
-
 def lowered(headers: Headers) -> dict[str, str]:
-    return {_text(name).lower(): _text(value) for name, value in headers}
+    # A function for these two would take a tenth of the hooks' time.
+    return {
+        (name.decode("latin-1") if type(name) is bytes else str(name)).lower(): (
+            value.decode("latin-1") if type(value) is bytes else str(value)
+        )
+        for name, value in headers
+    }
 
 
 def kept(side: str, headers: dict[str, str]) -> Attributes:

@@ -7,6 +7,8 @@ import weakref
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
+from .._flow import strand
+
 _MAX_STARTED = 32
 
 # Some instrumentations never make their spans current.
@@ -21,13 +23,22 @@ class Theirs(NamedTuple):
     lone: bool
 
 
-def _is_open(span: Any) -> bool:
+def _is_open(ref: weakref.ref[Any]) -> bool:
+    span = ref()
     return span is not None and span.end_time is None
 
 
 def note_started(span: Any) -> None:
-    still_open = [ref for ref in _started.get() if _is_open(ref())]
-    _started.set((*still_open[-_MAX_STARTED:], weakref.ref(span)))
+    ref, still_open = weakref.ref(span), list(filter(_is_open, _started.get()))
+    _started.set((*still_open[-_MAX_STARTED:], ref))
+    # LangChain's asynchronous code starts its spans in a context that ends with the callback.
+    strand.here().leave_to_callers(ref, _is_open)
+
+
+def _last_started() -> Any:
+    refs = filter(_is_open, (*_started.get(), *strand.here().left_to_it()))
+    spans = [span for ref in refs if (span := ref())]
+    return max(reversed(spans), key=lambda span: span.start_time or 0, default=None)
 
 
 def current() -> Theirs | None:
@@ -36,7 +47,7 @@ def current() -> Theirs | None:
         return None
     span = get_current_span()
     if not span.get_span_context().is_valid:
-        span = next(filter(_is_open, (ref() for ref in reversed(_started.get()))), None)
+        span = _last_started()
         if span is None:
             return None
     context = span.get_span_context()
