@@ -100,8 +100,9 @@ func isTwin(outer, inner *node) bool {
 	}
 	contained := outer.contains(inner)
 	if outer.Role == dialect.Tool {
+		// Detached spans write arguments in their own way, and a hook's span can be the longer of the two.
 		return contained && !differ(outer.Tool.CallID, inner.Tool.CallID) &&
-			(outer.Detached || !differ(outer.Tool.ArgumentsHash, inner.Tool.ArgumentsHash))
+			(outer.Detached || inner.Detached && outer.Hook != "" || !differ(outer.Tool.ArgumentsHash, inner.Tool.ArgumentsHash))
 	}
 	a, b := &outer.Turn, &inner.Turn
 	if a.Usage != nil && b.Usage != nil {

@@ -50,6 +50,9 @@ function cut(value) {
   return text.length > TEXT_LIMIT ? text.slice(0, TEXT_LIMIT) : value;
 }
 
+/** @param {any} response Gemini takes only objects, so a tool's own result stands under one of these keys. */
+const unwrapped = (response) => (Object.keys(response ?? {}).length === 1 ? (response.output ?? response.result ?? response) : response);
+
 /**
  * @param {any} message
  * @returns {Prompt["results"]}
@@ -60,7 +63,7 @@ function resultsIn(message) {
   return listOf(message?.content ?? message?.parts).flatMap(/** @returns {Prompt["results"]} */ (part) => {
     const { toolResult: bedrock, functionResponse: gemini } = part ?? {};
     if (part?.type === "tool_result") return [{ id: part.tool_use_id, result: part.content, is_error: part.is_error }];
-    if (gemini) return [{ id: gemini.id, name: gemini.name, result: gemini.response }];
+    if (gemini) return [{ id: gemini.id, name: gemini.name, result: unwrapped(gemini.response), is_error: Boolean(gemini.response?.error) }];
     if (!bedrock) return [];
     const [first] = listOf(bedrock.content);
     return [{ id: bedrock.toolUseId, result: first?.json ?? first?.text, is_error: bedrock.status === "error" }];

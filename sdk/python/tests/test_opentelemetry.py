@@ -1,5 +1,7 @@
 """Beside the user's own spans."""
 
+import asyncio
+
 import pytest
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
@@ -49,3 +51,19 @@ def test_a_request_that_follows_its_span_out_of_a_block_keeps_the_task(seen: See
                 ask(opening(topic))
     last = seen.requests()[1]
     assert ((last.trace, last.parent), last["retrylens.task.id"]) == (ids(call), "T-7")
+
+
+def test_a_span_that_a_callback_leaves_open_is_its_callers_alone(seen: Seen) -> None:
+    async def job(topic: str) -> trace.Span:
+        span = await asyncio.create_task(asyncio.to_thread(tracer.start_span, "chain"))
+        await asyncio.sleep(0.01)
+        await asyncio.to_thread(ask, opening(topic))
+        return span
+
+    async def both() -> list[trace.Span]:
+        return await asyncio.gather(*map(job, "ab"))
+
+    spans = asyncio.run(both())
+    assert {(request.trace, request.parent) for request in seen.requests()} == set(map(ids, spans))
+    for span in spans:
+        span.end()

@@ -89,7 +89,8 @@ class Strand:
         until = next(_clock)
         while strand:
             yield from (it for it, by, at in strand._left if at < until and by._has_ended())
-            strand, until = strand._parent, strand._born
+            until = strand._born
+            strand = strand._parent
 
     def _has_ended(self) -> bool:
         if self._task is None:

@@ -102,6 +102,9 @@ def _result(part: dict[str, Any]) -> dict[str, Any]:
     given = next(
         (part[key] for key in ("content", "output", "response", "result") if key in part), ""
     )
+    # Gemini takes only objects, so a tool's own result stands under one of these keys.
+    if "response" in part and isinstance(given, dict) and list(given) in (["output"], ["result"]):
+        (given,) = given.values()
     blocks = objects(given)
     if len(blocks) == 1 and "json" in blocks[0]:
         given = blocks[0]["json"]
