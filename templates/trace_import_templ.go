@@ -26,7 +26,7 @@ func ImportedLink(ctx context.Context, within query.Range, onlyRun string) strin
 }
 
 var traceSources = []struct{ tool, how, lacks string }{
-	{"Langfuse", "Download a trace from its page, or export the observations as JSON, JSON lines or CSV.", "Requests that its SDK resends, unless HTTP spans were sent too."},
+	{"Langfuse", "Download a trace from its page, or export the observations as JSON, JSON lines or CSV.", "Requests that a provider's SDK resends, unless HTTP spans were sent too."},
 	{"Phoenix", "Save get_spans_dataframe() with to_csv or to_json.", "The service, environment and version."},
 	{"LangSmith", "Save the runs of list_runs() as JSON lines, child runs included.", "Requests that a provider's SDK resends."},
 	{"Jaeger", "Download a trace, or a search's results, as JSON.", "Log lines."},

@@ -43,6 +43,9 @@ func (c *serveCommand) start(ctx context.Context) (*app.App, error) {
 	}
 	fmt.Printf("  OTLP/HTTP  %s\n", a.URLOf(a.Addresses.OTLPHTTP))
 	fmt.Printf("  OTLP/gRPC  %s\n", a.Addresses.OTLPGRPC)
+	if a.Addresses.SQL != "" {
+		fmt.Printf("  SQL        %s\n", a.URLOf(a.Addresses.SQL))
+	}
 	for _, upstream := range a.Tap.Upstreams {
 		fmt.Printf("  Tap        %s/%s -> %s\n", a.URLOf(a.Tap.Address), upstream.Name, upstream.URL)
 	}

@@ -105,6 +105,7 @@ func (b *bridged) checkTraceLinks(t *testing.T) {
 	link := "https://traces.example/shop/" + id + "?span="
 	b.view(t, "/runs/"+id+"/calls/1/attempts/1", `href="`+link+"0")
 	b.view(t, "/api/v1/runs/"+id, `"trace_url":"`+link+`"`)
+	b.view(t, "/runs/"+id, `href="`+link+`"`)
 	b.view(t, "/alerts", `href="`+link+`"`)
 	b.view(t, "/api/v1/alerts", `"trace_url":"`+link+`"`)
 }

@@ -22,7 +22,7 @@ type API struct {
 }
 
 const instructions = `retrylens audits the retries of LLM agents: what was really attempted, what it cost, and what to change.
-To fix the costliest retry, call list_findings, open the file and line under example.code, and apply the fix. what_if estimates what a retry policy would save, and compare_releases shows afterwards whether it worked.
+To fix the costliest retry, call list_findings, open the file and line under example.layers or example.code, and apply the fix. what_if estimates what a retry policy would save, and compare_releases shows afterwards whether it worked.
 Money is in US dollars, as decimal strings. Figures under "inferred" are estimates: never add them to observed ones. Where there are blind runs, unpriced attempts or missing usage, totals are too low.
 ` + untrustedNotice
 

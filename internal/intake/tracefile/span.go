@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
 
 	"github.com/retrylens/retrylens/internal/evidence"
@@ -122,16 +121,4 @@ func (s *span) link(links []Row) {
 		s.set(evidence.LinkedTrace, trace.String())
 	}
 	s.set(evidence.LinkedMessage, links[0].under("attributes").text("messaging.message.id"))
-}
-
-// guessScope is for the formats that lose it. LangChain's tracer shows itself in its metadata, and
-// the audit must know it, since requests are not made beneath its spans.
-func (s *span) guessScope() {
-	if s.Attrs.Get("openinference.span.kind") == "" {
-		return
-	}
-	metadata := gjson.Parse(s.Attrs.Get("metadata"))
-	if metadata.Get("ls_provider").Exists() || metadata.Get("ls_integration").Exists() || metadata.Get("langgraph_node").Exists() {
-		s.Origin.Scope = "openinference.instrumentation.langchain"
-	}
 }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retrylens/retrylens/internal/audit/dialect"
 	"github.com/retrylens/retrylens/internal/evidence"
 )
 
@@ -17,7 +19,7 @@ var resourceNamespaces = []string{"service", "telemetry", "deployment", "host", 
 func (s *span) takeTags(tags evidence.Attrs) {
 	for _, tag := range tags {
 		switch namespace, _, dotted := strings.Cut(tag.Key, "."); {
-		case s.takeField(tag):
+		case s.takeField(tag), isCutContent(tag):
 		case dotted && slices.Contains(resourceNamespaces, namespace):
 			s.resource = append(s.resource, tag)
 		default:
@@ -27,6 +29,14 @@ func (s *span) takeTags(tags evidence.Attrs) {
 	if s.Status == evidence.Error {
 		s.Message = cmp.Or(s.Message, s.Attrs.Get("error.message"))
 	}
+}
+
+// isCutContent recognises what Python's Zipkin exporter leaves of a prompt or result by default. Different ones
+// begin alike, so it would make a conversation look like one prompt that was sent again and again.
+func isCutContent(tag evidence.Attr) bool {
+	const defaultLimit = 128
+	field, indexed := dialect.FieldOf(tag.Key)
+	return field != dialect.Unknown && field < dialect.Bulk && indexed == "" && utf8.RuneCountInString(tag.Value) == defaultLimit
 }
 
 func (s *span) takeField(tag evidence.Attr) bool {
