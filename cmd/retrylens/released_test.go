@@ -69,8 +69,8 @@ func TestTheDataOfEveryReleaseOpensWhole(t *testing.T) {
 				t.Errorf("%d runs became %d with one more and a new audit", before, runs)
 			}
 		})
-		t.Run(filepath.Base(folder)+"/backup", func(t *testing.T) {
-			i, dsn := install(t), enginetest.DSN(t)
+		t.Run(filepath.Base(folder)+"/backup, on shards", func(t *testing.T) {
+			i, dsn := install(t), enginetest.Cluster(t, 2)[0]
 			i.must(i.command("restore", filepath.Join(folder, "backup.zip"), "--clickhouse", dsn).Run())
 			i.serve(append([]string{"--clickhouse", dsn}, keepLong...)...)
 			defer i.stop()

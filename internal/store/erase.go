@@ -77,6 +77,9 @@ var traceRemovals = []removal{
 // It reports false if some of these are still there, as when a long read holds them.
 func (s *Store) Erase(ctx context.Context, e *Erasure) (offDisk bool, err error) {
 	offDisk = true
+	for _, r := range traceRemovals {
+		defer s.recalled.forget(r.table)
+	}
 	// ClickHouse keeps a mutation's text, so that must hold ids and never the user.
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 2, "max_query_size": 8 << 20}))
 	err = eachNode(s.nodes, func(n *node, db *sql.DB) error {
