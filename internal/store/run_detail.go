@@ -96,7 +96,13 @@ type detailer struct {
 }
 
 func (d *detailer) detailOf(r *run.Run) (_ []byte, err error) {
-	*d = detailer{*r, d.calls[:0], d.attempts[:0], d.usages[:0], d.prices[:0], d.terms[:0], d.estimates[:0], d.encoded[:0]}
+	// The copies point into these lists, so one that grew would keep every outgrown array alive.
+	const termsPerPrice = 3
+	models, tools := max(int(r.ModelAttempts), 0), max(int(r.ToolAttempts), 0)
+	*d = detailer{
+		run: *r, calls: d.calls[:0], attempts: slices.Grow(d.attempts[:0], models+tools), usages: slices.Grow(d.usages[:0], models),
+		prices: slices.Grow(d.prices[:0], models), terms: slices.Grow(d.terms[:0], termsPerPrice*models), estimates: d.estimates[:0], encoded: d.encoded[:0],
+	}
 	takeHeld(heldOfRuns, &d.run)
 	d.run.Calls = copyInto(&d.calls, r.Calls)
 	for i := range d.run.Calls {
