@@ -74,7 +74,16 @@ func TestADoubleClickAZoneAndAServerThatIsAway(t *testing.T) {
 	if budgets, err := db.Triggers(t.Context()); err != nil || posts.Load() != 3 || len(budgets) != 1 || budgets[0].Notify[0].Access.Secret != secret {
 		t.Fatalf("%d posts made %d budgets, and the page shows %q: %v", posts.Load(), len(budgets), secret, err)
 	}
+
+	p.Visit("/alerts/new?name=Second&limit=many")
+	p.Set(`#trigger [name="per"]`, "1h")
+	p.Follow("#trigger .primary")
+	p.Expect("#refusal", "Not saved.", "limit:")
+	if kept := p.Count(`#trigger [name="limit"][value="many"], #trigger option[value="1h"]:checked`); kept != 2 {
+		t.Errorf("%d of 2 fields were kept", kept)
+	}
 	allowScript(true)
+	p.InspectLayout("refused")
 
 	emulate(p, func(ctx context.Context) error {
 		_, err := chromedp.Call(ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Tokyo"})
@@ -96,4 +105,5 @@ func TestADoubleClickAZoneAndAServerThatIsAway(t *testing.T) {
 	away.Store(true)
 	p.Click(".attempt-link")
 	p.Expect("#drawer [role=alert]", "The server does not answer")
+	p.InspectLayout("away")
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/alert/outbox"
+	"github.com/retrylens/retrylens/internal/app/apptest"
 )
 
 var routeParameter = regexp.MustCompile(`:(\w+)`)
@@ -133,6 +134,7 @@ func (c *conforming) readAll(api *visitor) {
 }
 
 func TestTheAPIIsAsItsOpenAPIDocumentSays(t *testing.T) {
+	t.Parallel()
 	server := startBehindProxy(t)
 	api := visit(t, server.PagesURL(), "Authorization", "Bearer "+editorToken, "Content-Type", "application/json")
 	document, err := openapi3.NewLoader().LoadFromData([]byte(api.must(200, "GET", "/api/v1/openapi.json", "").text))
@@ -177,7 +179,7 @@ func TestTheAPIIsAsItsOpenAPIDocumentSays(t *testing.T) {
 		api.must(200, "POST", "/api/v1/bills/imports?preview=true", string(sheet), "Content-Type", "text/csv")
 	}
 	check.readAll(api)
-	useEachOperation(api, in)
+	useEachOperation(server, api, in)
 	api.must(404, "GET", "/api/v1/runs/none", "")
 	api.must(401, "GET", "/api/v1/runs", "", "Authorization", "")
 	if diff := cmp.Diff(described, check.succeeded); diff != "" {
@@ -185,7 +187,8 @@ func TestTheAPIIsAsItsOpenAPIDocumentSays(t *testing.T) {
 	}
 }
 
-func useEachOperation(api *visitor, in *inbox) {
+func useEachOperation(server *apptest.Server, api *visitor, in *inbox) {
+	t := api.t
 	call := func(status int, method, path string, body any) gjson.Result {
 		api.t.Helper()
 		text := ""

@@ -1090,8 +1090,8 @@ components:
     range:
       name: range
       in: query
-      description: A range that ends now. from and to win over it.
-      schema: {type: string, enum: [15m, 1h, 24h, 7d, 30d, all]}
+      description: A range that ends now, or yesterday in UTC. from and to win over it.
+      schema: {type: string, enum: [15m, 1h, 24h, 7d, 30d, all, yesterday]}
     service: {name: service, in: query, schema: {type: string}}
     environment: {name: environment, in: query, schema: {type: string}}
     version: {name: version, in: query, schema: {type: string}}

@@ -70,7 +70,8 @@ func (s *server) loadReleaseComparison(c echo.Context) (compared release.Compari
 }
 
 func (s *server) compareReleases(c echo.Context) error {
-	if c.Request().URL.RawQuery == "" {
+	// Versions belong to a service, and the scope picker can take that away.
+	if query := view(c).Query; c.Request().URL.RawQuery == "" || query.Get("a")+query.Get("b") != "" && view(c).Scope.Service == "" {
 		return c.Redirect(http.StatusSeeOther, templates.Link(c.Request().Context(), "/releases"))
 	}
 	var d templates.ReleaseComparisonData

@@ -21,7 +21,7 @@ import (
 )
 
 // A Crawl checks the address of every link on the pages that it sees, and follows one link of each kind.
-// RETRYLENS_TEST_CRAWL says how many to follow instead.
+// RETRYLENS_TEST_CRAWL=N follows N instead, and tells kinds apart in both ways.
 type Crawl struct {
 	T *testing.T
 	// Client is signed in. Base is the address of the pages, with their base path.
@@ -29,7 +29,7 @@ type Crawl struct {
 	Base   string
 	// Typed goes into every text field. With none, no form is sent.
 	Typed string
-	// BySource makes the links of each page kinds of their own. Otherwise a kind is a route and a parameter.
+	// BySource makes a kind of link the routes that it leads from and to. Otherwise it is a route and a parameter.
 	BySource bool
 	// Inspect sees every answer.
 	Inspect func(Answer)
@@ -101,13 +101,12 @@ func (c *Crawl) add(l link) {
 		source = l.from
 	}
 	kinds := []string{source + " " + route}
+	each, _ := strconv.Atoi(os.Getenv("RETRYLENS_TEST_CRAWL"))
 	for name := range queryOf(l.address) {
-		// All routes read the time range with the same code.
-		if route == "/runs" || !templates.IsTimeParam(name) {
+		if isOwn(route, name) && (!c.BySource || each > 0) {
 			kinds = append(kinds, source+" "+route+" "+name)
 		}
 	}
-	each, _ := strconv.Atoi(os.Getenv("RETRYLENS_TEST_CRAWL"))
 	if !c.seen[l.address] && slices.ContainsFunc(kinds, func(kind string) bool { return c.followed[kind] < max(1, each) }) {
 		for _, kind := range kinds {
 			c.followed[kind]++
@@ -122,11 +121,16 @@ func (c *Crawl) enqueue(l link) {
 		c.parameters[route] = map[string]string{}
 	}
 	for name := range queryOf(l.address) {
-		if c.parameters[route][name] == "" && (route == "/runs" || !templates.IsTimeParam(name)) {
+		if c.parameters[route][name] == "" && isOwn(route, name) {
 			c.parameters[route][name] = l.address
 		}
 	}
 	c.seen[l.address], c.queue = true, append(c.queue, l)
+}
+
+// isOwn leaves out the time range, which all routes read with the same code, for all but one of them.
+func isOwn(route, parameter string) bool {
+	return route == "/runs" || !templates.IsTimeParam(parameter)
 }
 
 func queryOf(address string) url.Values {

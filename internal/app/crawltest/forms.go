@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/net/html"
 
+	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/templates"
 )
 
@@ -67,10 +68,20 @@ func (c *Crawl) Tamper() {
 		if fixed, _, varies := strings.Cut(route, ":"); varies {
 			c.read(c.send(http.MethodGet, fixed+url.PathEscape(c.Typed), nil))
 		}
+		// One request takes all keys of the scope but the service to the same place in a query.
+		narrower := slices.DeleteFunc(slices.Sorted(maps.Keys(parameters)), func(name string) bool { return !scope.IsKey(name) || name == scope.Service })
 		for name, address := range maps.Clone(parameters) {
+			names := []string{name}
+			if at := slices.Index(narrower, name); at > 0 {
+				continue
+			} else if at == 0 {
+				names = narrower
+			}
 			page, _, _ := strings.Cut(address, "?")
 			query := queryOf(address)
-			query.Set(name, c.Typed)
+			for _, name := range names {
+				query.Set(name, c.Typed)
+			}
 			c.read(c.send(http.MethodGet, page+"?"+query.Encode(), nil))
 		}
 	}
