@@ -42,7 +42,7 @@ func verdicts(t *testing.T, records []evidence.Record) map[string]string {
 	return all
 }
 
-// readExport reads a file that live/python/exports.py or exports_langsmith.py wrote with the real tool.
+// readExport reads a file that `live/run exports` wrote with the real tool.
 func readExport(t *testing.T, name string) (all []evidence.Record) {
 	t.Helper()
 	rejections, err := ingest.ReadFile(filepath.Join("testdata", "exports", name+".zst"), func(records []evidence.Record) error {
@@ -186,6 +186,30 @@ func TestFormsFromSchemas(t *testing.T) {
 				t.Errorf("at %s\n got %s\nwant %s", runs[0].Start, got, want)
 			}
 		})
+	}
+}
+
+func TestWhatAFormatLosesMakesNoRetry(t *testing.T) {
+	const console = `{"name": %q, "context": {"trace_id": "a1", "span_id": "b%d"}, "kind": "INTERNAL", "start_time": 177235920%[2]d, "end_time": 177235920%[2]d.5, "attributes": {%s}}`
+	const llm = `"openinference.span.kind": "LLM", "llm.model_name": "gpt-4.1"`
+	cutPrompt := `[{"role": "system", "content": "` + strings.Repeat("x", 96)
+	var zipkin string
+	for turn := range 3 {
+		zipkin += fmt.Sprintf(`{"traceId": "a1", "id": "b%d", "timestamp": 177235920%[1]d000000, "duration": 500000,
+			"tags": {"gen_ai.operation.name": "chat", "gen_ai.system_instructions": "Be brief.", "gen_ai.input.messages": %q}}`, turn, cutPrompt)
+	}
+	for content, want := range map[string]string{
+		fmt.Sprintf(console, "OpenAI._prepare_chat_with_tools", 1, llm) + fmt.Sprintf(console, "OpenAI.achat", 2, llm):   "models 1/1",
+		fmt.Sprintf(console, "chat", 1, `"gen_ai.operation.name": "chat", "rpc.system": "aws-api", "retry_attempts": 2`): "models 3/1",
+		zipkin: "models 3/3",
+	} {
+		records, err := readContent(t, []byte(content))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r := audited(records)[0]; !strings.Contains(summary(r), want) || r.Calls[0].PromptHash != "" {
+			t.Errorf("%s with the prompt %q, want %s", summary(r), r.Calls[0].PromptHash, want)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package app_test
 import (
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,19 +24,27 @@ const editorToken, viewerToken = "editor-token", "viewer-token"
 type bridged struct {
 	*apptest.Server
 	runs byte
+	// messages are the alerts that reached Slack.
+	messages chan string
 }
 
 func TestBridges(t *testing.T) {
+	messages := make(chan string, 100)
+	slack := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		messages <- string(body)
+	}))
+	t.Cleanup(slack.Close)
 	config := filepath.Join(t.TempDir(), "retrylens.yaml")
 	declared := `trace_url: https://traces.example/{service}/{trace_id}?span={span_id}
 budgets:
   - {name: Hourly, service: shop, metric: retries, limit: 10, per: 1h}
-  - {name: Runaway, service: shop, metric: retries, limit: 1}
+  - {name: Runaway, service: shop, metric: retries, limit: 1, notify: [{type: slack, url: "` + slack.URL + `"}]}
 `
 	if err := os.WriteFile(config, []byte(declared), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	b := &bridged{Server: apptest.Start(t, func(o *app.Options) {
+	b := &bridged{messages: messages, Server: apptest.Start(t, func(o *app.Options) {
 		o.Config, o.Token, o.ViewerToken = config, editorToken, viewerToken
 		o.DataDir, o.EngineLibrary, o.SQLListen, o.SQLPassword = t.TempDir(), enginetest.Library(t), "127.0.0.1:0", sqlPassword
 	})}
@@ -106,6 +115,12 @@ func (b *bridged) checkTraceLinks(t *testing.T) {
 	b.view(t, "/runs/"+id+"/calls/1/attempts/1", `href="`+link+"0")
 	b.view(t, "/api/v1/runs/"+id, `"trace_url":"`+link+`"`)
 	b.view(t, "/runs/"+id, `href="`+link+`"`)
+	select {
+	case message := <-b.messages:
+		holds(t, message, link+"|Open the trace")
+	case <-time.After(2 * time.Minute):
+		t.Error("no alert was sent")
+	}
 	b.view(t, "/alerts", `href="`+link+`"`)
 	b.view(t, "/api/v1/alerts", `"trace_url":"`+link+`"`)
 }

@@ -20,6 +20,13 @@ import (
 
 const inShop = `{environment="production",service="shop"}`
 
+func (b *bridged) scrape(t *testing.T, wanted ...string) string {
+	t.Helper()
+	text := b.Metrics()
+	holds(t, text, wanted...)
+	return text
+}
+
 func (b *bridged) checkMetrics(t *testing.T) {
 	root := audittest.Root(50)
 	root.Turn(0, 10)
@@ -32,9 +39,9 @@ func (b *bridged) checkMetrics(t *testing.T) {
 		records[1+i].Origin.Service = "worker"
 	}
 	b.Write(records[1:]...)
-	b.view(t, "/metrics", `retrylens_retries{environment="production",service="worker"} 2`)
+	b.scrape(t, `retrylens_retries{environment="production",service="worker"} 2`)
 	b.Write(records[0])
-	text := b.view(t, "/metrics", "retrylens_figures_up 1\n", "# TYPE retrylens_cost_usd gauge",
+	text := b.scrape(t, "# TYPE retrylens_cost_usd gauge",
 		"retrylens_retries"+inShop+" 2\n", "retrylens_recent_retries"+inShop+" 2\n", "retrylens_open_cases"+inShop+" 1\n",
 		`retrylens_attempts{environment="production",kind="tool",service="shop"} 3`,
 		`retrylens_runs{environment="",service="archive"} 1`, `retrylens_recent_runs{environment="",service="archive"} 0`,
@@ -52,7 +59,7 @@ func (b *bridged) checkLabels(t *testing.T) {
 		records = append(records, b.fresh(root, fmt.Sprint("job-", i))...)
 	}
 	b.Write(records...)
-	series := regexp.MustCompile(`(?m)^retrylens_runs\{.*\} (\d+)$`).FindAllStringSubmatch(b.view(t, "/metrics", `service="(other)"`), -1)
+	series := regexp.MustCompile(`(?m)^retrylens_runs\{.*\} (\d+)$`).FindAllStringSubmatch(b.scrape(t, `service="(other)"`), -1)
 	var runs int64
 	for _, one := range series {
 		runs += gjson.Parse(one[1]).Int()
@@ -68,7 +75,7 @@ func (b *bridged) checkPrometheus(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	metrics := b.view(t, "/metrics")
+	metrics := b.scrape(t)
 	for _, args := range [][]string{{"check", "metrics"}, {"test", "rules", strings.Replace(rules, "rules.yml", "rules_test.yml", 1)}} {
 		promtool := exec.CommandContext(t.Context(), "promtool", args...)
 		promtool.Stdin = strings.NewReader(metrics)
@@ -82,7 +89,7 @@ func (b *bridged) checkPrometheus(t *testing.T) {
 	}
 
 	dir := t.TempDir()
-	config := fmt.Sprintf(`{global: {scrape_interval: 2s, evaluation_interval: 1s}, rule_files: [%q],
+	config := fmt.Sprintf(`{global: {scrape_interval: 6s, evaluation_interval: 1s}, rule_files: [%q],
   scrape_configs: [{job_name: retrylens, authorization: {credentials: %s}, static_configs: [{targets: [%q]}]}]}`, rules, viewerToken, b.Addresses.Pages)
 	if err != nil || os.WriteFile(filepath.Join(dir, "config.yml"), []byte(config), 0o600) != nil {
 		t.Fatal("cannot configure Prometheus", err)

@@ -2,9 +2,7 @@ package demo
 
 import (
 	"encoding/json"
-	"io"
 	"math"
-	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -71,18 +69,7 @@ func checkEveryWayOutAgrees(t *testing.T, server *apptest.Server) {
 }
 
 func checkMetricsAgree(t *testing.T, server *apptest.Server, totals gjson.Result) {
-	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL+"/metrics", nil)
-	request.Header.Set("Authorization", "Bearer "+server.Options.Token)
-	var metrics []byte
-	// On a busy machine the first read can outlast a scrape.
-	for try := 0; try < 20 && !strings.Contains(string(metrics), "retrylens_figures_up 1"); try++ {
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			t.Fatal(err)
-		}
-		metrics, _ = io.ReadAll(response.Body)
-		_ = response.Body.Close()
-	}
+	metrics := server.Metrics()
 	waste := decimal.RequireFromString(totals.Get("retry_cost_usd").Str).Add(decimal.RequireFromString(totals.Get("loop_cost_usd").Str))
 	for series, want := range map[string]float64{
 		`runs\{.*`: totals.Get("runs").Float(), `retries\{.*`: totals.Get("retries").Float(),
@@ -92,8 +79,8 @@ func checkMetricsAgree(t *testing.T, server *apptest.Server, totals gjson.Result
 		`open_cases\{.*`: apiOf(server, "cases?state=open&limit=1000").Get("cases.#").Float(),
 	} {
 		var sum float64
-		for _, found := range regexp.MustCompile(`(?m)^retrylens_`+series+` (\S+)$`).FindAllSubmatch(metrics, -1) {
-			sum += gjson.ParseBytes(found[1]).Num
+		for _, found := range regexp.MustCompile(`(?m)^retrylens_`+series+` (\S+)$`).FindAllStringSubmatch(metrics, -1) {
+			sum += gjson.Parse(found[1]).Num
 		}
 		if want == 0 || math.Abs(sum-want) > 1e-9 {
 			t.Errorf("retrylens_%s adds up to %v, want %v", series, sum, want)

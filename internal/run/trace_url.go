@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -19,10 +20,11 @@ var placeholder = regexp.MustCompile(`\{\w+\}`)
 
 // Check says what is wrong with a template.
 func (t TraceURL) Check() error {
-	const someID = "00000000000000000000000000000001"
-	link := t.To(TracePlace{Run: someID})
-	if unknown := placeholder.FindString(link); unknown != "" {
-		return fmt.Errorf("%s is not one of {trace_id}, {trace_uuid}, {span_id} and {service}", unknown)
+	known := []string{"{trace_id}", "{trace_uuid}", "{span_id}", "{service}"}
+	for _, name := range placeholder.FindAllString(string(t), -1) {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("%s is not one of %s", name, strings.Join(known, ", "))
+		}
 	}
 	// A placeholder in the host does not parse, so no trace can choose where a link leads.
 	if u, err := url.Parse(string(t)); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil {
@@ -46,6 +48,8 @@ func (t TraceURL) To(place TracePlace) string {
 		"{trace_uuid}", strings.Join([]string{id[:8], id[8:12], id[12:16], id[16:20], id[20:]}, "-"),
 		"{span_id}", place.Span,
 		"{service}", strings.ReplaceAll(url.QueryEscape(place.Service), "+", "%20"),
+		// These would end the link in a mail or in Slack.
+		"{", "%7B", "}", "%7D", `"`, "%22", "|", "%7C", " ", "%20",
 	).Replace(string(t))
 }
 

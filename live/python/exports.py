@@ -1,7 +1,7 @@
-"""`exports.py RECORDING DIR` writes recorded spans again through the real tools that people export from.
+"""`exports.py RECORDING DIR` sends recorded spans through real tools, and saves their exports.
 
-RECORDING is unpacked JSON. Phoenix is in this environment, and Jaeger is left out unless
-jaeger-all-in-one is on the PATH.
+RECORDING is unpacked JSON. Phoenix is in this environment, and Jaeger's file needs
+jaeger-all-in-one on the PATH, such as conda-forge's.
 """
 
 import base64
@@ -9,7 +9,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
@@ -99,14 +98,15 @@ def running(command: list[str], env: dict[str, str]) -> Iterator[None]:
             server.terminate()
 
 
-def through_jaeger(program: str, zipkin: str, service: str, count: int) -> str:
+def through_jaeger(zipkin: str, service: str, count: int) -> str:
     ports = """admin.http. collector.grpc-server. collector.http-server. collector.zipkin.
         http-server. processor.jaeger-binary.server- processor.jaeger-compact.server-
         processor.zipkin-compact.server- query.grpc-server. query.http-server."""
     at = {name: free_address() for name in ports.split()}
     flags = [f"--{name}host-port={address}" for name, address in at.items()]
     search = f"http://{at['query.http-server.']}/api/traces?service={service}&limit=1000&start=1"
-    with running([program, "--collector.queue-size=100000", *flags], {"JAEGER_DISABLED": "true"}):
+    command = ["jaeger-all-in-one", "--collector.queue-size=100000", *flags]
+    with running(command, {"JAEGER_DISABLED": "true"}):
         until(lambda: httpx.get(search).is_success)
         httpx.post(
             f"http://{at['collector.zipkin.']}/api/v2/spans", json=json.loads(zipkin)
@@ -159,8 +159,7 @@ def main(recording: Path, out: Path) -> None:
     endpoint.service_name = service
     zipkin = JsonV2Encoder(max_tag_value_length=1 << 20).serialize(spans, endpoint)
     (out / "zipkin.json").write_text(zipkin)
-    if jaeger := shutil.which("jaeger-all-in-one"):
-        (out / "jaeger.json").write_text(through_jaeger(jaeger, zipkin, service, len(spans)))
+    (out / "jaeger.json").write_text(through_jaeger(zipkin, service, len(spans)))
     through_phoenix(requests, len(spans), out)
 
 

@@ -17,7 +17,12 @@ var resourceNamespaces = []string{"service", "telemetry", "deployment", "host", 
 
 // takeTags undoes OpenTelemetry's mapping to Jaeger and Zipkin, which puts into tags what these have no field for.
 func (s *span) takeTags(tags evidence.Attrs) {
+	cut := slices.ContainsFunc(tags, isCutContent)
 	for _, tag := range tags {
+		// Without the messages, the system's instructions would stand for the whole prompt.
+		if field, _ := dialect.FieldOf(tag.Key); cut && field == dialect.Instructions {
+			continue
+		}
 		switch namespace, _, dotted := strings.Cut(tag.Key, "."); {
 		case s.takeField(tag), isCutContent(tag):
 		case dotted && slices.Contains(resourceNamespaces, namespace):
