@@ -43,7 +43,7 @@ type Group struct {
 }
 
 // Figures returns the group's totals with what they may lack.
-func (g *Group) Figures() run.Figures { return g.figures(&g.Totals) }
+func (g *Group) Figures() run.Figures { return g.figures(&g.Summary) }
 
 // Breakdown is groups that add up to Total exactly.
 type Breakdown struct {

@@ -41,7 +41,7 @@ func (r *Reader) Digest(ctx context.Context, end time.Time) (d *alert.Digest, er
 func (r *Reader) weekOf(ctx context.Context, during Range) (alert.Week, error) {
 	totals, err := r.Totals(ctx, RunFilter{Range: during})
 	f := totals.Figures()
-	return alert.Week{From: during.From, To: during.To, Totals: totals.Summary, Blind: f.Blind, Partial: f.Partial}, err
+	return alert.Week{From: during.From, To: during.To, Totals: totals.Summary, Blind: f.Blind, Partial: f.Partial, Sighted: f.Sighted}, err
 }
 
 func (r *Reader) leadingChanges(ctx context.Context, during Range) ([]alert.Change, error) {

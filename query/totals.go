@@ -20,8 +20,8 @@ type Gaps struct {
 	SetAsideRuns int64 `json:"set_aside_runs"`
 }
 
-func (g Gaps) figures(totals *run.Totals) run.Figures {
-	return run.Figures{Totals: totals, Blind: g.BlindRuns > 0, Partial: g.SampledRuns+g.CutRuns > 0}
+func (g Gaps) figures(of *run.Summary) run.Figures {
+	return run.Figures{Totals: &of.Totals, Blind: g.BlindRuns > 0, Partial: g.SampledRuns+g.CutRuns > 0, Sighted: g.BlindRuns < of.Runs}
 }
 
 // Tally is the totals of some runs, with what they do not know.
@@ -35,7 +35,7 @@ type Tally struct {
 }
 
 // Figures returns the totals with what they may lack.
-func (t *Tally) Figures() run.Figures { return t.figures(&t.Totals) }
+func (t *Tally) Figures() run.Figures { return t.figures(&t.Summary) }
 
 // Empty reports whether there is nothing to show.
 func (t *Tally) Empty() bool { return t.Runs+t.SetAsideRuns == 0 }

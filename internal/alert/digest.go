@@ -36,6 +36,7 @@ type Week struct {
 	// Blind and Partial say that the totals may lack retries, or anything.
 	Blind   bool `json:"blind,omitempty"`
 	Partial bool `json:"partial,omitempty"`
+	Sighted bool `json:"-"`
 }
 
 // Change is a group of findings, and what it wasted in the week.
@@ -109,7 +110,7 @@ func (d *Digest) Tell(a *Alert) {
 }
 
 func (w *Week) figures() run.Figures {
-	return run.Figures{Totals: &w.Totals.Totals, Blind: w.Blind, Partial: w.Partial}
+	return run.Figures{Totals: &w.Totals.Totals, Blind: w.Blind, Partial: w.Partial, Sighted: w.Sighted}
 }
 
 // against names a change in percent only where both amounts are known, and calls it rough where either is not exact.

@@ -94,6 +94,9 @@ func TestOpeningReachesThePages(t *testing.T) {
 		p.Expect("tbody", outcome)
 	}
 
+	checkEveryWayOutAgrees(t, server)
+	checkTheManualOfSQL(t, server)
+	checkFigures(t, server)
 	checkEveryLink(t, server, "/runs/"+first.Nested.String(), "/runs/"+first.FiveLayers.String(), "/tasks/"+first.Redelivered)
 }
 

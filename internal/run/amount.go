@@ -11,6 +11,8 @@ type Figures struct {
 	*Totals
 	// Blind totals may lack retries. Partial ones, from sampled or cut runs, may lack anything.
 	Blind, Partial bool
+	// Sighted says that only some of the runs are blind, so that what the others show is a lower bound.
+	Sighted bool
 }
 
 // Amount is money with how well it is known.
@@ -54,7 +56,7 @@ func (f Figures) amount(usd decimal.Decimal, uncosted bool) Amount {
 func (a Amount) orHidden(f Figures) Amount {
 	switch {
 	case !f.Blind || f.ModelAttempts == 0 || a.Unknown != "":
-	case a.USD.IsZero():
+	case a.USD.IsZero() && !f.Sighted:
 		a.Unknown = "unknown"
 	default:
 		a.MayBeMore = true
