@@ -22,7 +22,10 @@ import (
 
 // knocks are the stacks that send a refused request more than once, with their default settings.
 // docs/reference/run.md lists them for users.
-var knocks = map[string]int{}
+var knocks = map[string]int{"claude-code": 3}
+
+// keepsQuiet are the stacks whose own error can leave the provider's words out.
+var keepsQuiet = []string{"go", "node-vercel"}
 
 // A stoppedService stands for a server on which a service is stopped, and notes when it refused.
 type stoppedService struct {
@@ -113,7 +116,8 @@ func meetRefusals(t *testing.T, s *stack, m mode) {
 	for _, sc := range scenes {
 		if s.plays(&sc) && slices.Contains([]string{"healthy", "healthy-stream", "nested"}, sc.name) {
 			stage.perform(sc.name, &scripted.Provider{}, &scripted.Backend{}, func() {
-				if failure := agent.play(t, &sc, m, stage.url+"/shop"); !strings.Contains(failure, evidence.BlockedCode) {
+				failure := agent.play(t, &sc, m, stage.url+"/shop")
+				if failure == "" || !strings.Contains(failure, evidence.BlockedCode) && !slices.Contains(keepsQuiet, s.name) {
 					t.Errorf("%s: the agent ended with the error %q", sc.name, failure)
 				}
 			})

@@ -6,7 +6,7 @@ import { createServer } from "node:http";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
 
-const [rounds = 3, only] = process.argv.slice(2);
+const [rounds = 2, only] = process.argv.slice(2);
 const STARTS = 3;
 const inLive = (path) => resolve(import.meta.dirname, "..", path);
 
@@ -66,11 +66,11 @@ function note(row, contender, taken) {
 
 const retrylens = [inLive(".envs/retrylens"), "run", "--server", address];
 for (const [language, { bare, peer, workload, starts }] of Object.entries(languages).filter(([name]) => !only || name === only)) {
-  const contenders = { bare, run: [...retrylens, "--", ...bare], peer };
+  const contenders = { bare, run: [...retrylens, "--", ...bare], limited: [...retrylens, "--max-cost", "1000", "--", ...bare], peer };
   for (let round = 0; round < rounds; round++) {
     for (const [name, words] of Object.entries(contenders)) {
       for (const [what, program] of Object.entries(starts)) {
-        for (let i = 0; i < (name === "peer" ? 1 : STARTS); i++) note(`${language}: starting ${what}`, name, await run([...words, ...program]));
+        for (let i = 0; i < (name === "bare" || name === "run" ? STARTS : 1); i++) note(`${language}: starting ${what}`, name, await run([...words, ...program]));
       }
       [asked, exported] = [0, 0];
       const { said } = await run([...words, inLive(`overhead/${workload}`)]);
@@ -82,7 +82,7 @@ for (const [language, { bare, peer, workload, starts }] of Object.entries(langua
 server.close();
 
 for (const [clock, title] of Object.entries({ wall: "Milliseconds", cpu: "Milliseconds of CPU time" })) {
-  console.log(`\n| ${title} | Bare | Added by \`retrylens run\` | Added by OpenTelemetry |\n|---|---|---|---|`);
+  console.log(`\n| ${title} | Bare | Added by \`retrylens run\` | With \`--max-cost\` | Added by OpenTelemetry |\n|---|---|---|---|---|`);
   for (const [row, { bare, ...others }] of Object.entries(least)) {
     const figures = [bare[clock], ...Object.values(others).map((other) => other[clock] - bare[clock])];
     console.log(`| ${row} | ${figures.map((ms) => ms.toFixed(row.includes("starting") ? 0 : 2)).join(" | ")} |`);

@@ -1,4 +1,4 @@
-"""Prints, for each kind of request, the median time of one and the mean CPU time, exports included."""
+"""Prints the median time of each kind of request, and its mean CPU time with the exports."""
 
 import itertools
 import json
