@@ -15,8 +15,8 @@ const (
 	sdkError       = "Error code: 400 - {'error': {'code': 'retrylens_blocked', 'message': '" + blockedMessage + "'}}"
 )
 
-func refused(request span) span {
-	return request.Fails(blockedMessage).With(evidence.BlockedBy, "cap", evidence.BlockedWhy, blockedWhy)
+func refused(request span) {
+	request.Fails(blockedMessage).With(evidence.BlockedBy, "cap", evidence.BlockedWhy, blockedWhy)
 }
 
 func hooked(root span, status, start, end int) span {

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -95,6 +96,7 @@ func (g *Gate) Armed() bool {
 // Admit decides about a request, and reserves its likely cost unless it is refused. It waits only
 // where requests in flight hold the rest of a budget, and no longer than ctx lasts.
 func (g *Gate) Admit(ctx context.Context, request Request) *Ticket {
+	request.Task, request.Model = bounded(request.Task), bounded(request.Model)
 	t := &Ticket{gate: g, request: request}
 	var deadline <-chan time.Time
 	for last := false; ; {
@@ -119,6 +121,14 @@ func (g *Gate) Admit(ctx context.Context, request Request) *Ticket {
 			last = true
 		}
 	}
+}
+
+// bounded cuts a name that the client chose and that the gate remembers.
+func bounded(name string) string {
+	if len(name) <= longestName {
+		return name
+	}
+	return strings.Clone(name[:longestName])
 }
 
 // decide reports false if the request should wait, which it does not at the last try.

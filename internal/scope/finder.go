@@ -8,7 +8,7 @@ import (
 	"github.com/retrylens/retrylens/internal/evidence"
 )
 
-// LabelAttribute, followed by a name, is the attribute that holds that label.
+// LabelAttribute and a name make the attribute that holds that label.
 const LabelAttribute = "retrylens.label."
 
 // A source is what an attribute holds. Of two for one key, the lower rank wins.

@@ -81,12 +81,16 @@ func streamOf(events int, flushEach bool) http.HandlerFunc {
 // worst case for a proxy. The sides take turns in short rounds, so that both meet the same noise
 // and each pays for the work that it does after an answer.
 func BenchmarkLatency(b *testing.B) {
-	compareLatency(b, func(b *testing.B, upstream http.HandlerFunc) (string, string) { return sideBySide(b, upstream, nil) })
+	compareLatency(b, func(b *testing.B, upstream http.HandlerFunc) (string, string) {
+		b.Helper()
+		return sideBySide(b, upstream, nil)
+	})
 }
 
 // BenchmarkDecision sets a tap that holds each request against three budgets beside one that has none.
 func BenchmarkDecision(b *testing.B) {
 	compareLatency(b, func(b *testing.B, upstream http.HandlerFunc) (string, string) {
+		b.Helper()
 		ample := func(metric budget.Metric, per string) budget.Budget {
 			return budget.Budget{Name: string(metric) + per, Metric: metric, Limit: decimal.New(1, 9), Per: per, Action: budget.Block}
 		}
@@ -121,7 +125,7 @@ func compareLatency(b *testing.B, sides func(*testing.B, http.HandlerFunc) (stri
 			}
 			slices.Sort(took[0])
 			slices.Sort(took[1])
-			for name, percent := range map[string]int{"p50": 50, "p99": 99} {
+			for name, percent := range map[string]int{"p10": 10, "p50": 50, "p99": 99} {
 				bare, tapped := took[0][len(took[0])*percent/100], took[1][len(took[1])*percent/100]
 				b.ReportMetric(float64(bare.Microseconds()), name+"-bare-µs")
 				b.ReportMetric(float64(tapped)/float64(bare), name+"-ratio")

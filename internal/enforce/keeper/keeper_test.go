@@ -11,7 +11,7 @@ import (
 	"github.com/retrylens/retrylens/internal/evidence"
 )
 
-func of(service string, more ...string) []string { return append(more, "Retrylens-Service", service) }
+func of(service string) []string { return []string{"Retrylens-Service", service} }
 
 // toolRetries stores a run of the service "support" in which a tool's request was sent again so many times.
 func (r rig) toolRetries(run, retries int, rootAttrs ...string) {

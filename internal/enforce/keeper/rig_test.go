@@ -45,12 +45,13 @@ type rig struct {
 	t testing.TB
 }
 
-func start(t testing.TB, p *provider) rig {
+func start(tb testing.TB, p *provider) rig {
+	tb.Helper()
 	upstream := httptest.NewServer(p)
-	t.Cleanup(upstream.Close)
-	return rig{apptest.Start(t, func(o *app.Options) {
+	tb.Cleanup(upstream.Close)
+	return rig{apptest.Start(tb, func(o *app.Options) {
 		o.TapUpstream, o.TapListen, o.IngestToken = []string{"openai=" + upstream.URL}, "127.0.0.1:0", ingestToken
-	}), t}
+	}), tb}
 }
 
 func (r rig) replica() rig {
