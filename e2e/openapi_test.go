@@ -218,6 +218,7 @@ func useEachOperation(server *apptest.Server, api *visitor, in *inbox) {
 	call(200, "DELETE", "tools/refund", nil)
 	call(200, "GET", "tools/refund", nil)
 	call(200, "POST", "bills/meters", object{"meter": "Zephyr Inp glbl Tokens", "model": "zephyr", "kind": "input"})
+	api.must(201, "POST", "/api/v1/imports", `{"traceId": "a1", "id": "b1", "timestamp": 1772359200000000, "duration": 1}`, "Content-Type", "text/plain")
 	call(200, "DELETE", "bills/imports/"+call(200, "GET", "bills/imports", nil).Get("imports.0.id").Str, nil)
 	call(204, "DELETE", "stops/"+call(200, "GET", "stops", nil).Get("stops.0.id").Str, nil)
 	call(200, "GET", "stops", nil)

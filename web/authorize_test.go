@@ -77,7 +77,7 @@ func TestEveryRouteAsksWhoIsThere(t *testing.T) {
 				}
 			}
 		}
-		if got := s.send(route.Method, path, nil, "Authorization", "Bearer only looking").Code; (got == reached) != (route.Method == http.MethodGet) {
+		if got := s.send(route.Method, path, nil, "Authorization", "Bearer only looking").Code; (got == reached) != (route.Method == http.MethodGet || route.Path == mcpPath) {
 			t.Errorf("%s %s as a viewer: %d", route.Method, path, got)
 		}
 		if got := s.send(route.Method, path, nil, "Authorization", "bearer open sesame").Code; got != reached {

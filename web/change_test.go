@@ -185,7 +185,7 @@ func TestChanges(t *testing.T) {
 
 	t.Run("the address of every form leads to a page", func(t *testing.T) {
 		for _, route := range s.Routes() {
-			if route.Method == http.MethodPost && !strings.HasPrefix(route.Path, "/api/") {
+			if route.Method == http.MethodPost && !strings.HasPrefix(route.Path, "/api/") && route.Path != mcpPath {
 				a := s.send("GET", route.Path, nil)
 				if home := a.Header().Get("Location"); a.Code == 405 || home != "" && s.send("GET", home, nil).Code == 405 {
 					t.Errorf("%s: %d, to %q", route.Path, a.Code, home)

@@ -139,6 +139,37 @@ paths:
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Run'}}}}
         default: {$ref: '#/components/responses/Failure'}
+  /api/v1/imports:
+    post:
+      operationId: importTraces
+      summary: Store and audit files of traces, as OTLP or as another tool saved them
+      requestBody:
+        required: true
+        content:
+          '*/*': {}
+          multipart/form-data:
+            schema:
+              type: object
+              required: [file]
+              properties:
+                file: {type: string, format: binary, description: Repeat it for several files.}
+      responses:
+        '201':
+          description: Stored and audited
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [files, records, traces, skipped, from, to]
+                properties:
+                  files: {type: array, items: {type: string}}
+                  records: {type: integer}
+                  traces: {type: integer}
+                  skipped: {type: integer, description: Records that could not be read.}
+                  first_skipped: {type: string, description: What was wrong with the first of them.}
+                  from: {type: string, format: date-time, description: "With `to`, a range that holds every record's start."}
+                  to: {type: string, format: date-time}
+        default: {$ref: '#/components/responses/Failure'}
   /api/v1/evidence:
     get:
       operationId: exportEvidence
@@ -1164,6 +1195,7 @@ components:
         summary: {type: string, description: '`summary` says what passed which limit and by how much, and `cause` why.'}
         cause: {type: string}
         url: {type: string, description: '`url` is the page to open. It is a path until the alert is put in a message.'}
+        trace_url: {type: string, description: The run's trace in the tool that the config's trace_url names.}
         stop_url: {type: string, description: '`stop_url` is the page with a stop button. Only a message has it.'}
         lasting: {type: boolean, description: '`lasting` marks a condition, which resolves when it ends.'}
         raised: {type: string, format: date-time}
@@ -2165,6 +2197,7 @@ components:
           properties:
             id: {type: string}
             <<: *scope
+            trace_url: {type: string, description: The trace in the tool that the config's trace_url names.}
             tags_cut: {type: boolean, description: 'The run had more labels, or longer values, than are kept.'}
             instance: {type: string}
             name: {type: string}

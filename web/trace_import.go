@@ -22,6 +22,9 @@ import (
 // ErrTooMuchToHold is for Config.Import to refuse an upload with.
 var ErrTooMuchToHold = errors.New("it holds more spans than one upload can; split it, or use retrylens import")
 
+// mostUploads are read at once, since each holds its spans in memory.
+const mostUploads = 2
+
 // traceImport says what an upload held. The JSON names are those of the API.
 type traceImport struct {
 	Files   []string `json:"files"`
@@ -107,7 +110,6 @@ func (s *server) readTraces(request *http.Request, t *traceImport, use func([]ev
 func showTraceImport(c echo.Context) error { return render(c, templates.TraceImport()) }
 
 func (s *server) importTraces(c echo.Context) error {
-	// Each holds its spans in memory.
 	if s.uploads.Add(1) > mostUploads {
 		s.uploads.Add(-1)
 		return failf(http.StatusTooManyRequests, "Other uploads are being read, so nothing was imported. Try again in a moment.")
@@ -136,5 +138,3 @@ func (s *server) importTraces(c echo.Context) error {
 	}
 	return redirect(c, templates.ImportedLink(ctx, query.Range{From: t.From, To: t.To}, only), message)
 }
-
-const mostUploads = 2

@@ -23,8 +23,8 @@ type commands struct {
 	Run     runCommand     `cmd:"" help:"Run a Python or Node agent, unchanged, and audit every attempt that it makes."`
 	Serve   serveCommand   `cmd:"" help:"Receive OTLP, audit it, and serve the pages and the API."`
 	Demo    demoCommand    `cmd:"" help:"Serve from a throwaway folder, with agents that run against a faulty provider."`
-	Audit   auditCommand   `cmd:"" help:"Audit OTLP files, with no server or database."`
-	Import  importCommand  `cmd:"" help:"Store OTLP files and audit them."`
+	Audit   auditCommand   `cmd:"" help:"Audit files of traces, with no server or database."`
+	Import  importCommand  `cmd:"" help:"Store files of traces and audit them."`
 	Reaudit reauditCommand `cmd:"" help:"Audit all stored runs again, with today's prices, tools and rules."`
 	Prices  pricesCommand  `cmd:"" help:"Update the price list."`
 	Bill    billCommand    `cmd:"" help:"Read, import and pull providers' bills."`
