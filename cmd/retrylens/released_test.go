@@ -4,22 +4,21 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"flag"
 	"io"
 	"maps"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/retrylens/retrylens/internal/alert"
 	"github.com/retrylens/retrylens/internal/otlp/otlptest"
 	"github.com/retrylens/retrylens/internal/store"
 	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
@@ -28,8 +27,6 @@ import (
 // Each folder here holds a data folder and a backup as a release wrote them, what its API answered,
 // and the names that programs could use.
 const releasedData = "testdata/released"
-
-var newRelease = flag.String("write-released", "", "write a data set of this version to "+releasedData+"/NAME")
 
 // keepLong holds off retention, which counts from the day on which a data set was written.
 var keepLong = []string{"--evidence-days=3650", "--run-days=3650"}
@@ -53,12 +50,13 @@ func TestTheDataOfEveryReleaseOpensWhole(t *testing.T) {
 			i.serve(keepLong...)
 			defer i.stop()
 			i.expectAnswers(folder)
+			i.expectViews(folder, "")
 			i.expectUpgraded("")
 
 			// The old channel's address was kept too, though no page shows it.
 			s := i.database("")
 			defer s.Close()
-			if triggers, err := s.Triggers(t.Context()); err != nil || !strings.HasSuffix(triggers[0].Notify[0].Access.URL, "/hook") {
+			if triggers, err := s.Triggers(t.Context()); err != nil || !slices.ContainsFunc(triggers, hasHook) {
 				t.Errorf("the budget's channel is lost (%v)", err)
 			}
 			before := i.totals().Runs
@@ -75,25 +73,74 @@ func TestTheDataOfEveryReleaseOpensWhole(t *testing.T) {
 			i.serve(append([]string{"--clickhouse", dsn}, keepLong...)...)
 			defer i.stop()
 			i.expectAnswers(folder)
+			i.expectViews(folder, dsn)
 			i.expectUpgraded(dsn)
 		})
 	}
 }
 
-// killWhileMigrating starts serve, and kills it at its first change to the definition of the runs.
+func hasHook(t alert.Trigger) bool {
+	return len(t.Notify) > 0 && strings.HasSuffix(t.Notify[0].Access.URL, "/hook")
+}
+
+// killWhileMigrating starts serve, and kills it at its first change to the definition of the runs,
+// or once it is ready if it makes none.
 func (i *installation) killWhileMigrating() {
 	definitions, _ := filepath.Glob(filepath.Join(i.dir, "data/data/store/*/*/runs.sql"))
 	released, err := os.ReadFile(definitions[0])
 	i.must(err)
 	server := i.command(append([]string{"serve"}, keepLong...)...)
+	var ready seen
+	server.Stdout = &ready
 	i.must(server.Start())
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline) && !ready.Load(); time.Sleep(2 * time.Millisecond) {
 		if now, _ := os.ReadFile(definitions[0]); !bytes.Equal(now, released) {
 			break
 		}
 	}
 	i.must(server.Process.Kill())
 	_ = server.Wait() // It was killed.
+}
+
+// seen notes that something was written.
+type seen struct{ atomic.Bool }
+
+func (s *seen) Write(text []byte) (int, error) {
+	s.Store(true)
+	return len(text), nil
+}
+
+// expectViews asks for the columns that each view had in the release. Format 1 had no views.
+func (i *installation) expectViews(folder, dsn string) {
+	i.t.Helper()
+	files, _ := filepath.Glob(filepath.Join(folder, "*.tsv.zst"))
+	for _, file := range files {
+		want := string(i.unpacked(file))
+		header, _, _ := strings.Cut(want, "\n")
+		view := strings.TrimSuffix(filepath.Base(file), ".tsv.zst")
+		if diff := cmp.Diff(want, i.rowsOf(view, strings.ReplaceAll(header, "\t", ", "), dsn)); diff != "" {
+			i.t.Errorf("%s (-released +now):\n%.2000s", view, diff)
+		}
+	}
+}
+
+// rowsOf returns a header, and then the rows in the order of their text.
+func (i *installation) rowsOf(view, columns, dsn string) string {
+	i.t.Helper()
+	output, err := i.command("sql", "--clickhouse="+dsn, "--header", "SELECT "+columns+" FROM "+view).Output()
+	i.must(err)
+	lines := slices.Collect(strings.Lines(string(output)))
+	slices.Sort(lines[1:])
+	return strings.Join(lines, "")
+}
+
+func (i *installation) unpacked(file string) []byte {
+	i.t.Helper()
+	packed, err := os.ReadFile(file)
+	i.must(err)
+	text, err := zstd.DecodeTo(nil, packed)
+	i.must(err)
+	return text
 }
 
 // expectUpgraded holds the columns that format 1 lacks against the runs' totals.
@@ -111,12 +158,8 @@ func (i *installation) expectUpgraded(dsn string) {
 
 func (i *installation) expectAnswers(folder string) {
 	i.t.Helper()
-	packed, err := os.ReadFile(filepath.Join(folder, "answers.json.zst"))
-	i.must(err)
-	text, err := zstd.DecodeTo(nil, packed)
-	i.must(err)
 	var want map[string]string
-	i.must(json.Unmarshal(text, &want))
+	i.must(json.Unmarshal(i.unpacked(filepath.Join(folder, "answers.json.zst")), &want))
 	for path, answer := range i.snapshot(slices.Collect(maps.Keys(want))...) {
 		old := i.values(want[path])
 		if diff := cmp.Diff(old, withoutNewFields(i.values(answer), old)); diff != "" {
@@ -161,76 +204,4 @@ func withoutNewFields(now, old any) any {
 		}
 	}
 	return now
-}
-
-// TestWriteReleased adds a data set. One that was released is never written again.
-func TestWriteReleased(t *testing.T) {
-	if *newRelease == "" {
-		t.Skip("it needs -write-released NAME")
-	}
-	i := install(t)
-	folder, err := filepath.Abs(filepath.Join(releasedData, *newRelease))
-	i.must(errors.Join(err, os.MkdirAll(releasedData, 0o750), os.Mkdir(folder, 0o750)))
-	i.writeNames(folder)
-	i.writeGoNames(folder)
-	i.serve(keepLong...)
-	paths := i.storeSomeOfEverything()
-	answers, err := json.Marshal(i.snapshot(paths...))
-	i.must(errors.Join(err, os.WriteFile(filepath.Join(folder, "answers.json.zst"), zstd.EncodeTo(nil, answers), 0o600)))
-	i.must(i.command("backup", filepath.Join(folder, "backup.zip")).Run())
-	i.stop()
-	// The files beside the engine's own folder are written anew at each start.
-	i.must(exec.Command("tar", "-czf", filepath.Join(folder, "data.tar.gz"), "-C", i.dir, "--owner=0", "--group=0", "data/data").Run())
-}
-
-// storeSomeOfEverything returns the API's paths that show it.
-func (i *installation) storeSomeOfEverything() []string {
-	i.t.Helper()
-	send := func(method, path, body string) {
-		i.t.Helper()
-		if status, _, answer := call(i.t.Context(), method, i.pages+"/api/v1"+path, "application/json", []byte(body)); status/100 != 2 {
-			i.t.Fatalf("%s %s: %d %s", method, path, status, answer)
-		}
-	}
-	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	defer hook.Close()
-	send(http.MethodPost, "/budgets", `{"name":"few","metric":"retries","limit":20,"per":"run","notify":[{"type":"webhook","url":"`+hook.URL+`/hook"}]}`)
-	send(http.MethodPut, "/tools/get_order", `{"effect":"read","optional":true}`)
-	for _, file := range i.recordings() {
-		if !strings.Contains(file, "go--nested-27") {
-			continue
-		}
-		lines, err := os.ReadFile(file)
-		i.must(err)
-		for line := range bytes.Lines(lines) {
-			i.post(i.otlp+"/v1/"+strings.TrimSuffix(filepath.Base(file), ".jsonl"), "application/json", line)
-		}
-	}
-	i.eventually("the alert is delivered", func() bool {
-		_, answer := i.get("/api/v1/deliveries")
-		return strings.Contains(answer, `"delivered"`)
-	})
-	i.must(i.command(append([]string{"import"}, i.recordings()...)...).Run())
-	bill, err := filepath.Abs("../../internal/bill/export/testdata/openai-usage.csv")
-	i.must(errors.Join(err, i.command("bill", "import", bill).Run()))
-	decided, budget := "/cases/"+i.firstID("/api/v1/cases"), "/budgets/"+i.firstID("/api/v1/budgets")
-	send(http.MethodPost, decided+"/decisions", `{"state":"happened","note":"it's \\ in\tthe ledger"}`)
-	send(http.MethodPost, "/mutes", `{"rule":"no-backoff","target":"get_order","reason":"known"}`)
-	send(http.MethodPost, "/silences", `{"for":"1s","reason":"over at once"}`)
-	i.waitAudited()
-
-	paths := []string{
-		"/totals", "/runs?limit=1000", "/evidence", "/cases", decided, "/findings", "/mutes", "/breakers", "/tools", "/tools/get_order",
-		budget, "/alerts", "/bills/imports", "/bills?from=2026-01-01T00:00:00Z&to=2026-12-01T00:00:00Z",
-	}
-	var listed struct{ Runs []struct{ ID string } }
-	_, answer := i.get("/api/v1" + paths[1])
-	i.must(json.Unmarshal([]byte(answer), &listed))
-	for _, r := range listed.Runs {
-		paths = append(paths, "/runs/"+r.ID)
-	}
-	for at := range paths {
-		paths[at] = "/api/v1" + paths[at]
-	}
-	return paths
 }
