@@ -42,7 +42,7 @@ func releases(t *testing.T) []string {
 
 func TestTheDataOfEveryReleaseOpensWhole(t *testing.T) {
 	t.Parallel()
-	for _, folder := range releases(t) {
+	for at, folder := range releases(t) {
 		t.Run(filepath.Base(folder)+"/data folder", func(t *testing.T) {
 			i := install(t)
 			i.must(exec.Command("tar", "-xzf", filepath.Join(folder, "data.tar.gz"), "-C", i.dir).Run())
@@ -67,8 +67,12 @@ func TestTheDataOfEveryReleaseOpensWhole(t *testing.T) {
 				t.Errorf("%d runs became %d with one more and a new audit", before, runs)
 			}
 		})
-		t.Run(filepath.Base(folder)+"/backup, on shards", func(t *testing.T) {
-			i, dsn := install(t), enginetest.Cluster(t, 2)[0]
+		t.Run(filepath.Base(folder)+"/backup", func(t *testing.T) {
+			i, dsn := install(t), enginetest.DSN(t)
+			if at == 0 {
+				// Shards are slow to set up, and the oldest data takes them through every migration.
+				dsn = enginetest.Cluster(t, 2)[0]
+			}
 			i.must(i.command("restore", filepath.Join(folder, "backup.zip"), "--clickhouse", dsn).Run())
 			i.serve(append([]string{"--clickhouse", dsn}, keepLong...)...)
 			defer i.stop()
@@ -162,6 +166,13 @@ func (i *installation) expectAnswers(folder string) {
 	i.must(json.Unmarshal(i.unpacked(filepath.Join(folder, "answers.json.zst")), &want))
 	for path, answer := range i.snapshot(slices.Collect(maps.Keys(want))...) {
 		old := i.values(want[path])
+		if filepath.Base(folder) == "1" && strings.HasPrefix(path, "/api/v1/cases/") {
+			// Release 1 called the outcome of a decided case unknown.
+			delete(old.([]any)[0].(map[string]any), "handoff")
+			if !strings.Contains(answer, "It happened. Decided by a person") {
+				i.t.Errorf("the handoff lacks the decision: %s", answer)
+			}
+		}
 		if diff := cmp.Diff(old, withoutNewFields(i.values(answer), old)); diff != "" {
 			i.t.Errorf("GET %s (-released +now):\n%.2000s", path, diff)
 		}
