@@ -100,7 +100,7 @@ func TestABadFileNamesItsFault(t *testing.T) {
 		good + "\nhello\n":           "line 2: not valid JSON",
 		good + "\n{\n\"a\": 1,\n}":   "line 4: not valid JSON",
 		good + "\n}":                 "line 2: not valid JSON",
-		`{"data":[{"traceID":"1"}]}`: "line 1: not a trace file that retrylens reads, which are OTLP",
+		`{"data":[{"traceID":"1"}]}`: "line 1: not a trace file that retrylens reads; it takes OTLP",
 		"date,cost\n2026-01-01,3\n":  "Langfuse's traces or observations, Phoenix's spans",
 		"PAR1....":                   "this is Parquet",
 		"```json\n" + good:           "line 1: not valid JSON",

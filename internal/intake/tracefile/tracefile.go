@@ -16,7 +16,7 @@ const Readable = "OTLP as JSON or protobuf, Jaeger's JSON, Zipkin v2, Langfuse's
 	"LangSmith's runs, the output of Python's console exporter, and CloudWatch's span rows"
 
 // ErrUnknown refuses what is in no format.
-var ErrUnknown = errors.New("not a trace file that retrylens reads, which are " + Readable)
+var ErrUnknown = errors.New("not a trace file that retrylens reads; it takes " + Readable)
 
 // A format is told by its rows, whether these come as JSON objects or as lines of a table.
 type format struct {

@@ -1,6 +1,6 @@
 "use strict";
 
-// The server reads a bill as it arrives, so the upload's progress is that of the reading.
+// The server reads a file as it arrives, so the upload's progress is that of the reading.
 for (const form of document.querySelectorAll("form[data-upload]")) {
   const bar = form.querySelector("progress");
   if (!bar || !(form instanceof HTMLElement)) continue;
