@@ -152,21 +152,26 @@ func (s *side) load(ctx context.Context, w workload, total *cost) error {
 	return err
 }
 
-const costHeader = "side | spans | wall s | load average | server CPU-s | engine CPU-s | spans/CPU-s | server MB | engine MB | disk B/span"
+const costHeader = "side | spans | wall s | load average | server CPU-s | engine CPU-s | spans/CPU-s | server MB | engine MB | disk B/span | by table"
 
-func (s *side) diskSize(ctx context.Context) (uint64, error) {
+// diskSize also names the bytes a span of each table that has one or more.
+func (s *side) diskSize(ctx context.Context) (size uint64, byTable string, err error) {
 	if s.db == nil {
-		return folderSize(s.dir)
+		size, err = folderSize(s.dir)
+		return size, "", err
 	}
 	// Parts that were merged away only wait to be deleted.
-	return s.count(ctx, "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase()")
+	err = s.db.QueryRow(ctx, `SELECT sum(bytes), arrayStringConcat(groupArrayIf(concat(table, ' ', round(bytes / ?, 1)), bytes >= ?), ', ')
+		FROM (SELECT table, sum(bytes_on_disk) AS bytes FROM system.parts WHERE active AND database = currentDatabase() GROUP BY table ORDER BY bytes DESC)`,
+		s.sent.Spans, s.sent.Spans).Scan(&size, &byTable)
+	return size, byTable, err
 }
 
 // report prints a row under costHeader.
 func (s *side) report(ctx context.Context, c cost) error {
-	size, err := s.diskSize(ctx)
+	size, byTable, err := s.diskSize(ctx)
 	spans := float64(s.sent.Spans)
-	row("%s | %.0f | %.1f | %.1f | %.1f | %.1f | %.0f | %.0f | %.0f | %.1f", s.name, spans, c.wall, loadAverage(),
-		c.server, c.engine, spans/(c.server+c.engine), s.server.peakMB(), s.engine.peakMB(), float64(size)/spans)
+	row("%s | %.0f | %.1f | %.1f | %.1f | %.1f | %.0f | %.0f | %.0f | %.1f | %s", s.name, spans, c.wall, loadAverage(),
+		c.server, c.engine, spans/(c.server+c.engine), s.server.peakMB(), s.engine.peakMB(), float64(size)/spans, byTable)
 	return err
 }

@@ -10,10 +10,9 @@ import (
 	"github.com/retrylens/retrylens/internal/otlp"
 	"github.com/retrylens/retrylens/internal/parcel"
 	"github.com/retrylens/retrylens/internal/run"
-	"github.com/retrylens/retrylens/internal/store/compact"
 )
 
-// BenchmarkStages times each step that a span takes within the server, with no network or database.
+// BenchmarkStages times the steps of a span that need no network or database.
 func BenchmarkStages(b *testing.B) {
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	var sent ledger
@@ -51,11 +50,4 @@ func BenchmarkStages(b *testing.B) {
 	auditAll()
 	stage("decode", decode)
 	stage("audit", auditAll)
-	codec := compact.For[run.Run]()
-	var detail []byte
-	stage("encode", func() {
-		for _, r := range runs {
-			detail, _ = codec.Append(detail[:0], r)
-		}
-	})
 }
