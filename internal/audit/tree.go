@@ -101,7 +101,8 @@ func newTrace(records []evidence.Record) *trace {
 			continue
 		}
 		n := t.scratch.nodes.next()
-		n.record, n.Facts = record, dialect.Read(record)
+		n.record = record
+		n.Read(record)
 		n.end = max(n.End, n.Start)
 		t.nodes = append(t.nodes, n)
 		t.hasModelSpan = t.hasModelSpan || n.Role == dialect.Model

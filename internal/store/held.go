@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -238,7 +239,7 @@ func heldColumns[E any](prefix string, fields []held[E], of nested[E]) []Column 
 
 // takeHeld goes backwards, so that a field may be stored as its difference from one before it.
 func takeHeld[E any](fields []held[E], e *E) {
-	for i := len(fields) - 1; i >= 0; i-- {
+	for i := range slices.Backward(fields) {
 		fields[i].take(e)
 	}
 }

@@ -123,6 +123,12 @@ type ToolUse struct {
 
 // Read interprets a scrubbed record.
 func Read(record *evidence.Record) (facts Facts) {
+	facts.Read(record)
+	return facts
+}
+
+// Read fills in zero Facts where they lie, which spares an allocation of their size for each record.
+func (facts *Facts) Read(record *evidence.Record) {
 	facts.Start, facts.End, facts.Error = record.Start, record.End, readError(record)
 	set := sendersOf(record)
 	facts.Role = set.role(record)
@@ -130,10 +136,10 @@ func Read(record *evidence.Record) (facts Facts) {
 	switch {
 	case facts.Role == Model:
 		said = valuesOf(record.Attrs)
-		readModel(record, &facts, &said)
+		readModel(record, facts, &said)
 	case facts.Role == Tool:
 		said = valuesOf(record.Attrs)
-		readTool(record, &facts, &said)
+		readTool(record, facts, &said)
 	case record.Kind == evidence.Tap, record.Kind == evidence.Span && isHTTPClient(record):
 		facts.Role = Request
 	}
@@ -142,12 +148,12 @@ func Read(record *evidence.Record) (facts Facts) {
 	}
 	for s := range set.generalFirst() {
 		if s.read != nil {
-			s.read(record, &facts)
+			s.read(record, facts)
 		}
 	}
 	switch facts.Role {
 	case Model:
-		readUsage(record, &facts, set, &said)
+		readUsage(record, facts, set, &said)
 		readAnswer(record, &facts.Turn)
 	case Tool:
 		if facts.Error.Opaque() {
@@ -157,8 +163,7 @@ func Read(record *evidence.Record) (facts Facts) {
 	if record.Kind == evidence.Tap {
 		facts.Role = Request
 	}
-	readOwn(record, &facts)
-	return facts
+	readOwn(record, facts)
 }
 
 // EventName returns a log record's event name, wherever its SDK put it.
