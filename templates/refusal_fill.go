@@ -100,7 +100,8 @@ func (t tag) get(key string) string {
 }
 
 func (t tag) with(key, value string) tag {
-	t.Attr = append(t.switched(key, false).Attr, html.Attribute{Key: key, Val: value})
+	t = t.switched(key, false)
+	t.Attr = append(t.Attr, html.Attribute{Key: key, Val: value})
 	return t
 }
 
@@ -114,9 +115,9 @@ func (t tag) switched(key string, on bool) tag {
 }
 
 func (t tag) String() string {
-	text := "<" + t.Data
+	parts := []string{t.Data}
 	for _, a := range t.Attr {
-		text += " " + a.Key + choose(a.Val == "", "", `="`+html.EscapeString(a.Val)+`"`)
+		parts = append(parts, a.Key+choose(a.Val == "", "", `="`+html.EscapeString(a.Val)+`"`))
 	}
-	return text + ">"
+	return "<" + strings.Join(parts, " ") + ">"
 }

@@ -81,7 +81,7 @@ func (s *server) once(next echo.HandlerFunc) echo.HandlerFunc {
 				return nil, err
 			}
 			first := firstAnswer{sent.sum(), c.Response().Status, c.Response().Header(), copied.body.Bytes()}
-			return sealOf(name).Seal(nil, nil, store.PlainJSON(first), nil), nil
+			return sealOf(name).Seal(nil, nil, store.PlainJSON(first), nil), nil //nolint:gosec // the seal draws its own nonce
 		})
 	}
 }
@@ -91,7 +91,7 @@ func settle(c echo.Context, claim *store.Claim, change func() (answer []byte, er
 	var answer []byte
 	ctx := c.Request().Context()
 	defer func() {
-		if status, _ := explain(err); status < http.StatusInternalServerError {
+		if status, _ := explain(err); err != nil && status < http.StatusInternalServerError {
 			claim.Withdraw(ctx)
 		} else {
 			claim.End(ctx, answer)

@@ -46,6 +46,10 @@ func (s site) post(path, body string, headers ...string) *httptest.ResponseRecor
 	return s.send("POST", path, strings.NewReader(body), append(headers, "Content-Type", echo.MIMEApplicationForm)...)
 }
 
+func (s site) budgets(name string) []gjson.Result {
+	return gjson.Get(s.get(budgetsPath, 200), `budgets.#(name=="`+name+`")#`).Array()
+}
+
 func atOnce(count int, send func(int) *httptest.ResponseRecorder) []*httptest.ResponseRecorder {
 	answers := make([]*httptest.ResponseRecorder, count)
 	var all sync.WaitGroup
@@ -57,12 +61,9 @@ func atOnce(count int, send func(int) *httptest.ResponseRecorder) []*httptest.Re
 }
 
 func TestChanges(t *testing.T) {
-	db := siteWith(t, storetest.Doubtful(1, time.Now(), 2), storetest.Doubtful(2, time.Now(), 2), storetest.Doubtful(3, time.Now(), 2))
+	db := siteWith(t)
 	replicas := []site{db.replica(access.Tokens{}), db.replica(access.Tokens{})}
 	s := replicas[0]
-	budgets := func(name string) []gjson.Result {
-		return gjson.Get(s.get("/api/v1/budgets", 200), `budgets.#(name=="`+name+`")#`).Array()
-	}
 	const budget = "&metric=retries&limit=3&per=1h&type=webhook"
 
 	t.Run("a form is applied once on all replicas, and each repeat shows the secret", func(t *testing.T) {
@@ -88,7 +89,7 @@ func TestChanges(t *testing.T) {
 		s.submit("POST", "/alerts/new", form+"2", 409, "already saved, with other values", `value="http://127.0.0.1:9/a2"`)
 		var plain uint64
 		err := s.store.Conn.QueryRow(t.Context(), `SELECT countIf(answer LIKE '%Status%') FROM claims`).Scan(&plain)
-		if made := len(budgets("once")); made != 1 || plain > 0 || err != nil {
+		if made := len(s.budgets("once")); made != 1 || plain > 0 || err != nil {
 			t.Errorf("%d budgets, and %d answers in plain text: %v", made, plain, err)
 		}
 	})
@@ -98,7 +99,7 @@ func TestChanges(t *testing.T) {
 		first, second := s.get(path, 200), s.get(path, 200)
 		s.submit("POST", path, formIn(first, path+`"`)+budget+"&name=shared&url=http://127.0.0.1:9/b", 200)
 		replicas[1].submit("POST", path+"/remove", formIn(second, path+"/remove"), 409)
-		hook := budgets("shared")[0].Get("notify.0.id").Str
+		hook := s.budgets("shared")[0].Get("notify.0.id").Str
 		again := replicas[1].submit("POST", path, formIn(second, path+`"`)+budget+"&name=mine&label.tier=gold&secret=hush", 409,
 			"changed since you loaded", `value="mine"`, `value="gold"`, `value="`+hook+`" checked`, "type it again")
 		if strings.Contains(again, "hush") {
@@ -120,33 +121,41 @@ func TestChanges(t *testing.T) {
 		}
 	})
 
-	t.Run("the API takes Idempotency-Key and If-Match", func(t *testing.T) {
-		send := func(status int, method, path, body string, headers ...string) *httptest.ResponseRecorder {
-			t.Helper()
-			a := replicas[len(body)%2].send(method, path, strings.NewReader(body), headers...)
-			if a.Code != status {
-				t.Fatalf("%s %s: %d, want %d: %s", method, path, a.Code, status, a.Body)
-			}
-			return a
+	t.Run("the API takes Idempotency-Key and If-Match", func(t *testing.T) { checkAPIChanges(t, replicas) })
+}
+
+func checkAPIChanges(t *testing.T, replicas []site) {
+	s := replicas[0]
+	send := func(status int, method, path, body string, headers ...string) *httptest.ResponseRecorder {
+		t.Helper()
+		a := replicas[len(body)%2].send(method, path, strings.NewReader(body), headers...)
+		if a.Code != status {
+			t.Fatalf("%s %s: %d, want %d: %s", method, path, a.Code, status, a.Body)
 		}
-		const draft = `{"name":"api","metric":"retries","limit":1,"per":"1h"}`
-		send(400, "POST", budgetsPath, `{}`, keyHeader, "k")
-		first, repeat := send(201, "POST", budgetsPath, draft, keyHeader, "k"), send(201, "POST", budgetsPath, draft, keyHeader, "k")
-		if first.Body.String() != repeat.Body.String() || repeat.Header().Get(replayHeader) != "true" || len(budgets("api")) != 1 {
-			t.Errorf("%s came after %s", repeat.Body, first.Body)
-		}
-		if names := gjson.Get(s.get("/api/v1/openapi.json", 200), `paths./api/v1/budgets/\{id\}.put.parameters`).Raw; !strings.Contains(names, "idempotency_key") {
-			t.Errorf("the OpenAPI document gives a change %s", names)
-		}
-		send(422, "POST", budgetsPath, draft+" ", keyHeader, "k")
-		send(400, "POST", budgetsPath, draft, keyHeader, strings.Repeat("k", longestKey+1))
-		for path, body := range map[string]string{budgetsPath + "/" + budgets("api")[0].Get("id").Str: draft, "/api/v1/tools/ship": `{"effect":"read"}`} {
-			tag := send(200, "GET", path, "").Header().Get("ETag")
-			send(200, "PUT", path, body, "If-Match", tag)
-			send(412, "DELETE", path, "", "If-Match", tag)
-			send(200, "PUT", path, body, "If-Match", send(200, "GET", path, "").Header().Get("ETag"))
-		}
-	})
+		return a
+	}
+	const draft = `{"name":"api","metric":"retries","limit":1,"per":"1h"}`
+	send(400, "POST", budgetsPath, `{}`, keyHeader, "k")
+	first, repeat := send(201, "POST", budgetsPath, draft, keyHeader, "k"), send(201, "POST", budgetsPath, draft, keyHeader, "k")
+	if first.Body.String() != repeat.Body.String() || repeat.Header().Get(replayHeader) != "true" || len(s.budgets("api")) != 1 {
+		t.Errorf("%s came after %s", repeat.Body, first.Body)
+	}
+	if names := gjson.Get(s.get("/api/v1/openapi.json", 200), `paths./api/v1/budgets/\{id\}.put.parameters`).Raw; !strings.Contains(names, "idempotency_key") {
+		t.Errorf("the OpenAPI document gives a change %s", names)
+	}
+	send(422, "POST", budgetsPath, draft+" ", keyHeader, "k")
+	send(400, "POST", budgetsPath, draft, keyHeader, strings.Repeat("k", longestKey+1))
+	for path, body := range map[string]string{budgetsPath + "/" + s.budgets("api")[0].Get("id").Str: draft, "/api/v1/tools/ship": `{"effect":"read"}`} {
+		tag := send(200, "GET", path, "").Header().Get("ETag")
+		send(200, "PUT", path, body, "If-Match", tag)
+		send(412, "DELETE", path, "", "If-Match", tag)
+		send(200, "PUT", path, body, "If-Match", send(200, "GET", path, "").Header().Get("ETag"))
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	db := siteWith(t, storetest.Doubtful(1, time.Now(), 2), storetest.Doubtful(2, time.Now(), 2), storetest.Doubtful(3, time.Now(), 2))
+	s := db.replica(access.Tokens{})
 
 	t.Run("a change that failed midway is not made again", func(t *testing.T) {
 		made := 0
@@ -157,7 +166,7 @@ func TestChanges(t *testing.T) {
 		}
 	})
 
-	t.Run("a refused bulk decision keeps its page, ticks and note", func(t *testing.T) {
+	t.Run("a refused bulk decision keeps its page, ticks and note", func(*testing.T) {
 		page := s.get("/cases?limit=2&order=asc", 200)
 		_, next, _ := strings.Cut(page, `rel="next" href="`)
 		next, _, _ = strings.Cut(next, `"`)

@@ -15,7 +15,8 @@ import (
 // linkIn is the first address of a page that starts so.
 func linkIn(t *testing.T, page, start string) string {
 	t.Helper()
-	match := regexp.MustCompile(`href="(` + regexp.QuoteMeta(start) + `[^"#]*)`).FindStringSubmatch(page[strings.Index(page, "<main"):])
+	_, main, _ := strings.Cut(page, "<main")
+	match := regexp.MustCompile(`href="(` + regexp.QuoteMeta(start) + `[^"#]*)`).FindStringSubmatch(main)
 	if match == nil {
 		t.Fatalf("no link starts with %s", start)
 	}
@@ -61,7 +62,7 @@ func TestTimeAndLinks(t *testing.T) {
 		s.get(linkIn(t, s.get("/findings/no-backoff", 200, "Where this rule fired"), "/findings/no-backoff?range=7d&amp;service"), 200, "Example runs")
 	})
 
-	t.Run("compare takes the ids that lists show", func(t *testing.T) {
+	t.Run("compare takes the ids that lists show", func(*testing.T) {
 		s.get("/compare?a=ABCDEF12", 200, twin.ID)
 		s.get("/compare?a=abcdef12&b="+twin.ID, 200, "Two runs side by side")
 		s.get("/compare?a=00000000", 400, "Several runs")

@@ -106,4 +106,5 @@ func TestShardsTakeAnAlterAndEveryMigrationTwiceAndThenAnOldBackup(t *testing.T)
 		}
 		return err
 	}))
+	checkClaims(t, s)
 }
