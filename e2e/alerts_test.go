@@ -154,3 +154,17 @@ func TestABudgetFromThePageToItsOneAlert(t *testing.T) {
 	p.Follow("#trigger .primary")
 	p.Expect("#triggers", "Over 3 retries per run", "webhook")
 }
+
+func TestADigestIsPreviewedAndSaved(t *testing.T) {
+	t.Parallel()
+	server := apptest.Start(t)
+	p := browser.Open(t, server.URL)
+	p.Visit("/alerts/new?event=digest")
+	p.Expect("#preview", "No run arrived", "The next is sent on Monday")
+	p.Set("[name=time_zone]", "Asia/Tokyo")
+	p.Expect(`#preview:has(a[href*="Tokyo"])`, "09:00 JST")
+	p.InspectLayout("digest")
+	p.Set("[name=name]", "Weekly")
+	p.Follow("#trigger button.primary")
+	p.Expect("#triggers", "Every Monday at 09:00, Asia/Tokyo")
+}

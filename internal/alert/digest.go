@@ -102,7 +102,7 @@ func (d *Digest) Tell(a *Alert) {
 	}
 	a.Sections = []Section{
 		{"Cost and waste", money, link("/costs", true)},
-		{"The changes worth most", linesOf(d.Changes, (*Change).line, "No rule fired that is not muted."), link("/findings", true)},
+		{"The changes worth most", linesOf(d.Changes, (*Change).line, "None."), link("/findings", true)},
 		{"Fixes confirmed", linesOf(d.Fixes, (*ConfirmedFix).line, "None."), link("/releases", false)},
 		{"Regressions", linesOf(d.Regressions, (*Relapse).line, "None."), link("/releases", false)},
 		{"Open cases", d.caseLines(), link("/cases", false)},
