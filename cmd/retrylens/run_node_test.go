@@ -120,7 +120,7 @@ func packageFile(t *testing.T, name string) string {
 
 func TestTheNodePackageExportsByItself(t *testing.T) {
 	t.Parallel()
-	server, address := startCollector(t, "secret")
+	server, address := startCollector(t)
 	env := []string{"PROVIDER=" + startProvider(t), "PACKAGE=" + packageFile(t, "index.js")}
 	const printed = "2\nRangeError: no\n"
 	exporting := append([]string{"RETRYLENS_SERVER=" + address, "RETRYLENS_INGEST_TOKEN=secret"}, env...)
@@ -147,7 +147,7 @@ func TestTheNodePackageExportsByItself(t *testing.T) {
 
 func TestOnLambdaARunIsSentBeforeItResolves(t *testing.T) {
 	t.Parallel()
-	server, address := startCollector(t, "secret")
+	server, address := startCollector(t)
 	env := []string{"PROVIDER=" + startProvider(t), "RETRYLENS_SERVER=" + address, "RETRYLENS_INGEST_TOKEN=secret", "AWS_LAMBDA_FUNCTION_NAME=support"}
 	// To a process, being frozen for good is being killed.
 	const handler = `require(process.argv[1]).run("job", () => require("./ask.js").ask("whole").then((answer) => answer.text()))
@@ -160,7 +160,7 @@ func TestOnLambdaARunIsSentBeforeItResolves(t *testing.T) {
 
 func TestNodeSendsNoPromptOrCredential(t *testing.T) {
 	t.Parallel()
-	server, address := startCollector(t, "secret")
+	server, address := startCollector(t)
 	env := []string{"PROVIDER=" + startProvider(t), "RETRYLENS_SERVER=" + address, "RETRYLENS_INGEST_TOKEN=secret"}
 	finish(t, program(t, env, "node", "--require", packageFile(t, "index.js"), "unharmed.js"))
 	if runs := server.report().Runs; len(runs) == 0 {

@@ -72,13 +72,14 @@ type collector struct {
 	sent   bytes.Buffer
 }
 
-func startCollector(t *testing.T, token string) (*collector, string) {
+// startCollector wants the token "secret".
+func startCollector(t *testing.T) (*collector, string) {
 	c := &collector{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if r.URL.Path != "/v1/traces" || r.Header.Get("Authorization") != "Bearer "+token {
+		if r.URL.Path != "/v1/traces" || r.Header.Get("Authorization") != "Bearer secret" {
 			w.WriteHeader(http.StatusUnauthorized)
 		} else if c.sent.Write(body); c.export.DecodeJSON(otlp.Traces, body) != nil {
 			t.Errorf("no OTLP: %s", body)
@@ -156,7 +157,7 @@ func TestRunSendsToItsServerOrSaysWhatWasLost(t *testing.T) {
 	t.Parallel()
 	env := []string{"PROVIDER=" + startProvider(t)}
 	const once = `require("./ask.js").ask("whole").then((answer) => answer.text())`
-	server, address := startCollector(t, "secret")
+	server, address := startCollector(t)
 	sent := finish(t, program(t, append(env, "RETRYLENS_INGEST_TOKEN=secret"), "retrylens", "run", "--server", address, "--service", "shop", "node", "-e", once))
 	if runs := server.report().Runs; len(runs) != 1 || runs[0].Service != "shop" || runs[0].InputTokens != 1000 || sent.stderr != "" {
 		t.Errorf("the server has %+v, and the user was told %q", runs, sent.stderr)

@@ -46,18 +46,23 @@ func (a *App) startSQL(ctx context.Context) error {
 	if a.Options.SQLListen == "" {
 		return nil
 	}
-	login, err := engine.AsReader(a.dsn)
-	if err != nil {
-		return err
-	}
-	reader, err := sqlread.Open(ctx, login.String())
+	reader, login, err := a.openReader(ctx)
 	if err != nil {
 		return err
 	}
 	a.onClose(reader.Close)
-	port := sqlread.NewPort(sqlread.PortOptions{Reader: reader, Engine: &url.URL{Host: a.engineHTTP, User: login.User}, Password: a.Options.SQLPassword})
+	port := sqlread.NewPort(sqlread.PortOptions{Reader: reader, Engine: &url.URL{Host: a.engineHTTP, User: login}, Password: a.Options.SQLPassword})
 	a.Addresses.SQL, err = a.listen(ctx, endpoint{flag: "--sql-listen", address: a.Options.SQLListen, handler: port, readTimeout: uploadTimeout})
 	return err
+}
+
+func (a *App) openReader(ctx context.Context) (*sqlread.Reader, *url.Userinfo, error) {
+	dsn, err := engine.AsReader(a.dsn)
+	if err != nil {
+		return nil, nil, err
+	}
+	reader, err := sqlread.Open(ctx, dsn.String())
+	return reader, dsn.User, err
 }
 
 // WriteSQL runs a query that only reads, and writes its rows as tab-separated lines.
@@ -69,11 +74,7 @@ func (a *App) WriteSQL(ctx context.Context, w io.Writer, query string, header bo
 		}
 		return sqlread.WriteTable(w, rows, header)
 	}
-	login, err := engine.AsReader(a.dsn)
-	if err != nil {
-		return err
-	}
-	reader, err := sqlread.Open(ctx, login.String())
+	reader, _, err := a.openReader(ctx)
 	if err != nil {
 		return err
 	}

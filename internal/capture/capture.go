@@ -124,9 +124,10 @@ func serve(handler http.Handler) (address string, stop func(), err error) {
 	var connections sync.WaitGroup
 	//nolint:gosec // Node keeps a silent connection for its last batch, so headers have no time limit.
 	server := &http.Server{Handler: handler, ErrorLog: quietLog, ConnState: func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			connections.Add(1)
-		} else if state == http.StateClosed || state == http.StateHijacked {
+		case http.StateClosed, http.StateHijacked:
 			connections.Done()
 		}
 	}}

@@ -117,11 +117,11 @@ func textOf(html string) string { return markup.ReplaceAllString(html, " ") }
 
 // rowWith returns the text of the table row that holds something.
 func rowWith(page, holding string) string {
-	at := strings.Index(page, holding)
-	if at < 0 {
+	before, _, found := strings.Cut(page, holding)
+	if !found {
 		return ""
 	}
-	row, _, _ := strings.Cut(page[strings.LastIndex(page[:at], "<tr"):], "</tr>")
+	row, _, _ := strings.Cut(page[strings.LastIndex(before, "<tr"):], "</tr>")
 	return textOf(row)
 }
 
@@ -153,7 +153,11 @@ func (v views) equalFields(where string, row map[string]string, of gjson.Result)
 		}
 		marked := of.Get(marks[name]).Int() > 0 || name == "cost_usd" && of.Get("usage_missing_attempts").Int() > 0 ||
 			name == "retry_cost_usd" && of.Get("model_attempts").Int() > 0 && (of.Get("blind").Bool() || of.Get("blind_runs").Int() >= max(of.Get("runs").Int(), 1))
-		if want := figure.String(); figure.IsZero() && marked && cell != "" || !(figure.IsZero() && marked) && cell != want {
+		want := figure.String()
+		if figure.IsZero() && marked {
+			want = ""
+		}
+		if cell != want {
 			v.Errorf("%s: %s is %q in the CSV and %s in the API", where, name, cell, of.Raw)
 		}
 	}

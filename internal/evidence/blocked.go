@@ -12,7 +12,10 @@ const (
 
 // BlockedCode is the code of a refusal. Some clients pass on only the message, so there the reason
 // stands between the code and BlockedEnd.
-const BlockedCode, BlockedEnd = "retrylens_blocked", "The request was not sent."
+const (
+	BlockedCode = "retrylens_blocked"
+	BlockedEnd  = "The request was not sent."
+)
 
 // Relayed is "true" on a hook's model request that came through the relay of `retrylens run`, which can block.
 const Relayed = "retrylens.relayed"

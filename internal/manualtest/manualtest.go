@@ -25,13 +25,13 @@ func Check(t *testing.T, page, want string) {
 		t.Fatal(err)
 	}
 	file := filepath.Join(filepath.Dir(string(module)), "docs", "reference", page)
-	text, err := os.ReadFile(file) //nolint:gosec // A page that a test names.
+	text, err := os.ReadFile(file)
 	at := marker.FindSubmatchIndex(text)
 	switch {
 	case at == nil:
 		t.Fatalf("%s has no marker (%v)", page, err)
 	case *update:
-		if err := os.WriteFile(file, append(text[:at[1]], want...), 0o600); err != nil { //nolint:gosec // The same page.
+		if err := os.WriteFile(file, append(text[:at[1]], want...), 0o600); err != nil { //nolint:gosec // A page that a test names.
 			t.Fatal(err)
 		}
 	case string(text[at[1]:]) != want:
