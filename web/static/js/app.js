@@ -49,7 +49,7 @@ for (const form of /** @type {NodeListOf<HTMLFormElement>} */ (document.querySel
 }
 
 // Only the browser knows its time zone. The button sends the form, so that typed dates go along.
-for (const button of /** @type {NodeListOf<HTMLButtonElement>} */ (document.querySelectorAll("[data-other-zone]"))) {
+for (const button of /** @type {NodeListOf<HTMLButtonElement>} */ (document.querySelectorAll("[data-switch-zone]"))) {
   const field = /** @type {HTMLInputElement} */ (button.form?.elements.namedItem("tz"));
   const own = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const other = field.defaultValue === own ? "UTC" : own;
