@@ -96,8 +96,8 @@ func (r *Reader) spendIn(ctx context.Context, within Range, service string) (bil
 		service string
 	}
 	s, w := bill.Spend{Period: bill.Period(within), RunsOf: map[string]int64{}}, billableByBlock(service)
-	blocks, err := byBlock(ctx, r, within, `SELECT {block}, service, toInt64(count()), sum(cost_usd), sum(retry_cost_usd), sum(loop_cost_usd),
-			sum(unpriced_attempts) FROM runs FINAL`+w.String()+`GROUP BY block, service`, w.args,
+	blocks, err := sumsByBlock(ctx, r, runFacts, within, `SELECT {block}, service, sum({runs}), sum({cost_usd}), sum({retry_cost_usd}), sum({loop_cost_usd}),
+			sum({unpriced_attempts}) FROM {facts}`+w.String()+`GROUP BY block, service`, w.args,
 		func(b *ofService) []any {
 			return []any{&b.service, &b.Runs, &b.CostUSD, &b.RetryCostUSD, &b.LoopCostUSD, &b.Unpriced}
 		})

@@ -39,9 +39,9 @@ func (s *runSlice) fields() []any {
 func (r *Reader) gapRuns(ctx context.Context, bills *Bills, f BillFilter) ([]GapRun, error) {
 	columns := `toUInt32(anchor), run_id, fromUnixTimestamp64Nano(` + bills.sides.slice("at") + `, 'UTC') AS slice, provider, model, ` + billTallyColumns
 	const groups = ` GROUP BY anchor, run_id, slice, provider, model `
-	// Few runs have such an attempt, and the others are not taken apart.
+	// Few runs have such an attempt, and they are found faster without FINAL.
 	gapped := billableByBlock(f.Service)
-	gapped.add("hasAny(model_tries.reported, ['tapped', 'broken', 'unreported'])")
+	gapped.add("(anchor, id) IN (SELECT anchor, id FROM runs WHERE hasAny(model_tries.reported, ['tapped', 'broken', 'unreported']) AND " + inBlocks + ")")
 	from, args := attempts(gapped, Range(bills.Period))
 	leaders, err := byBlock(ctx, r, runsOf(Range(bills.Period)), `SELECT {block}, `+columns+` FROM `+from+groups+`
 		HAVING countIf(tapped OR broken OR unreported) > 0 ORDER BY sumIf(usd, tapped) + sum(high) DESC, count() DESC, run_id

@@ -32,14 +32,19 @@ const longestRun = 7 * day
 // runsOf is the range in which the runs with attempts in another started.
 func runsOf(attempts Range) Range { return Range{attempts.From.Add(-longestRun), attempts.To} }
 
-// attempts is SQL for the model attempts of some runs in a range, each with the provider and model that a bill would name.
+// billedAttempts is SQL for the attemptFacts of some runs in a range, with the provider and model that a bill would name, and more columns.
+func billedAttempts(more string, w *where, within Range) (string, []any) {
+	w.within("{at}", within)
+	return `(SELECT anchor, ` + more + `{at} AS at, {billed_provider} AS provider, {billed_model} AS model, {attempts} AS tries,
+			{reported} = 'logged' AS logged, {reported} = 'tapped' AS tapped, {reported} = 'broken' AS broken, {reported} = 'unreported' AS unreported,
+			{unpriced} AS unpriced, {input} AS input, {output} AS output, {cost_usd} AS usd, {low_usd} AS low, {high_usd} AS high
+		FROM {facts}` + w.String() + `)`, w.args
+}
+
+// attempts is billedAttempts one by one, each with the ids of its run and its response.
 func attempts(w *where, within Range) (string, []any) {
-	w.within("a.start", within)
-	return `(SELECT anchor, id AS run_id, a.start AS at, a.response_id AS response_id, a.billed_provider AS provider, a.billed_model AS model,
-			a.reported = 'logged' AS logged, a.reported = 'tapped' AS tapped, a.reported = 'broken' AS broken, a.reported = 'unreported' AS unreported,
-			a.unpriced AS unpriced, a.input_tokens AS input, a.output_tokens AS output,
-			a.cost_usd AS usd, a.estimate_low_usd AS low, a.estimate_high_usd AS high
-		FROM runs FINAL ARRAY JOIN model_tries AS a` + w.String() + `)`, w.args
+	sql, args := billedAttempts("id AS run_id, a.response_id AS response_id, ", w, within)
+	return attemptFacts.ofRuns(sql), args
 }
 
 // billableRuns leaves out drills, whose faults were scripted.
@@ -59,9 +64,9 @@ func billableByBlock(service string) *where {
 }
 
 // billTallyColumns sum attempts in the order of billTallyFields.
-const billTallyColumns = `toInt64(countIf(logged)), sumIf(input, logged), sumIf(output, logged), sumIf(usd, logged),
-	toInt64(countIf(tapped)), sumIf(input, tapped), sumIf(output, tapped), sumIf(usd, tapped),
-	toInt64(countIf(broken)), sumIf(low, broken), sumIf(high, broken), toInt64(countIf(unreported)), toInt64(countIf(unpriced))`
+const billTallyColumns = `sumIf(tries, logged), sumIf(input, logged), sumIf(output, logged), sumIf(usd, logged),
+	sumIf(tries, tapped), sumIf(input, tapped), sumIf(output, tapped), sumIf(usd, tapped),
+	sumIf(tries, broken), sumIf(low, broken), sumIf(high, broken), sumIf(tries, unreported), sum(unpriced)`
 
 func billTallyFields(t *bill.Tally) []any {
 	return []any{
@@ -188,12 +193,14 @@ func (s sellers) of(spelled loggedModel) string {
 
 // logged returns the attempts that no listed call holds.
 func (r *Reader) logged(ctx context.Context, s *billSides, sellers sellers) ([]bill.Logged, error) {
-	from, args := attempts(billableByBlock(s.service), Range(s.period))
+	w := billableByBlock(s.service)
 	if s.listsCalls() {
-		calls, callArgs := s.callIDs()
-		from, args = from+` WHERE response_id NOT IN `+calls, append(args, callArgs...)
+		calls, args := s.callIDs()
+		w.add("a.response_id NOT IN "+calls, args...)
 	}
-	logged, err := byBlock(ctx, r, runsOf(Range(s.period)), `SELECT {block}, fromUnixTimestamp64Nano(`+s.slice("at")+`, 'UTC') AS slice,
+	from, args := billedAttempts("", w, Range(s.period))
+	of := attemptFacts.unless(s.listsCalls() || slices.ContainsFunc(bill.Edges(s.imports), cutsRollup))
+	logged, err := sumsByBlock(ctx, r, of, runsOf(Range(s.period)), `SELECT {block}, fromUnixTimestamp64Nano(`+s.slice("at")+`, 'UTC') AS slice,
 		provider, model, `+billTallyColumns+` FROM `+from+` GROUP BY block, slice, provider, model`, args,
 		func(l *bill.Logged) []any {
 			return append([]any{&l.At, &l.Provider, &l.Model}, billTallyFields(&l.Tally)...)

@@ -55,7 +55,7 @@ func (r *Reader) Bills(ctx context.Context, f BillFilter) (*Bills, error) {
 	if bills.Calls, err = r.billedCalls(ctx, bills.sides, f, bills.CountedDays(), billExamples); err != nil {
 		return nil, err
 	}
-	services, err := byBlock(ctx, r, Range(bills.Period), `SELECT DISTINCT {block}, service FROM runs FINAL`+billableByBlock("").String(),
+	services, err := sumsByBlock(ctx, r, runFacts, Range(bills.Period), `SELECT DISTINCT {block}, service FROM {facts}`+billableByBlock("").String(),
 		nil, func(name *string) []any { return []any{name} })
 	const mostServices = 200
 	bills.Choices["service"] = firstNames(services, mostServices)

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
+
+	"github.com/retrylens/retrylens/internal/scope"
 )
 
 // inBlocks stands in a question's SQL for the condition on which rows to read, and {block} for a row's block.
@@ -17,55 +18,62 @@ const inBlocks = "{blocks}"
 // column is the block. It returns the rows of every block, for the caller to add up and not to change. ClickHouse is
 // asked only about the blocks that have changed since the same question was put, or that the range cuts.
 func byBlock[T any](ctx context.Context, r *Reader, during Range, sql string, args []any, fields func(*T) []any) ([]T, error) {
+	return sumsByBlock(ctx, r, facts{notRolledUp: true}, during, sql, args, fields)
+}
+
+// sumsByBlock is byBlock for a question about facts. It reads the runs only of the blocks that the rollup lacks.
+func sumsByBlock[T any](ctx context.Context, r *Reader, of facts, during Range, sql string, args []any, fields func(*T) []any) ([]T, error) {
 	s, err := r.surveyOnce(ctx)
 	if err != nil {
 		return nil, err
 	}
 	sql, args = narrowed(ctx, sql, args)
-	question := fmt.Sprintf("%s%#v", sql, args)
+	question := fmt.Sprintf("%s%#v", of.ofRuns(sql), args)
 	known := r.answers.recall(question)
 	var rows []T
-	var unknown []block
-	var ranges []string
-	from := uint32(0)
-	for i, b := range s.blocks {
-		if answer, ok := known[b.from]; !b.overlaps(during) {
-			continue
-		} else if ok && answer.state == b.state && b.within(during) {
+	var unknown, whole []block
+	for _, b := range s.blocks {
+		switch answer, ok := known[b.from]; {
+		case !b.overlaps(during):
+		case !b.within(during):
+			unknown = append(unknown, b)
+		case ok && answer.state == b.state:
 			rows = append(rows, answer.rows.([]T)...)
-			continue
+		default:
+			unknown, whole = append(unknown, b), append(whole, b)
 		}
-		// Neighbours share a condition, which keeps the query short.
-		if len(unknown) > 0 && i > 0 && unknown[len(unknown)-1].from == s.blocks[i-1].from {
-			ranges = ranges[:len(ranges)-1]
-		} else {
-			from = b.from
-		}
-		unknown, ranges = append(unknown, b), append(ranges, fmt.Sprintf("anchor >= toDateTime(%d) AND anchor < toDateTime(%d)", from, b.to))
-	}
-	if len(unknown) == 0 {
-		return rows, nil
 	}
 
 	type blockRow struct {
 		block uint32
 		row   T
 	}
-	sql = strings.NewReplacer("{block}", s.blockOf+" AS block", inBlocks, "("+strings.Join(ranges, " OR ")+") AND "+startsIn(during)).Replace(sql)
-	read, err := collect(ctx, r, sql, args, func(b *blockRow) []any { return append([]any{&b.block}, fields(&b.row)...) })
+	ask := func(sql string, blocks []block) ([]blockRow, error) {
+		if len(blocks) == 0 {
+			return nil, nil
+		}
+		return collect(ctx, r, s.about(sql, blocks, during), args, func(b *blockRow) []any { return append([]any{&b.block}, fields(&b.row)...) })
+	}
+	var rolledUp []block
+	var summed []blockRow
+	if !of.notRolledUp && scope.Apply(ctx).User == "" {
+		rolledUp, summed, err = fromRollup(ctx, r, of, whole, func(blocks []block) ([]blockRow, error) { return ask(of.ofRollup(sql, blocks), blocks) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	read, err := ask(of.ofRuns(sql), without(unknown, rolledUp))
 	if err != nil {
 		return nil, err
 	}
 	fresh := map[uint32][]T{}
-	for _, b := range read {
+	for _, b := range slices.Concat(summed, read) {
 		rows, fresh[b.block] = append(rows, b.row), append(fresh[b.block], b.row)
 	}
 	// A write since the survey leaves an answer under a state that has passed, where it is never used.
 	learnt := blockAnswers{}
-	for _, b := range unknown {
-		if b.within(during) {
-			learnt[b.from] = blockAnswer{b.state, fresh[b.from], 1 + len(fresh[b.from])}
-		}
+	for _, b := range whole {
+		learnt[b.from] = blockAnswer{b.state, fresh[b.from], 1 + len(fresh[b.from])}
 	}
 	r.answers.remember(question, learnt)
 	return rows, nil

@@ -1,8 +1,11 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -46,6 +49,36 @@ func (r *Reader) survey(ctx context.Context) (s survey, err error) {
 		}
 	}
 	return s, err
+}
+
+// about makes a question's SQL read the runs of some blocks, in order, that started in a range.
+func (s survey) about(sql string, blocks []block, during Range) string {
+	var ranges []string
+	from := blocks[0].from
+	for i, b := range blocks {
+		// Neighbours share a condition, which keeps the query short.
+		if last := i == len(blocks)-1; last || s.place(blocks[i+1]) > s.place(b)+1 {
+			if ranges = append(ranges, fmt.Sprintf("anchor >= toDateTime(%d) AND anchor < toDateTime(%d)", from, b.to)); !last {
+				from = blocks[i+1].from
+			}
+		}
+	}
+	return strings.NewReplacer("{block}", s.blockOf+" AS block", inBlocks, "("+strings.Join(ranges, " OR ")+") AND "+startsIn(during)).Replace(sql)
+}
+
+func (s survey) place(b block) int {
+	at, _ := slices.BinarySearchFunc(s.blocks, b, byFrom)
+	return at
+}
+
+func byFrom(a, b block) int { return cmp.Compare(a.from, b.from) }
+
+// without leaves some blocks out of others. Both are in order.
+func without(all, some []block) []block {
+	return slices.DeleteFunc(slices.Clone(all), func(b block) bool {
+		_, found := slices.BinarySearchFunc(some, b, byFrom)
+		return found
+	})
 }
 
 // startsIn is SQL, with no arguments, for the runs that started in a range.

@@ -51,41 +51,38 @@ type Breakdown struct {
 	Total  Group
 }
 
-// A source is rows to add up by a key: whole runs, or the elements of one of their arrays.
+// A source is facts to add up by a key.
 type source struct {
+	facts
 	key     string
 	keyArgs []any
-	// join is an ARRAY JOIN, and only a condition on its rows. figures then has the figures that it holds.
-	join, only string
-	figures    map[string]string
+	// only is a condition on the facts, and figures has those of a group's figures that they hold.
+	only    string
+	figures map[string]string
 }
 
 // runFigures are those of a group beside totalColumns, in the order of groupFields.
-var runFigures = []struct{ name, ofRun string }{
-	{"runs", "is_run"}, {"runs_using", "is_run"}, {"succeeded", "is_run AND outcome = 'succeeded'"},
-	{"blind", "is_run AND blind"}, {"sampled", "is_run AND sampled"}, {"cut", "is_run AND cut"}, {"set_aside", "set_aside != ''"},
+var runFigures = []string{"runs", "runs_using", "succeeded", "blind", "sampled", "cut", "set_aside"}
+
+func wholeRuns(key string, args ...any) source {
+	figures := map[string]string{"runs_using": "{runs}"}
+	for name := range runFacts.sums {
+		figures[name] = "{" + name + "}"
+	}
+	return source{facts: runFacts, key: key, keyArgs: args, figures: figures}
 }
 
 func groupFields(g *Group) []any {
 	return append(totalFields(&g.Totals), &g.Runs, &g.RunsUsing, &g.SucceededRuns, &g.BlindRuns, &g.SampledRuns, &g.CutRuns, &g.SetAsideRuns)
 }
 
-// figure is SQL for one row's part of a figure, given that of a whole run.
-func (s *source) figure(name, ofRun string) string {
-	if s.join != "" {
-		ofRun = cmp.Or(s.figures[name], "0")
+// sum is SQL for one of a group's figures.
+func (s *source) sum(figure string) string {
+	part := cmp.Or(s.figures[figure], "0")
+	if strings.HasSuffix(figure, "_usd") {
+		return "toDecimal128(sum(" + part + "), 18)"
 	}
-	if strings.HasSuffix(name, "_usd") {
-		return "toDecimal128(" + ofRun + ", 18)"
-	}
-	return "toInt64(" + ofRun + ")"
-}
-
-func (s *source) money(sort string) string {
-	if sort == "waste" {
-		return s.figure("retry_cost_usd", "retry_cost_usd") + " + " + s.figure("loop_cost_usd", "loop_cost_usd")
-	}
-	return s.figure("cost_usd", "cost_usd")
+	return "toInt64(sum(" + part + "))"
 }
 
 // Breakdown adds up the runs that meet a filter by one dimension.
@@ -93,7 +90,7 @@ func (r *Reader) Breakdown(ctx context.Context, q BreakdownQuestion) (Breakdown,
 	sources, ofTargets := targetSources[q.By]
 	if !ofTargets {
 		key, args := store.RunScope(q.By)
-		sources = []source{{key: key, keyArgs: args}}
+		sources = []source{wholeRuns(key, args...)}
 	}
 	if !ofTargets && !scope.IsKey(q.By) {
 		var keys []string
@@ -124,7 +121,7 @@ func (r *Reader) Breakdown(ctx context.Context, q BreakdownQuestion) (Breakdown,
 	if ofTargets {
 		// What no model or tool accounts for is the difference from the whole runs.
 		whole := groupSet{buckets: q.Buckets.Count}
-		if err := r.addGroups(ctx, &whole, q, w, source{key: "''"}, nil); err != nil {
+		if err := r.addGroups(ctx, &whole, q, w, wholeRuns("''"), nil); err != nil {
 			return Breakdown{}, err
 		}
 		remainder := whole.sum()
@@ -143,19 +140,20 @@ func (r *Reader) leadingKeys(ctx context.Context, q BreakdownQuestion, s source)
 		return nil, err
 	}
 	w.inPickedScope(ctx)
+	money := "cost_usd"
+	if q.Sort == "waste" {
+		money = wasteSQL
+	}
 	return collect(ctx, r, `SELECT toString(`+s.key+`) AS key FROM runs FINAL`+w.String()+`AND key != ''
-		GROUP BY key ORDER BY sum(`+s.money(q.Sort)+`) DESC, count() DESC, key LIMIT ?`,
+		GROUP BY key ORDER BY sum(`+money+`) DESC, count() DESC, key LIMIT ?`,
 		slices.Concat(s.keyArgs, w.args, []any{q.Limit}), func(key *string) []any { return []any{key} })
 }
 
 // addGroups tells apart the named keys, or all if there is no list.
 func (r *Reader) addGroups(ctx context.Context, groups *groupSet, q BreakdownQuestion, w *where, s source, named []string) error {
 	var sums []string
-	for _, column := range totalColumns {
-		sums = append(sums, "sum("+s.figure(column, column)+")")
-	}
-	for _, f := range runFigures {
-		sums = append(sums, "sum("+s.figure(f.name, f.ofRun)+")")
+	for _, figure := range slices.Concat(totalColumns, runFigures) {
+		sums = append(sums, s.sum(figure))
 	}
 	bucket := "toInt64(0)"
 	if q.Buckets.Count > 0 {
@@ -169,9 +167,10 @@ func (r *Reader) addGroups(ctx context.Context, groups *groupSet, q BreakdownQue
 		Group
 		bucket int64
 	}
-	rows, err := byBlock(ctx, r, q.Filter.Range, `WITH toString(`+s.key+`) AS value
+	of := s.unless(q.Filter.needsRuns() || q.Buckets.needRuns() || q.By == scope.User)
+	rows, err := sumsByBlock(ctx, r, of, q.Filter.Range, `WITH toString(`+s.key+`) AS value
 		SELECT {block}, `+shown+` AS shown, `+bucket+` AS bucket, `+strings.Join(sums, ", ")+`
-		FROM runs FINAL `+s.join+w.String()+`AND `+cmp.Or(s.only, "true")+` GROUP BY block, shown, bucket`,
+		FROM {facts}`+w.String()+`AND `+cmp.Or(s.only, "true")+` GROUP BY block, shown, bucket`,
 		slices.Concat(s.keyArgs, shownArgs, w.args), func(r *row) []any { return append([]any{&r.Key, &r.bucket}, groupFields(&r.Group)...) })
 	if err != nil {
 		return fmt.Errorf("add up groups: %w", err)

@@ -56,6 +56,16 @@ func (b Buckets) Range(i int) Range {
 	return Range{From: b.clock.reaches(from), To: b.clock.reaches(from + b.seconds())}
 }
 
+// needRuns reports whether a bucket's edge cuts through what the rollup has put together.
+func (b Buckets) needRuns() bool {
+	for i := range b.Count {
+		if r := b.Range(i); cutsRollup(r.From) || cutsRollup(r.To) {
+			return true
+		}
+	}
+	return false
+}
+
 // Of returns the position of the bucket that holds t. It has none if it is outside these.
 func (b Buckets) Of(t time.Time) (at int, ok bool) {
 	if b.Count == 0 {

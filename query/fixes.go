@@ -46,7 +46,7 @@ func (r *Reader) sightings(ctx context.Context, fix *release.Fix, during Range) 
 	version, args := store.RunScope(scope.Version)
 	rows, err := byBlock(scope.Within(ctx, fix.Scope), r, during, `WITH arrayExists((rule, name) -> rule = ? AND name = ?, findings.rule, findings.name) AS affected
 		SELECT {block}, `+version+` AS named, toInt64(count()), toInt64(countIf(affected)),
-			argMinIf(id, start, affected), minIf(start, affected), toBool(max(affected AND NOT imported))`+comparedRuns+`GROUP BY block, named`,
+			argMinIf(id, start, affected), minIf(start, affected), toBool(max(affected AND NOT imported)) FROM runs FINAL`+comparedRuns+`GROUP BY block, named`,
 		append([]any{fix.Rule, fix.Target}, args...), func(s *release.Sighting) []any {
 			return []any{&s.Version, &s.Runs, &s.Affected, &s.Run, &s.At, &s.Live}
 		})

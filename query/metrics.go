@@ -24,7 +24,7 @@ func (r *Reader) TotalsByPlace(ctx context.Context, within Range) ([]PlaceTally,
 		return nil, err
 	}
 	environment, args := store.RunScope("environment")
-	places, err := byBlock(ctx, r, within, `SELECT {block}, `+tallySQL+`, service, `+environment+` AS environment FROM runs FINAL`+w.String()+
+	places, err := sumsByBlock(ctx, r, runFacts, within, `SELECT {block}, `+tallySQL+`, service, `+environment+` AS environment FROM {facts}`+w.String()+
 		`GROUP BY block, service, environment`, slices.Concat(args, w.args),
 		func(p *PlaceTally) []any { return append(tallyFields(&p.Tally), &p.Service, &p.Environment) })
 	if err != nil {

@@ -43,10 +43,10 @@ func (r *Reader) Trend(ctx context.Context, f RunFilter, buckets Buckets) (Trend
 		number int64
 		Point
 	}
-	rows, err := byBlock(ctx, r, f.Range, `SELECT {block}, `+buckets.number("start")+` AS bucket,
-			sum(model_calls + tool_calls), sum(retries), sum(cost_usd), sum(retry_cost_usd), sum(loop_cost_usd),
-			max(`+costMayBeMore+`) > 0, max(cost_at_most_attempts) > 0
-		FROM runs FINAL`+w.String()+`GROUP BY block, bucket`,
+	rows, err := sumsByBlock(ctx, r, runFacts.unless(f.needsRuns() || buckets.needRuns()), f.Range, `SELECT {block}, `+buckets.number("start")+` AS bucket,
+			sum({model_calls} + {tool_calls}), sum({retries}), sum({cost_usd}), sum({retry_cost_usd}), sum({loop_cost_usd}),
+			sum({unpriced_runs}) > 0, sum({cost_at_most_attempts}) > 0
+		FROM {facts}`+w.String()+`GROUP BY block, bucket`,
 		w.args, func(r *row) []any {
 			return []any{&r.number, &r.Calls, &r.Retries, &r.CostUSD, &r.RetryCostUSD, &r.LoopCostUSD, &r.Bound.MayBeMore, &r.Bound.MayBeLess}
 		})
@@ -83,11 +83,10 @@ func (r *Reader) Targets(ctx context.Context, f RunFilter, limit int) ([]TargetT
 	if err != nil {
 		return nil, err
 	}
-	targets, err := byBlock(ctx, r, f.Range, `SELECT {block}, t.kind, t.name, toInt64(sum(t.calls)) AS made, toInt64(sum(t.attempts)) - made,
-			toInt64(sum(t.failed_calls)), toInt64(sum(t.unpriced)), toInt64(sum(t.usage_missing)), toInt64(sum(t.cost_at_most)), toInt64(sum(t.cost_at_least)),
-			toInt64(sum(t.uncosted_retries)), toInt64(sum(t.uncosted_loops)), sum(t.cost_usd), sum(t.retry_cost_usd), sum(t.loop_cost_usd), sum(t.time_lost_ns), max(t.blind)
-		FROM runs FINAL ARRAY JOIN targets AS t`+w.String()+`
-		GROUP BY block, t.kind, t.name`,
+	targets, err := sumsByBlock(ctx, r, targetFacts.unless(f.needsRuns()), f.Range, `SELECT {block}, {kind}, {name}, sum({calls}) AS made, sum({attempts}) - made,
+			sum({failed_calls}), sum({unpriced}), sum({usage_missing}), sum({cost_at_most}), sum({cost_at_least}), sum({uncosted_retries}), sum({uncosted_loops}),
+			sum({cost_usd}), sum({retry_cost_usd}), sum({loop_cost_usd}), sum({time_lost_ns}), sum({blind}) > 0
+		FROM {facts}`+w.String()+`GROUP BY block, {kind}, {name}`,
 		w.args, func(t *TargetTally) []any {
 			return []any{
 				(*string)(&t.Kind), &t.Name, &t.ToolCalls, &t.Retries, &t.FailedCalls, &t.UnpricedAttempts,
@@ -145,9 +144,9 @@ func firstNames(names []string, most int) []string {
 	return orEmpty(names[:min(len(names), most)])
 }
 
-// extent returns the first and the last start of the runs in a range that meet a condition, if any does.
+// extent returns the first and the last start of the runs in a range that meet a condition on runFacts, if any does.
 func (r *Reader) extent(ctx context.Context, during Range, runs *where) (starts Range, found bool, err error) {
-	blocks, err := byBlock(ctx, r, during, `SELECT {block}, min(start), max(start) FROM runs FINAL`+runs.String()+`GROUP BY block`,
+	blocks, err := sumsByBlock(ctx, r, runFacts, during, `SELECT {block}, min(start), max({last}) FROM {facts}`+runs.String()+`GROUP BY block`,
 		runs.args, func(r *Range) []any { return []any{&r.From, &r.To} })
 	for i, b := range blocks {
 		if i == 0 || b.From.Before(starts.From) {

@@ -14,17 +14,15 @@ import (
 	"github.com/retrylens/retrylens/internal/store"
 )
 
-const (
-	// comparedRuns leaves out drills, whose faults were made on purpose.
-	comparedRuns  = ` FROM runs FINAL WHERE is_run AND drill = '' AND {blocks} `
-	countUnpriced = `toInt64(countIf(` + costMayBeMore + ` > 0)), toInt64(countIf(` + wasteMayBeMore + ` > 0))`
-)
+// comparedRuns leaves out drills, whose faults were made on purpose.
+const comparedRuns = ` WHERE is_run AND drill = '' AND {blocks} `
 
 // Releases returns the versions of each service in all time, the newest first.
 func (r *Reader) Releases(ctx context.Context) ([]release.Release, error) {
 	version, args := store.RunScope(scope.Version)
-	rows, err := byBlock(ctx, r, Range{}, `SELECT {block}, service, `+version+` AS named, min(start), max(start), toInt64(count()),
-			sum(retries), sum(cost_usd), sum(`+wasteSQL+`), `+countUnpriced+comparedRuns+`AND named != '' GROUP BY block, service, named`,
+	rows, err := sumsByBlock(ctx, r, runFacts, Range{}, `SELECT {block}, service, `+version+` AS named, min(start), max({last}), sum({runs}), sum({retries}),
+			sum({cost_usd}), sum({retry_cost_usd} + {loop_cost_usd}), sum({unpriced_runs}), sum({uncosted_runs})
+		FROM {facts}`+comparedRuns+`AND named != '' GROUP BY block, service, named`,
 		args, func(v *release.Release) []any {
 			return []any{&v.Service, &v.Version, &v.First, &v.Last, &v.Runs, &v.Retries, &v.CostUSD, &v.WasteUSD, &v.UnpricedRuns, &v.UncostedWasteRuns}
 		})
@@ -86,11 +84,12 @@ func (r *Reader) measure(ctx context.Context, side *release.Measured) error {
 	failedFirst := func(tries string) string {
 		return fmt.Sprintf("arrayCount((opens, failed) -> opens > 0 AND failed, %[1]s.opens, %[1]s.failed)", tries)
 	}
-	rows, err := byBlock(ctx, r, Range{side.From, side.To}, `SELECT {block}, toInt64(count()), toInt64(countIf(outcome = 'failed')), `+countUnpriced+`,
+	rows, err := sumsByBlock(ctx, r, runFacts.unless(true), Range{side.From, side.To},
+		`SELECT {block}, sum({runs}), toInt64(countIf(outcome = 'failed')), sum({unpriced_runs}), sum({uncosted_runs}),
 			sum(model_calls + tool_calls), toInt64(sum(`+failedFirst("model_tries")+` + `+failedFirst("tool_tries")+`)),
 			`+moments("cost_usd")+`, `+moments(wasteSQL)+`, `+moments("retries")+`,
 			sumMap(mapFromArrays(arrayDistinct(arrayMap((rule, name) -> concat(rule, ' ', name), findings.rule, findings.name)) AS subjects,
-				arrayMap(subject -> toInt64(1), subjects)))`+comparedRuns+`GROUP BY block`,
+				arrayMap(subject -> toInt64(1), subjects))) FROM {facts}`+comparedRuns+`GROUP BY block`,
 		nil, func(s *row) []any {
 			return []any{
 				&s.Runs, &s.FailedRuns, &s.UnpricedRuns, &s.UncostedWasteRuns, &s.Calls, &s.FailedFirst,
@@ -115,8 +114,8 @@ func (r *Reader) runsPerMonth(ctx context.Context) (int64, error) {
 		first, last time.Time
 		runs        int64
 	}
-	hours, err := byBlock(ctx, r, Range{To: time.Now().Add(time.Minute)}, `SELECT {block}, min(start), max(start), toInt64(count())
-		FROM runs FINAL WHERE is_run AND {blocks} GROUP BY block, toStartOfHour(start)`, nil, func(h *hour) []any { return []any{&h.first, &h.last, &h.runs} })
+	hours, err := sumsByBlock(ctx, r, runFacts, Range{To: time.Now().Add(time.Minute)}, `SELECT {block}, min(start), max({last}), sum({runs})
+		FROM {facts} WHERE is_run AND {blocks} GROUP BY block, toStartOfHour(start)`, nil, func(h *hour) []any { return []any{&h.first, &h.last, &h.runs} })
 	if err != nil || len(hours) == 0 {
 		return 0, err
 	}

@@ -90,6 +90,11 @@ func (f RunFilter) whereByBlock() (*where, error) {
 	return w, err
 }
 
+// needsRuns reports whether the filter tells apart runs that the rollup has put together.
+func (f RunFilter) needsRuns() bool {
+	return f != RunFilter{Range: f.Range, Service: f.Service, Unless: f.Unless}
+}
+
 func (f RunFilter) whereAtAnyTime() (*where, error) {
 	for _, err := range []error{oneOf("class", f.Class, run.Classes), oneOf("outcome", f.Outcome, Outcomes), oneOf("has", f.Has, Traits)} {
 		if err != nil {

@@ -34,7 +34,7 @@ func (r *Reader) pageOfRuns(ctx context.Context, f RunFilter, p Paging) ([]RunEn
 		return nil, err
 	}
 	return collect(ctx, r, `SELECT `+entryColumns(p)+` FROM runs FINAL
-		WHERE (anchor, id) IN (SELECT anchor, id FROM runs FINAL`+w.String()+p.orderBy()+` LIMIT ?)`+p.orderBy(), append(w.args, p.Limit+1), (*RunEntry).fields)
+		PREWHERE (anchor, id) IN (SELECT anchor, id FROM runs FINAL`+w.String()+p.orderBy()+` LIMIT ?)`+p.orderBy(), append(w.args, p.Limit+1), (*RunEntry).fields)
 }
 
 // firstPage picks from the first page of each block.
@@ -64,12 +64,12 @@ func (r *Reader) firstPage(ctx context.Context, during Range, w *where, p Paging
 	for i, l := range leaders[:min(len(leaders), p.Limit+1)] {
 		keys, args, rank[l.id] = append(keys, "(toDateTime(?, 'UTC'), ?)"), append(args, l.anchor, l.id), i
 	}
-	columns := entryColumns(p) + ` FROM runs FINAL WHERE (anchor, id) IN (` + strings.Join(keys, ", ") + `)`
+	columns := entryColumns(p) + ` FROM runs FINAL PREWHERE (anchor, id) IN (` + strings.Join(keys, ", ") + `)`
 	if p.Sort == "start" {
 		return collect(ctx, r, `SELECT `+columns+p.orderBy(), args, (*RunEntry).fields)
 	}
 	// In any other order the runs lie far apart and seldom change, so they are worth remembering too.
-	entries, err := byBlock(ctx, r, Range{}, `SELECT {block}, `+columns+` AND {blocks}`, args, (*RunEntry).fields)
+	entries, err := byBlock(ctx, r, Range{}, `SELECT {block}, `+columns+` WHERE {blocks}`, args, (*RunEntry).fields)
 	slices.SortFunc(entries, func(a, b RunEntry) int { return rank[a.ID] - rank[b.ID] })
 	return entries, err
 }

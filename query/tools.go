@@ -62,12 +62,8 @@ func (s toolSet) named(name string) *Tool {
 // Tools returns every tool that was seen in a range, is declared or has an open case, undeclared
 // writers first. With a name it returns that tool alone, seen or not.
 func (r *Reader) Tools(ctx context.Context, during Range, name string) ([]*Tool, error) {
-	runs := &where{}
-	runs.add("is_run AND notEmpty(tools)")
-	runs.add(inBlocks)
-	runs.addIfSet("has(tools, ?)", name)
 	tools := toolSet{}
-	if err := r.addToolFigures(ctx, tools, during, runs); err != nil {
+	if err := cmp.Or(r.addToolCalls(ctx, tools, during, name), r.addToolFailures(ctx, tools, during, name)); err != nil {
 		return nil, fmt.Errorf("add up tools: %w", err)
 	}
 	if err := r.addToolCases(ctx, tools); err != nil {
@@ -92,26 +88,32 @@ func (r *Reader) Tools(ctx context.Context, during Range, name string) ([]*Tool,
 	})), nil
 }
 
-func (r *Reader) addToolFigures(ctx context.Context, tools toolSet, during Range, runs *where) error {
+func (r *Reader) addToolCalls(ctx context.Context, tools toolSet, during Range, name string) error {
 	type calls struct {
 		Tool
 		last time.Time
 	}
-	called, err := byBlock(ctx, r, during, `SELECT {block}, t.name, toInt64(sum(t.calls)), toInt64(sum(t.attempts)), toInt64(sum(t.failed_calls)),
-			max(t.blind), argMax(t.effect, start), max(t.writes), max(start)
-		FROM runs FINAL ARRAY JOIN targets AS t`+runs.String()+`AND t.kind = 'tool' GROUP BY block, t.name`,
-		runs.args, func(t *calls) []any {
+	w := &where{}
+	w.add("is_run AND {kind} = 'tool' AND " + inBlocks)
+	w.addIfSet("{name} = ?", name)
+	called, err := sumsByBlock(ctx, r, targetFacts, during, `SELECT {block}, {name}, sum({calls}), sum({attempts}), sum({failed_calls}),
+			sum({blind}) > 0, argMax({effect}, {last}), sum({writes}) > 0, max({last}) FROM {facts}`+w.String()+`GROUP BY block, {name}`,
+		w.args, func(t *calls) []any {
 			return []any{&t.Name, &t.Calls, &t.Attempts, &t.FailedCalls, &t.Blind, (*string)(&t.Effect), &t.Writes, &t.last}
 		})
-	if err != nil {
-		return err
-	}
 	slices.SortFunc(called, func(a, b calls) int { return a.last.Compare(b.last) })
 	for _, c := range called {
 		t := tools.named(c.Name)
 		t.Calls, t.Attempts, t.FailedCalls = t.Calls+c.Calls, t.Attempts+c.Attempts, t.FailedCalls+c.FailedCalls
 		t.Blind, t.Writes, t.Effect = t.Blind || c.Blind, t.Writes || c.Writes, cmp.Or(c.Effect, run.Undeclared)
 	}
+	return err
+}
+
+func (r *Reader) addToolFailures(ctx context.Context, tools toolSet, during Range, name string) error {
+	runs := &where{}
+	runs.add("is_run AND " + inBlocks)
+	runs.addIfSet("has(tools, ?)", name)
 	type failures struct {
 		tool, class string
 		count       int64

@@ -69,10 +69,9 @@ type Totals struct {
 	Services []ServiceTally
 }
 
-// tallySQL selects what tallyFields scans.
-var tallySQL = "sum(" + strings.Join(totalColumns, "), sum(") + `),
-	toInt64(countIf(is_run)), toInt64(countIf(is_run AND blind)), toInt64(countIf(is_run AND sampled)), toInt64(countIf(is_run AND cut)),
-	toInt64(countIf(set_aside != '')), sum(logged_attempts), sum(time_lost_ns), min(start), max(start)`
+// tallySQL selects of runFacts what tallyFields scans.
+var tallySQL = "sum({" + strings.Join(totalColumns, "}), sum({") + `}),
+	sum({runs}), sum({blind}), sum({sampled}), sum({cut}), sum({set_aside}), sum({logged_attempts}), sum({time_lost_ns}), min(start), max({last})`
 
 func tallyFields(t *Tally) []any {
 	return append(totalFields(&t.Totals), &t.Runs, &t.BlindRuns, &t.SampledRuns, &t.CutRuns, &t.SetAsideRuns,
@@ -85,7 +84,8 @@ func (r *Reader) Totals(ctx context.Context, f RunFilter) (Totals, error) {
 	if err != nil {
 		return Totals{}, err
 	}
-	services, err := byBlock(ctx, r, f.Range, `SELECT {block}, `+tallySQL+`, service FROM runs FINAL`+w.String()+`GROUP BY block, service`,
+	services, err := sumsByBlock(ctx, r, runFacts.unless(f.needsRuns()), f.Range,
+		`SELECT {block}, `+tallySQL+`, service FROM {facts}`+w.String()+`GROUP BY block, service`,
 		w.args, func(s *ServiceTally) []any { return append(tallyFields(&s.Tally), &s.Service) })
 	if err != nil {
 		return Totals{}, fmt.Errorf("add up runs: %w", err)

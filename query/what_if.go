@@ -25,7 +25,7 @@ func (r *Reader) RunsToReplay(ctx context.Context, f RunFilter) (runs []*run.Run
 	if err := r.conn.QueryRow(ctx, `SELECT toInt64(count()) FROM runs FINAL`+w.String(), w.args...).Scan(&matching); err != nil {
 		return nil, 0, err
 	}
-	runs, err = collect(ctx, r, `SELECT `+store.WholeRun+` FROM runs FINAL WHERE (anchor, id) IN (
+	runs, err = collect(ctx, r, `SELECT `+store.WholeRun+` FROM runs FINAL PREWHERE (anchor, id) IN (
 			SELECT anchor, id FROM (
 				SELECT anchor, id, sum(size) OVER (ORDER BY start DESC, id ROWS UNBOUNDED PRECEDING) - size AS newer
 				FROM (SELECT anchor, id, start, model_attempts + tool_attempts AS size FROM runs FINAL`+w.String()+`ORDER BY start DESC, id LIMIT ?))

@@ -57,6 +57,7 @@ var serving = []feature{
 	(*App).startPages,
 	(*App).startSQL,
 	(*App).startAlerts,
+	(*App).keepRollup,
 	(*App).shareDatabase,
 }
 
@@ -78,6 +79,8 @@ type App struct {
 	audits  struct{ written, setAside prometheus.Counter }
 	// keeper holds the stops, and answers gates. Only serve has one.
 	keeper *keeper.Keeper
+	// rollupDue tells of many audits.
+	rollupDue chan struct{}
 	// replicas is nil on the built-in engine.
 	replicas *replica.Group
 	// public and certificate are nil without their flags.

@@ -19,6 +19,7 @@ func (a *App) stages() []auditor.NamedStage {
 		stage("filing summaries", a.Auditor.FileSummaries),
 		stage("rechecking among replicas", a.Auditor.RecheckAmongReplicas),
 		stage("raising alerts", a.whileServing(a.raiseAlerts)),
+		stage("asking for a rollup", a.whileServing(a.askForRollup)),
 		stage("counting", a.whileServing(a.countAudits)),
 	}
 }

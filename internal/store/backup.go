@@ -66,7 +66,7 @@ func (m *manifest) contents() Contents {
 // messages, decisions before their cases, and imports before their lines.
 func (s schema) backupOrder() []string {
 	rank := map[string]int{"touches": -3, "summaries": -2, "marks": -2, "runs": -1, "evidence": 1}
-	tables := slices.DeleteFunc(slices.Collect(maps.Keys(s.engines)), func(name string) bool { return name == "replicas" })
+	tables := slices.DeleteFunc(slices.Collect(maps.Keys(s.engines)), func(name string) bool { return name == "replicas" || name == "rollups" })
 	slices.SortFunc(tables, func(a, b string) int { return cmp.Or(rank[a]-rank[b], strings.Compare(a, b)) })
 	return tables
 }

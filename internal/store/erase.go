@@ -70,6 +70,8 @@ var traceRemovals = []removal{
 		patch: `{"user":null,"tags":{"labels":null},"task":null,"run_name":"","arguments":null,"arguments_hash":null,"reference":null,` +
 			`"agent_handoff":null,"done":null,"failed":null,"also_unknown":null}`,
 	},
+	// Its groups have the runs' labels. It is made again.
+	{table: "rollups", change: `DELETE WHERE true`},
 	{table: "runs", change: `DELETE WHERE id IN (?)`},
 }
 

@@ -19,7 +19,8 @@ const (
 )
 
 // The pools default to the number of cores, which stalls merges on small machines. By default the memory
-// worker wakes twenty times a second, and every merge works out statistics that no query here gains by.
+// worker wakes twenty times a second, each table looks for work several times a second although an insert tells
+// it, and every merge works out statistics that no query here gains by.
 const serverXML = `<clickhouse>
   <users_config>%s</users_config>
   <listen_host>127.0.0.1</listen_host>
@@ -31,7 +32,10 @@ const serverXML = `<clickhouse>
     <select_from_system_db_requires_grant>true</select_from_system_db_requires_grant>
     <settings_constraints_replace_previous>true</settings_constraints_replace_previous>
   </access_control_improvements>
-  <memory_worker_period_ms>500</memory_worker_period_ms>
+  <memory_worker_period_ms>1000</memory_worker_period_ms>
+  <config_reload_interval_ms>3600000</config_reload_interval_ms>
+  <background_processing_pool_thread_sleep_seconds_if_nothing_to_do>10</background_processing_pool_thread_sleep_seconds_if_nothing_to_do>
+  <background_streaming_processing_pool_thread_sleep_seconds_if_nothing_to_do>600</background_streaming_processing_pool_thread_sleep_seconds_if_nothing_to_do>
   <merge_tree><auto_statistics_types></auto_statistics_types>%s</merge_tree>
   <send_crash_reports><enabled>false</enabled></send_crash_reports>
   %s
@@ -40,13 +44,15 @@ const serverXML = `<clickhouse>
 
 // The engine logs itself in as "default" and cannot give a password. That login takes
 // the user's only session, which shuts everyone else out of it. The default profile
-// spares each statement two timers, a table of counters and a hand-over to other threads.
+// spares each statement two timers, a table of counters and a hand-over to other threads. By default
+// a query gets a thread for each free GiB, which under the engine's limit is one.
 const usersXML = `<clickhouse>
   <profiles>
     <default>
       <query_profiler_real_time_period_ns>0</query_profiler_real_time_period_ns>
       <query_profiler_cpu_time_period_ns>0</query_profiler_cpu_time_period_ns>
       <send_profile_events>0</send_profile_events>
+      <max_threads_min_free_memory_per_thread>134217728</max_threads_min_free_memory_per_thread>
       <local_filesystem_read_method>pread</local_filesystem_read_method>
     </default>
     <boot><max_sessions_for_user>1</max_sessions_for_user></boot>
