@@ -81,7 +81,7 @@ func TestPassesAreFarApartOnlyWhereThatGathersExports(t *testing.T) {
 		var p pace
 		var pause time.Duration
 		for range 100 {
-			if pause = p.pauseAfter(time.Now(), next(pause)); pause > longestPassGap {
+			if pause = p.pauseAfter(time.Now(), next(pause), false); pause > longestPassGap {
 				count++
 			}
 		}

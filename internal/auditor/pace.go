@@ -11,8 +11,9 @@ const (
 	// They begin at least this far apart: the further, the longer they take.
 	passGap, longestPassGap = 250 * time.Millisecond, 600 * time.Millisecond
 	gapPerPassTime          = 6
-	// trickleGap is for a steady stream of small exports, and leaves a budget half of its five seconds.
-	trickleGap = 2500 * time.Millisecond
+	// trickleGap is for a steady stream of small exports, and is how long SDKs gather spans for one.
+	// hurriedGap takes its place while something waits on audits, and leaves a budget half of its five seconds.
+	trickleGap, hurriedGap = 5 * time.Second, 2500 * time.Millisecond
 	// A trickle is at least so many passes in a row that each brought fewer records than this.
 	tricklePasses, trickleRecords = 4, 1000
 )
@@ -43,10 +44,14 @@ type pace struct {
 	streak, fruitless int
 }
 
-func (p *pace) pauseAfter(began time.Time, done outcome) time.Duration {
+func (p *pace) pauseAfter(began time.Time, done outcome, hurried bool) time.Duration {
+	gap := trickleGap
+	if hurried {
+		gap = hurriedGap
+	}
 	needed := tricklePasses << p.fruitless
 	switch {
-	case done.records >= trickleRecords || done.besideLarge || began.Sub(p.last) > trickleGap+passGap:
+	case done.records >= trickleRecords || done.besideLarge || began.Sub(p.last) > gap+passGap:
 		p.streak = 0
 	case done.commits == 0:
 	case p.streak >= needed && done.commits == 1:
@@ -61,7 +66,7 @@ func (p *pace) pauseAfter(began time.Time, done outcome) time.Duration {
 	p.last = began
 	took := time.Since(began)
 	if p.streak >= needed {
-		return trickleGap - took
+		return gap - took
 	}
 	return min(max(gapPerPassTime*took, passGap), longestPassGap) - took
 }
