@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/mem"
 
 	"github.com/retrylens/retrylens/internal/otlp"
 )
@@ -42,12 +43,31 @@ func (r *Receiver) receive(ctx context.Context, signal otlp.Signal, format *enco
 	rejections, refused := r.accept(ctx, l, func(export *otlp.Export) error {
 		taken := body
 		body = nil // The prompts in it need not wait for the commit.
+		defer recycle(taken)
 		if len(taken) == 0 {
 			return nil
 		}
 		return format.decode(export, signal, taken)
 	})
 	return format.response(signal, rejections), refused
+}
+
+// bodies spares the garbage collector the usual exports, which would be half of all that ingest allocates. No record points into one.
+var bodies = mem.NewTieredBufferPool(32<<10, 64<<10, 128<<10, 256<<10, 384<<10, 512<<10, largestRecycled)
+
+const largestRecycled = 1 << 20
+
+func bodyOf(size int) []byte {
+	if size > largestRecycled {
+		return make([]byte, 0, size)
+	}
+	return (*bodies.Get(size))[:0]
+}
+
+func recycle(body []byte) {
+	if cap(body) <= largestRecycled {
+		bodies.Put(&body)
+	}
 }
 
 // Read tells a connection that failed or timed out from a body that is malformed.
@@ -84,7 +104,9 @@ func (u *upload) readAll(l *lease) ([]byte, *refusal) {
 			if !l.resize(size) {
 				return nil, overloaded
 			}
-			body = append(make([]byte, 0, size), body...)
+			outgrown := body
+			body = append(bodyOf(size), body...)
+			recycle(outgrown)
 		}
 		n, err := reader.Read(body[len(body):cap(body)])
 		switch body = body[:len(body)+n]; {

@@ -109,13 +109,13 @@ func (c *call) writesByName() bool {
 
 // onlySoundsLikeAWrite recognises a handoff between agents, and the calculator among the tools that are called add.
 func onlySoundsLikeAWrite(tool, arguments string) bool {
-	values := gjson.Get(arguments, "@values|@flatten").Array()
+	values := func() []gjson.Result { return gjson.Get(arguments, "@values|@flatten").Array() }
 	isNumber := func(value gjson.Result) bool { return value.Type == gjson.Number }
 	if strings.HasPrefix(tool, "transfer_to_") || strings.HasPrefix(tool, "transfer_back_to_") {
-		return !slices.ContainsFunc(values, isNumber)
+		return !slices.ContainsFunc(values(), isNumber)
 	}
 	return strings.HasPrefix(tool, "add") && (len(run.Nouns(tool)) == 0 || slices.Contains(run.Nouns(tool), "number")) &&
-		len(slices.DeleteFunc(values, isNumber)) == 0
+		len(slices.DeleteFunc(values(), isNumber)) == 0
 }
 
 // doneByServer reports whether an MCP server's own span shows that it finished a call, whatever its client saw.

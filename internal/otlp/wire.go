@@ -3,6 +3,7 @@ package otlp
 import (
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -72,7 +73,12 @@ func (f *fields) check(err error) {
 	}
 }
 
-func (f *fields) text() string { return strings.ToValidUTF8(string(f.bytes), "\uFFFD") }
+func (f *fields) text() string {
+	if utf8.Valid(f.bytes) { // This is several times as fast as the mending of valid text.
+		return string(f.bytes)
+	}
+	return strings.ToValidUTF8(string(f.bytes), "\uFFFD")
+}
 
 // first returns the first length-delimited field with the tag.
 func first(message []byte, tag uint64) []byte {

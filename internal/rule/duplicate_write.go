@@ -3,7 +3,6 @@ package rule
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -75,12 +74,13 @@ func gistOf(value gjson.Result) string {
 	var parts []string
 	switch {
 	case value.IsObject():
-		members := value.Map()
-		for _, name := range slices.Sorted(maps.Keys(members)) {
-			if gist := gistOf(members[name]); gist != "" && !strings.Contains(strings.ToLower(name), "idempoten") {
-				parts = append(parts, name+":"+gist)
+		value.ForEach(func(name, member gjson.Result) bool {
+			if gist := gistOf(member); gist != "" && !strings.Contains(strings.ToLower(name.Str), "idempoten") {
+				parts = append(parts, name.Str+":"+gist)
 			}
-		}
+			return true
+		})
+		slices.Sort(parts)
 	case value.IsArray():
 		for _, item := range value.Array() {
 			parts = append(parts, gistOf(item))

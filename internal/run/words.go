@@ -20,16 +20,14 @@ var (
 
 // words splits a tool's name at separators and capitals, in lower case.
 func words(name string) []string {
-	var spaced strings.Builder
 	var before rune
-	for _, r := range name {
+	for at, r := range name {
 		if unicode.IsUpper(r) && unicode.IsLower(before) {
-			spaced.WriteByte(' ')
+			return append(words(name[:at]), words(name[at:])...)
 		}
-		spaced.WriteRune(unicode.ToLower(r))
 		before = r
 	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !isWordRune(r) })
+	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !isWordRune(r) })
 }
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -68,6 +68,9 @@ func summariseAnswers(r *run.Run) (summaries []Summary) {
 			} else if call.Failure != "" {
 				summary.At, a.Took = call.Start, call.End.Sub(call.Start)
 			}
+			if summaries == nil {
+				summaries = make([]Summary, 0, r.ModelAttempts)
+			}
 			summaries = append(summaries, summary)
 		}
 	}

@@ -24,8 +24,9 @@ const mostRounds = 4
 
 // Review sets freshly audited runs among the stored ones that bear on them.
 type Review struct {
-	runs    []*run.Run
-	isFresh map[string]bool
+	runs         []*run.Run
+	isFresh      map[string]bool
+	ownSuccesses func() map[caller][]success
 	// Their summaries are either fresh or set apart. met holds the runs, fresh or unfiled, that share a sparse key.
 	fresh, apart []*Summary
 	met          map[string]bool
@@ -49,6 +50,7 @@ func NewReview(runs []*run.Run) *Review {
 		runs: slices.Clone(runs), isFresh: map[string]bool{}, met: map[string]bool{},
 		stored: map[Key]map[*Summary]bool{}, standIns: map[string]*run.Run{}, asked: map[Want]bool{},
 	}
+	r.ownSuccesses = successesOf(r.runs)
 	for _, audited := range runs {
 		r.isFresh[audited.ID], r.fresh = true, append(r.fresh, Summarise(audited)...)
 	}
@@ -118,7 +120,8 @@ func (r *Review) add(found map[Key][]*Summary) {
 // now is the scene with the fresh runs in place of their earlier audits.
 func (r *Review) now() *scene {
 	if r.scenes.now == nil {
-		r.scenes.now = r.sceneOf(r.runs, r.fresh, r.isFresh)
+		r.scenes.now = r.sceneOf(r.fresh, r.isFresh)
+		r.scenes.now.runs, r.scenes.now.ownSuccesses = r.runs, r.ownSuccesses
 	}
 	return r.scenes.now
 }
@@ -126,13 +129,13 @@ func (r *Review) now() *scene {
 // before is the scene as it was stored.
 func (r *Review) before() *scene {
 	if r.scenes.before == nil {
-		r.scenes.before = r.sceneOf(nil, nil, nil)
+		r.scenes.before = r.sceneOf(nil, nil)
 	}
 	return r.scenes.before
 }
 
-func (r *Review) sceneOf(runs []*run.Run, fresh []*Summary, leftOut map[string]bool) *scene {
-	s := &scene{runs: runs, summaries: slices.Clone(fresh), byKey: map[Key][]*Summary{}, successes: r.successes}
+func (r *Review) sceneOf(fresh []*Summary, leftOut map[string]bool) *scene {
+	s := &scene{ownSuccesses: successesOf(nil), summaries: slices.Clone(fresh), byKey: map[Key][]*Summary{}, successes: r.successes}
 	for _, summary := range fresh {
 		for _, key := range summary.Keys {
 			s.byKey[key] = append(s.byKey[key], summary)
@@ -180,7 +183,7 @@ func (r *Review) Apply() (outdated []string) {
 	for _, summary := range slices.Concat(r.fresh, r.apart) {
 		summary.of = cmp.Or(asAudited[summary.of], summary.of)
 	}
-	r.scenes = scenes{}
+	r.scenes, r.ownSuccesses = scenes{}, successesOf(r.runs)
 	return outdated
 }
 
@@ -202,7 +205,7 @@ func (r *Review) Recheck(archive Archive) (outdated []string, err error) {
 		return outdated, nil
 	}
 	// The other process saw none of the fresh runs.
-	unaware := r.sceneOf(nil, nil, r.isFresh).conclude()
+	unaware := r.sceneOf(nil, r.isFresh).conclude()
 	notes := has.conclude()
 	for id := range r.isFresh {
 		if notes[id].differs(r.applied[id]) {

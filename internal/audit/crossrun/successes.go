@@ -3,6 +3,7 @@ package crossrun
 import (
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/retrylens/retrylens/internal/breaker"
@@ -64,16 +65,7 @@ func gapsOf(scenes ...*scene) []Gap {
 // wantLateSuccesses first asks whether a target was seen to be down soon after a fresh success at it.
 // Only then can the success undo anything, and the troubles and breaker events around it are needed.
 func wantLateSuccesses(s *scene) (wants []Want) {
-	successes := map[caller][]success{}
-	for _, r := range s.runs {
-		for i := range r.Calls {
-			if a := r.Calls[i].Last(); a.Failure == "" {
-				c := caller{r.Service, a.Target.Name}
-				successes[c] = append(successes[c], success{r, a.Start.Unix()})
-			}
-		}
-	}
-	for c, all := range successes {
+	for c, all := range s.ownSuccesses() {
 		var downs []int64
 		ends := periodEnds(all)
 		for _, t := range []*topic{unguardedRuns, breakersAtCalls} {
@@ -87,9 +79,11 @@ func wantLateSuccesses(s *scene) (wants []Want) {
 		}
 		slices.Sort(downs)
 		for _, one := range all {
-			if next, _ := slices.BinarySearch(downs, one.second); next < len(downs) && downs[next]-one.second <= memorySeconds {
-				at := time.Unix(one.second, 0)
-				wants = append(wants, troubledCalls.want(at, c.service, c.target), breakersNamed.want(at, c.service, one.of.Instance, c.target))
+			// A second is fine enough to find what lies nearest.
+			second := one.start.Unix()
+			if next, _ := slices.BinarySearch(downs, second); next < len(downs) && downs[next]-second <= memorySeconds {
+				at := time.Unix(second, 0)
+				wants = append(wants, troubledCalls.want(at, c.service, c.target), breakersNamed.want(at, c.service, one.Run.Instance, c.target))
 			}
 		}
 	}
@@ -98,10 +92,28 @@ func wantLateSuccesses(s *scene) (wants []Want) {
 
 const memorySeconds = int64(breaker.Memory / time.Second)
 
+// A success is a fresh call whose last attempt went well.
 type success struct {
-	of *run.Run
-	// A second is fine enough to find what lies nearest.
-	second int64
+	rule.CallOf
+	// start is that of the attempt.
+	start   time.Time
+	retried bool
+}
+
+// successesOf gathers them once for all scenes, since the walk over every call costs more than the checks.
+func successesOf(runs []*run.Run) func() map[caller][]success {
+	return sync.OnceValue(func() map[caller][]success {
+		successes := map[caller][]success{}
+		for _, r := range runs {
+			for i := range r.Calls {
+				if call := &r.Calls[i]; call.Last().Failure == "" {
+					c := caller{r.Service, call.Last().Target.Name}
+					successes[c] = append(successes[c], success{rule.CallOf{Call: call, Run: r, Number: i + 1}, call.Last().Start, isTroubled(call)})
+				}
+			}
+		}
+		return successes
+	})
 }
 
 // periodEnds cuts time into periods as long as a breaker's memory, and returns the ends of those with a success.
@@ -109,7 +121,7 @@ type success struct {
 func periodEnds(successes []success) map[int64]bool {
 	ends := map[int64]bool{}
 	for _, one := range successes {
-		ends[(one.second/memorySeconds+1)*memorySeconds*int64(time.Second)] = true
+		ends[(one.start.Unix()/memorySeconds+1)*memorySeconds*int64(time.Second)] = true
 	}
 	return ends
 }

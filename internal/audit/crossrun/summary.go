@@ -109,7 +109,8 @@ func complete(r *run.Run, summaries []Summary) []*Summary {
 // A scene is all that a check sees. Its lists are in the order of time.
 type scene struct {
 	// runs are the fresh ones, whole.
-	runs []*run.Run
+	runs         []*run.Run
+	ownSuccesses func() map[caller][]success
 	// summaries holds theirs, and the stored ones that were read.
 	summaries []*Summary
 	byKey     map[Key][]*Summary

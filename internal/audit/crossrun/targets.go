@@ -127,17 +127,17 @@ func judgeTargets(s *scene) *targetVerdict {
 			seen[c] = append(seen[c], summary.At)
 		}
 	}
-	addSuccessfulCalls(s, calls)
+	for _, success := range s.successes {
+		if c := (caller{success.Service, success.Target}); calls[c] != nil && !success.OfInstance {
+			call := &run.Call{Start: time.Unix(0, success.At), End: time.Unix(0, success.End)}
+			calls[c] = append(calls[c], rule.CallOf{Call: call, Run: &run.Run{ID: success.Run}})
+		}
+	}
 	for _, c := range slices.SortedFunc(maps.Keys(calls), func(a, b caller) int { return cmp.Compare(a.target, b.target) }) {
-		slices.SortFunc(calls[c], func(a, b rule.CallOf) int {
-			if order := a.Start.Compare(b.Start); order != 0 {
-				return order
-			}
-			return cmp.Or(cmp.Compare(a.Run.ID, b.Run.ID), cmp.Compare(a.Number, b.Number))
-		})
+		slices.SortFunc(calls[c], byStart)
 		breakerSeen := slices.Concat(seen[c], seen[caller{service: c.service}])
 		slices.SortFunc(breakerSeen, time.Time.Compare)
-		rule.CheckTarget(calls[c], breakerSeen, func(r *run.Run, found run.Finding) {
+		rule.CheckTarget(withSuccesses(calls[c], s.ownSuccesses()[c]), breakerSeen, func(r *run.Run, found run.Finding) {
 			verdict.findings = append(verdict.findings, targetFinding{r.ID, found})
 		})
 	}
@@ -150,19 +150,36 @@ func judgeTargets(s *scene) *targetVerdict {
 	return verdict
 }
 
-// addSuccessfulCalls adds those that went well at once to each caller that had trouble.
-func addSuccessfulCalls(s *scene, calls map[caller][]rule.CallOf) {
-	for _, r := range s.runs {
-		for i := range r.Calls {
-			if c := (caller{r.Service, r.Calls[i].Target.Name}); calls[c] != nil && !isTroubled(&r.Calls[i]) {
-				calls[c] = append(calls[c], rule.CallOf{Call: &r.Calls[i], Run: r, Number: i + 1})
-			}
+func byStart(a, b rule.CallOf) int {
+	if order := a.Start.Compare(b.Start); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.Run.ID, b.Run.ID), cmp.Compare(a.Number, b.Number))
+}
+
+// withSuccesses puts those that went well at once among some calls in order. One between each two is enough to end a streak.
+func withSuccesses(calls []rule.CallOf, successes []success) []rule.CallOf {
+	if !slices.ContainsFunc(calls, func(c rule.CallOf) bool { return rule.IsOutageFailure(c.Failure) }) {
+		return calls
+	}
+	before := make([]*success, len(calls)+1)
+	for i := range successes {
+		if one := &successes[i]; !one.retried {
+			at, _ := slices.BinarySearchFunc(calls, one, func(c rule.CallOf, one *success) int {
+				if order := c.Start.Compare(one.start); order != 0 {
+					return order
+				}
+				return byStart(c, one.CallOf)
+			})
+			before[at] = one
 		}
 	}
-	for _, success := range s.successes {
-		if c := (caller{success.Service, success.Target}); calls[c] != nil && !success.OfInstance {
-			call := &run.Call{Start: time.Unix(0, success.At), End: time.Unix(0, success.End)}
-			calls[c] = append(calls[c], rule.CallOf{Call: call, Run: &run.Run{ID: success.Run}})
+	all := make([]rule.CallOf, 0, 2*len(calls))
+	for i, call := range calls {
+		if before[i] != nil {
+			all = append(all, before[i].CallOf)
 		}
+		all = append(all, call)
 	}
+	return all
 }

@@ -55,7 +55,9 @@ func IsTelling(line string) bool {
 var urllib3Answer = regexp.MustCompile(`^https?://\S+ "[A-Z]+ \S+ HTTP/[\d.]+" \d{3} `)
 
 // IsUrllib3Debug recognises urllib3's line for each answer. Where that is exported, so are all its retry lines.
-func IsUrllib3Debug(text string) bool { return urllib3Answer.MatchString(text) }
+func IsUrllib3Debug(text string) bool {
+	return strings.Contains(text, "HTTP/") && urllib3Answer.MatchString(text)
+}
 
 var triesInError = []struct {
 	by Retrier

@@ -55,13 +55,35 @@ var senders = []*sender{
 // A senderSet has bit n set for senders[n].
 type senderSet uint64
 
+// mayMark holds, under a cheap hash of an attribute's name, the senders that may have it among their marks.
+var mayMark [1024]senderSet
+
+func markHash(key string) int {
+	if key == "" {
+		return 0
+	}
+	return (len(key)*31*31 + int(key[0])*31 + int(key[len(key)-1])) % len(mayMark)
+}
+
+func init() {
+	for i, s := range senders {
+		for _, mark := range s.marks {
+			mayMark[markHash(mark)] |= 1 << i
+		}
+	}
+}
+
 func sendersOf(record *evidence.Record) (found senderSet) {
+	var suspects senderSet
+	for i := range record.Attrs {
+		suspects |= mayMark[markHash(record.Attrs[i].Key)]
+	}
 	marked := func(key string) bool { return record.Attrs.Get(key) != "" }
 	for i, s := range senders {
 		if record.Kind == evidence.Log && !s.logs {
 			continue
 		}
-		if evidence.HoldsAny(record.Origin.Scope, s.scopes) || slices.ContainsFunc(s.marks, marked) || s.sent != nil && s.sent(record) {
+		if evidence.HoldsAny(record.Origin.Scope, s.scopes) || suspects>>i&1 == 1 && slices.ContainsFunc(s.marks, marked) || s.sent != nil && s.sent(record) {
 			found |= 1 << i
 		}
 	}

@@ -128,6 +128,9 @@ func (t *transcript) readIndexed(attrs evidence.Attrs) {
 }
 
 func byIndex(attrs evidence.Attrs) []evidence.Attrs {
+	if len(attrs) == 0 {
+		return nil
+	}
 	groups := map[int]evidence.Attrs{}
 	for _, attr := range attrs {
 		digits, key, _ := strings.Cut(attr.Key, ".")

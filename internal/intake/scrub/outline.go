@@ -27,25 +27,27 @@ func payload(value gjson.Result) string {
 var passing = strings.Fields(`timestamp now readat fetchedat retrievedat checkedat generatedat requestid traceid
 	took tookms elapsed elapsedms elapsedseconds durationms latency latencyms responsetime`)
 
+func isPassing(name string) bool {
+	return slices.Contains(passing, strings.ToLower(strings.ReplaceAll(name, "_", "")))
+}
+
 // resultHash returns a fingerprint of a result whose kept text cannot tell whether it is the same as another:
 // one that is cut, or that says when and how fast it was made.
 func resultHash(result gjson.Result) string {
-	var lasting []gjson.Result
-	passes := false
+	passes, lasts := false, false
 	if result.IsObject() {
-		for name, value := range result.ForEach {
-			if slices.Contains(passing, strings.ToLower(strings.ReplaceAll(name.Str, "_", ""))) {
-				passes = true
-			} else {
-				lasting = append(lasting, name, value)
-			}
-		}
+		result.ForEach(func(name, _ gjson.Result) bool {
+			passes, lasts = passes || isPassing(name.Str), lasts || !isPassing(name.Str)
+			return true
+		})
 	}
 	switch {
-	case passes && len(lasting) > 0:
+	case passes && lasts:
 		var sum uint64
-		for member := range slices.Chunk(lasting, 2) {
-			sum += memberHash(member[0].Str, member[1], 0)
+		for name, value := range result.ForEach {
+			if !isPassing(name.Str) {
+				sum += memberHash(name.Str, value, 0)
+			}
 		}
 		return fingerprint(sum)
 	case len(result.String()) > TextLimit:

@@ -110,9 +110,19 @@ func isPlainText(text string, said hint) bool {
 
 // isID takes ASCII alone, since many scripts write whole sentences without a space.
 func isID(text string) bool {
-	return len(text) <= longestID && !strings.HasPrefix(text, "data:") && !strings.ContainsFunc(text, func(c rune) bool {
-		return c <= ' ' || c > '~' || strings.ContainsRune(`"'?!{}<>\`, c)
-	})
+	if len(text) > longestID || strings.HasPrefix(text, "data:") {
+		return false
+	}
+	for _, c := range []byte(text) {
+		switch c {
+		case '"', '\'', '?', '!', '{', '}', '<', '>', '\\':
+			return false
+		}
+		if c <= ' ' || c > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 // proseWords are words that sentences have and names do not.
@@ -134,7 +144,11 @@ func isName(text string) bool {
 		}
 	}
 	for _, c := range text {
-		if unicode.IsControl(c) || strings.ContainsRune(`"?!？！。，`, c) {
+		switch c {
+		case '"', '?', '!', '？', '！', '。', '，':
+			return false
+		}
+		if unicode.IsControl(c) {
 			return false
 		}
 		if c >= utf8.RuneSelf && unicode.In(c, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai) {
