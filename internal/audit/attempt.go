@@ -60,9 +60,9 @@ func (t *trace) addLeftoverCalls() {
 				verdict := u.classify(x, dialect.Error{})
 				leftover.failure = &verdict
 			}
-			c := &call{units: []*unit{u}, tries: []*try{leftover}}
+			c := t.newCall()
+			c.units, c.tries = []*unit{u}, []*try{leftover}
 			t.writeAttempts(c)
-			t.calls = append(t.calls, c)
 		}
 	}
 	slices.SortStableFunc(t.calls, func(a, b *call) int { return a.Start.Compare(b.Start) })

@@ -15,7 +15,7 @@ const recentCalls = 256
 
 // A call is the units that tried to get one thing done.
 type call struct {
-	run.Call
+	*run.Call
 	units []*unit
 	tries []*try
 	// number is the position in the run's calls, from 1.
@@ -86,10 +86,20 @@ func (t *trace) joinCalls() {
 
 func (t *trace) addToCall(c *call, u *unit) *call {
 	if c == nil {
-		c = t.scratch.calls.next()
-		t.calls = append(t.calls, c)
+		c = t.newCall()
 	}
 	c.units, u.call = append(c.units, u), c
+	return c
+}
+
+// newCall writes straight into what will be the run's calls, which has room for one a unit.
+func (t *trace) newCall() *call {
+	if t.written == nil {
+		t.written = make([]run.Call, 0, len(t.units))
+	}
+	c := t.scratch.calls.next()
+	t.written, t.calls = append(t.written, run.Call{}), append(t.calls, c)
+	c.Call = &t.written[len(t.written)-1]
 	return c
 }
 

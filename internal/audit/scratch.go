@@ -1,6 +1,9 @@
 package audit
 
-import "sync"
+import (
+	"reflect"
+	"sync"
+)
 
 // scratch is the memory for an audit's largest working values. No run points into it, so audits take turns with it.
 type scratch struct {
@@ -25,9 +28,9 @@ type slab[T any] struct {
 }
 
 func (s *slab[T]) next() *T {
-	const blockSize = 64
+	const blockBytes = 64 << 10
 	if s.used == len(s.block) {
-		s.block, s.used = make([]T, blockSize), 0
+		s.block, s.used = make([]T, blockBytes/reflect.TypeFor[T]().Size()), 0
 	}
 	s.used++
 	return &s.block[s.used-1]

@@ -8,14 +8,20 @@ import (
 
 // total puts the calls into the run and adds them up.
 func (t *trace) total(audited *run.Run) {
-	audited.Calls = make([]run.Call, len(t.calls))
+	inPlace := len(t.calls) > 0
 	for i, c := range t.calls {
 		c.Failure = c.Last().Failure
 		if within := c.units[0].within; within != nil && within.call != nil {
 			c.Within = within.call.number
 		}
 		c.markRepeats()
-		audited.Calls[i] = c.Call
+		inPlace = inPlace && c.Call == &t.written[i]
+	}
+	if audited.Calls = t.written; !inPlace {
+		audited.Calls = make([]run.Call, len(t.calls))
+		for i, c := range t.calls {
+			audited.Calls[i] = *c.Call
+		}
 	}
 	for _, p := range t.passes {
 		audited.Passes = append(audited.Passes, p.Pass)

@@ -73,6 +73,7 @@ type trace struct {
 	looseLines []*retryLine
 	units      []*unit
 	calls      []*call
+	written    []run.Call
 	skipped    []run.Skipped
 	breakers   []run.BreakerEvent
 	// sendsRequests holds the tools of which some try has a request in the evidence.

@@ -14,8 +14,10 @@ const maxWrappers = 16
 
 // A unit is one logged try: an innermost operation, with what its wrappers add.
 type unit struct {
-	dialect.Facts
-	leaf *node
+	// Facts are the leaf's own, unless other records add to them. Error is settled apart, as the leaf's is still needed.
+	*dialect.Facts
+	Error dialect.Error
+	leaf  *node
 	// top is the outermost wrapper that holds no other unit.
 	top     *node
 	end     int64
@@ -90,7 +92,10 @@ func (t *trace) buildUnits(tools run.ToolTable) {
 
 func (t *trace) newUnit(leaf *node) *unit {
 	u := t.scratch.units.next()
-	u.Facts, u.leaf, u.top, u.end, leaf.unit = leaf.Facts, leaf, leaf, leaf.end, u
+	u.Facts, u.Error, u.leaf, u.top, u.end, leaf.unit = &leaf.Facts, leaf.Error, leaf, leaf, leaf.end, u
+	if leaf.wrapper != nil || len(leaf.messages) > 0 {
+		u.Facts = new(leaf.Facts)
+	}
 	if !leaf.standIn {
 		u.spanIDs = []string{leaf.id()}
 		readMessages(leaf, &u.Turn)

@@ -77,27 +77,31 @@ func TestAShortRunPassesALargeOneAndBothConcludeAsAtOnce(t *testing.T) {
 }
 
 func TestPassesAreFarApartOnlyWhereThatGathersExports(t *testing.T) {
-	longPauses := func(next func(pause time.Duration) outcome) (count int) {
+	longPauses := func(next func(pause time.Duration) outcome, hurried bool) (count int, longest time.Duration) {
 		var p pace
 		var pause time.Duration
 		for range 100 {
-			if pause = p.pauseAfter(time.Now(), next(pause), false); pause > longestPassGap {
-				count++
+			if pause = p.pauseAfter(time.Now(), next(pause), hurried); pause > longestPassGap {
+				count, longest = count+1, max(longest, pause.Round(time.Second/2))
 			}
 		}
-		return count
+		return count, longest
 	}
+	everySecond := func(pause time.Duration) outcome { return outcome{commits: max(int(pause/time.Second), 1)} }
 	for name, c := range map[string]struct {
-		next func(pause time.Duration) outcome
-		want int
+		next    func(pause time.Duration) outcome
+		hurried bool
+		count   int
+		longest time.Duration
 	}{
-		"an export a second":    {func(pause time.Duration) outcome { return outcome{commits: max(int(pause/time.Second), 1)} }, 96},
-		"a sender that waits":   {func(time.Duration) outcome { return outcome{commits: 1} }, 4},
-		"a flood":               {func(time.Duration) outcome { return outcome{commits: 9, records: trickleRecords} }, 0},
-		"a large run beside it": {func(time.Duration) outcome { return outcome{commits: 9, besideLarge: true} }, 0},
+		"an export a second":     {next: everySecond, count: 96, longest: 5 * time.Second},
+		"the same with a budget": {next: everySecond, hurried: true, count: 96, longest: 2500 * time.Millisecond},
+		"a sender that waits":    {next: func(time.Duration) outcome { return outcome{commits: 1} }, count: 4, longest: 2500 * time.Millisecond},
+		"a flood":                {next: func(time.Duration) outcome { return outcome{commits: 9, records: trickleRecords} }},
+		"a large run beside it":  {next: func(time.Duration) outcome { return outcome{commits: 9, besideLarge: true} }},
 	} {
-		if got := longPauses(c.next); got != c.want {
-			t.Errorf("%s: %d long pauses in 100 passes, want %d", name, got, c.want)
+		if count, longest := longPauses(c.next, c.hurried); count != c.count || longest != c.longest {
+			t.Errorf("%s: %d long pauses in 100 passes, of up to %v; want %d of up to %v", name, count, longest, c.count, c.longest)
 		}
 	}
 }

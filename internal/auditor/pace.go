@@ -42,16 +42,16 @@ type pace struct {
 	last time.Time
 	// streak counts the passes of a trickle, and fruitless the long pauses in a row that gathered nothing.
 	streak, fruitless int
+	// gap is that of the next long pause. It is the longer one only after a pause that gathered several exports.
+	gap time.Duration
 }
 
 func (p *pace) pauseAfter(began time.Time, done outcome, hurried bool) time.Duration {
-	gap := trickleGap
-	if hurried {
-		gap = hurriedGap
-	}
 	needed := tricklePasses << p.fruitless
+	longest := max(p.gap, hurriedGap)
+	p.gap = hurriedGap
 	switch {
-	case done.records >= trickleRecords || done.besideLarge || began.Sub(p.last) > gap+passGap:
+	case done.records >= trickleRecords || done.besideLarge || began.Sub(p.last) > longest+passGap:
 		p.streak = 0
 	case done.commits == 0:
 	case p.streak >= needed && done.commits == 1:
@@ -59,14 +59,16 @@ func (p *pace) pauseAfter(began time.Time, done outcome, hurried bool) time.Dura
 		const mostDoublings = 4
 		p.streak, p.fruitless = 0, min(p.fruitless+1, mostDoublings)
 	case p.streak >= needed:
-		p.fruitless = 0
+		if p.fruitless = 0; !hurried {
+			p.gap = trickleGap
+		}
 	default:
 		p.streak++
 	}
 	p.last = began
 	took := time.Since(began)
 	if p.streak >= needed {
-		return gap - took
+		return p.gap - took
 	}
 	return min(max(gapPerPassTime*took, passGap), longestPassGap) - took
 }

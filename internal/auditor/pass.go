@@ -70,7 +70,7 @@ func (l *lane) pass(ctx context.Context, from store.Cause) (done outcome, err er
 		taken, err = l.take(ctx, turns[i])
 		done.traces += taken
 	}
-	done.more, done.besideLarge = pending.More, time.Since(time.Unix(0, l.lastLarge.Load())) < longestRest
+	done.more, done.besideLarge = pending.More, time.Since(time.Unix(0, l.lastLarge.Load())) < cutRest+longestRest
 	return done, err
 }
 

@@ -105,6 +105,8 @@ func parseDSN(dsn string) (options *clickhouse.Options, cluster string, err erro
 	if options.MaxOpenConns == 0 {
 		options.MaxOpenConns, options.MaxIdleConns = 24, 8
 	}
+	// Each idle connection would keep the memory of its largest insert.
+	options.FreeBufOnConnRelease = true
 	if options.DialTimeout == 0 {
 		options.DialTimeout = 10 * time.Second
 	}
