@@ -41,7 +41,7 @@ func (l *lane) auditBatch(ctx context.Context, jobs []job) error {
 	if err != nil {
 		return err
 	}
-	batch := &Batch{Cause: jobs[0].cause, Settings: l.settings, revision: l.revision.Number, earlier: headers, filed: map[string]store.Filed{}}
+	batch := &Batch{Cause: jobs[0].cause, Settings: l.settings, revision: l.revision.Number, began: time.Now(), earlier: headers, filed: map[string]store.Filed{}}
 	for _, j := range jobs {
 		if j.last != nil && len(j.last.headers) > 0 {
 			headers[j.trace.String()], batch.filed[j.trace.String()] = j.last.headers, j.last.filed
@@ -117,7 +117,7 @@ func (a *Auditor) rowsOf(batch *Batch, j job, trace *parcel.Trace) []store.Row {
 	row.HadNoCases = j.last != nil && !j.last.hasCases
 	if len(earlier) == 0 {
 		oldest := slices.IndexFunc(j.pieces, func(p store.Piece) bool { return !p.Arrived.Before(trace.Arrived) })
-		row.Anchor, row.Found, row.Imported = j.pieces[max(oldest, 0)].Anchor, time.Now(), j.cause == store.Import
+		row.Anchor, row.Found, row.Imported = j.pieces[max(oldest, 0)].Anchor, batch.began, j.cause == store.Import
 		return []store.Row{row}
 	}
 	row.Anchor, row.Found, row.Imported = earlier[0].Anchor, earlier[0].Found, earlier[0].Imported

@@ -2,6 +2,7 @@ package auditor
 
 import (
 	"context"
+	"time"
 
 	"github.com/retrylens/retrylens/internal/audit"
 	"github.com/retrylens/retrylens/internal/run"
@@ -16,6 +17,7 @@ type Batch struct {
 	Rows []store.Row
 
 	revision uint32
+	began    time.Time
 	// earlier holds the rows that these replace, by run.
 	earlier map[string][]store.RowHeader
 	// filed holds where the summaries of runs are: at first of those that the lane remembers, and in the end of all.

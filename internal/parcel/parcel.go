@@ -13,7 +13,7 @@
 //	Numbers  for each record: id and parent, each as 0 and eight bytes, or as how many ids ago it was written;
 //	         then as varints its start after the last record's end, and its duration.
 //
-// Numbers are apart because no compressor shrinks them, and they would spoil the compression of the texts.
+// Numbers are apart because they hardly shrink, and would spoil the compression of the texts.
 package parcel
 
 import (

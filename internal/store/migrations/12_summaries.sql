@@ -23,4 +23,5 @@ ORDER BY (period, key, at, run, nth)
 SETTINGS index_granularity = 512, min_compress_block_size = 16384, merge_with_ttl_timeout = 86400, materialize_ttl_recalculate_only = 1;
 
 -- Two processes can choose the same id in the same millisecond, but each has a writer of its own.
-ALTER TABLE touches ADD COLUMN IF NOT EXISTS writer UInt64 AFTER id, MODIFY ORDER BY (id, writer);
+-- Large runs are audited in a lane of their own.
+ALTER TABLE touches ADD COLUMN IF NOT EXISTS writer UInt64 AFTER id, ADD COLUMN IF NOT EXISTS large Bool, MODIFY ORDER BY (id, writer);
