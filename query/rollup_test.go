@@ -2,6 +2,7 @@ package query_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/retrylens/retrylens/internal/run"
 	"github.com/retrylens/retrylens/internal/scope"
 	"github.com/retrylens/retrylens/internal/store"
+	"github.com/retrylens/retrylens/internal/store/engine/enginetest"
 	"github.com/retrylens/retrylens/internal/store/storetest"
 	"github.com/retrylens/retrylens/query"
 )
@@ -67,8 +69,15 @@ func everyAnswer(t *testing.T, s *store.Store, within scope.Scope, f query.RunFi
 	return answers
 }
 
+// Shards ask most of the SQL, and the tests below have a single server.
 func TestTheRollupChangesNoAnswer(t *testing.T) {
-	r, s := stored(t, busyRuns()...)
+	s, err := store.Open(t.Context(), enginetest.Cluster(t, 2)[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	storetest.Write(t, s, busyRuns()...)
+	r := query.New(s.Conn)
 	questions := []struct {
 		scope  scope.Scope
 		filter query.RunFilter
@@ -119,6 +128,29 @@ func TestTheRollupAnswersOnlyUntilItsRunsChange(t *testing.T) {
 		return nil
 	}, func(retries int64) bool { return retries == 5 })
 	step("rolled up again", r.RollUp, func(retries int64) bool { return retries == 5 })
+}
+
+func TestErasingAUserTakesTheirLabelsOutOfTheRollup(t *testing.T) {
+	runs := busyRuns()
+	runs[10].Tags, runs[10].User = scope.Scope{}.With("label.tenant", "acme").Tags, "ada"
+	r, s := stored(t, runs...)
+	expectMentions := func(want uint64) {
+		t.Helper()
+		var got uint64
+		err := s.Conn.QueryRow(t.Context(), "SELECT count() FROM rollups WHERE arrayExists(values -> has(values, 'acme'), groups.tag_values)").Scan(&got)
+		if err != nil || got != want {
+			t.Fatalf("%d rows hold the label, want %d: %v", got, want, err)
+		}
+	}
+	plan, err := s.PlanErasure(t.Context(), "ada")
+	if err := errors.Join(err, r.RollUp(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	expectMentions(3)
+	if _, err := s.Erase(t.Context(), plan); err != nil {
+		t.Fatal(err)
+	}
+	expectMentions(0)
 }
 
 func TestRunsThatEachHaveALabelOfTheirOwnAreNotRolledUp(t *testing.T) {

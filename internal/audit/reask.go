@@ -98,8 +98,8 @@ func (t *trace) refusalOf(a *agent, answer, next *unit) *run.Refusal {
 // triesAgain reports whether a library such as tenacity ran the user's function again after its last step,
 // the answer. Such a library does that only when the function has failed.
 func (a *agent) triesAgain(answer, next *unit) bool {
-	failedSince := slices.ContainsFunc(a.failedModels, func(c *call) bool { return c.last().Start > answer.Start })
-	if a.turn != answer || answer.Turn.WantsTools || failedSince || next.leaf.record.Origin.Language == "nodejs" {
+	failedSince := func(c *call) bool { return c.last().Start > answer.Start }
+	if a.turn != answer || answer.Turn.WantsTools || next.leaf.record.Origin.Language == "nodejs" || slices.ContainsFunc(a.failedModels, failedSince) {
 		return false
 	}
 	stack := next.stack()

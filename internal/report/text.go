@@ -131,13 +131,14 @@ func (p printer) cost(t *run.Totals) {
 		}
 		cost += " (" + strings.Join(gaps, ", ") + ")"
 	}
+	figures, bounded := run.Figures{Totals: t}, func(a run.Amount) string { return a.Words(format.Money(a.USD)) }
 	switch {
 	case t.LoopCostUSD.IsPositive() && t.RetryCostUSD.IsPositive():
-		cost += fmt.Sprintf(", of which waste %s (retries %s, loops %s)", money(t.WasteUSD()), format.Money(t.RetryCostUSD), format.Money(t.LoopCostUSD))
+		cost += fmt.Sprintf(", of which waste %s (retries %s, loops %s)", bounded(figures.Waste()), format.Money(t.RetryCostUSD), format.Money(t.LoopCostUSD))
 	case t.LoopCostUSD.IsPositive():
-		cost += ", of which loops " + money(t.LoopCostUSD)
+		cost += ", of which loops " + bounded(figures.LoopCost())
 	case t.RetryCostUSD.IsPositive():
-		cost += ", of which retries " + money(t.RetryCostUSD)
+		cost += ", of which retries " + bounded(figures.RetryCost())
 	}
 	if t.InputTokens+t.OutputTokens > 0 {
 		cost += fmt.Sprintf("; %s tokens in, %s out", format.Count(t.InputTokens), format.Count(t.OutputTokens))

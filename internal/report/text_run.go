@@ -44,11 +44,12 @@ func (p printer) run(r *run.Run) {
 	if healthy > 0 {
 		p.line(1, "%s succeeded at the first attempt seen.", format.Plural(healthy, "call"))
 	}
+	ofWaste := run.Figures{Totals: &r.Totals}.Waste().Bound
 	for i := range r.Loops {
-		p.loop(&r.Loops[i], r.CostBound())
+		p.loop(&r.Loops[i], ofWaste)
 	}
 	for i := range r.Passes {
-		p.pass(&r.Passes[i], r.CostBound())
+		p.pass(&r.Passes[i], ofWaste)
 	}
 	for _, skipped := range r.Skipped {
 		p.line(1, "Never sent: %s %s (%s)", skipped.Target.Kind, skipped.Target.Name, words(skipped.Reason))
@@ -57,7 +58,7 @@ func (p printer) run(r *run.Run) {
 		p.line(1, "%s. %s", block.Words(), block.Why)
 	}
 	for i := range r.Findings {
-		p.finding(&r.Findings[i], r.CostBound())
+		p.finding(&r.Findings[i], ofWaste)
 	}
 	for i := range r.Cases {
 		p.openCase(&r.Cases[i])

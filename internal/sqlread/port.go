@@ -2,7 +2,6 @@ package sqlread
 
 import (
 	"cmp"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
@@ -97,7 +96,7 @@ func (p *port) signIn(w http.ResponseWriter, r *http.Request) bool {
 	name, password, _ := r.BasicAuth()
 	name = cmp.Or(name, r.Header.Get("X-Clickhouse-User"), r.URL.Query().Get("user"))
 	password = cmp.Or(password, r.Header.Get("X-Clickhouse-Key"), r.URL.Query().Get("password"))
-	right := subtle.ConstantTimeCompare([]byte(password), []byte(p.Password)) == 1 && name == user
+	right := access.Matches(password, p.Password) && name == user
 	client, _, _ := net.SplitHostPort(r.RemoteAddr)
 	switch wait := p.tries.Try(client, password, right); {
 	case wait > 0:

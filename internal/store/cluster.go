@@ -43,6 +43,8 @@ var clusterSettings = clickhouse.Settings{
 	"prefer_localhost_replica": 0,
 	// Of two equal versions the later insert must win, even if it repeats an earlier block.
 	"insert_deduplicate": 0,
+	// ClickHouse writes a pushed-down time near 1970 in a form that the shards cannot read.
+	"allow_push_predicate_ast_for_distributed_subqueries": 0,
 	// INSERT ... SELECT must go by the sharding key too.
 	"parallel_distributed_insert_select": 0,
 }

@@ -128,6 +128,10 @@ func dropReplacedParts(ctx context.Context, db *sql.DB, tables []string) (gone b
 	alterEach(ctx, "MODIFY SETTING old_parts_lifetime = 0, cleanup_delay_period = 1, max_cleanup_delay_period = 1, cleanup_delay_period_random_add = 0")
 	defer alterEach(context.WithoutCancel(ctx), "RESET SETTING old_parts_lifetime, cleanup_delay_period, max_cleanup_delay_period, cleanup_delay_period_random_add")
 	for deadline := time.Now().Add(patience); err == nil && !gone && time.Now().Before(deadline); time.Sleep(pollGap) {
+		for _, table := range tables {
+			// This wakes the table's cleaner, which may sleep for minutes. Without the right to, the wait is only longer.
+			_, _ = db.ExecContext(ctx, "SYSTEM START CLEANUP "+table)
+		}
 		err = db.QueryRowContext(ctx, `SELECT toBool(count() = 0) FROM system.parts
 			WHERE database = currentDatabase() AND table IN (?) AND NOT active AND modification_time <= toDateTime(?) AND _state != ''`, tables, began).Scan(&gone)
 	}
