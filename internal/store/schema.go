@@ -79,6 +79,17 @@ func migrate(ctx context.Context, nodes []node, files fs.FS) error {
 	if err := eachNode(nodes, func(n *node, db *sql.DB) error { return n.check(ctx, db) }); err != nil {
 		return err
 	}
+	if len(nodes) > 1 {
+		return migrateInStep(ctx, nodes, files)
+	}
+	return eachMigrator(nodes, files, func(migrator *goose.Provider) error {
+		_, err := migrator.Up(ctx)
+		return err
+	})
+}
+
+// migrateInStep is slower, but Keeper refuses a replica that creates a table as it was before an ALTER.
+func migrateInStep(ctx context.Context, nodes []node, files fs.FS) error {
 	var due []int64
 	err := eachMigrator(nodes, files, func(migrator *goose.Provider) error {
 		states, err := migrator.Status(ctx)
@@ -89,7 +100,6 @@ func migrate(ctx context.Context, nodes []node, files fs.FS) error {
 		}
 		return err
 	})
-	// The nodes go in step, since Keeper refuses a replica that creates a table as it was before an ALTER.
 	slices.Sort(due)
 	for _, version := range slices.Compact(due) {
 		if err != nil {
