@@ -78,11 +78,14 @@ func groupFields(g *Group) []any {
 
 // sum is SQL for one of a group's figures.
 func (s *source) sum(figure string) string {
-	part := cmp.Or(s.figures[figure], "0")
-	if strings.HasSuffix(figure, "_usd") {
-		return "toDecimal128(sum(" + part + "), 18)"
+	sum := "0"
+	if part := s.figures[figure]; part != "" {
+		sum = "sum(" + part + ")"
 	}
-	return "toInt64(sum(" + part + "))"
+	if strings.HasSuffix(figure, "_usd") {
+		return "toDecimal128(" + sum + ", 18)"
+	}
+	return "toInt64(" + sum + ")"
 }
 
 // Breakdown adds up the runs that meet a filter by one dimension.

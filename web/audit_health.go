@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"slices"
 
 	"github.com/labstack/echo/v4"
 
@@ -14,6 +15,16 @@ const auditKey = "audit"
 func (s *server) withAudit(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		c.Set(auditKey, s.Audit)
+		return next(c)
+	}
+}
+
+// noteWatcher leaves out what probes and scrapers ask all day.
+func (s *server) noteWatcher(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if s.Watched != nil && c.Path() != "/metrics" && !slices.Contains(publicRoutes, c.Path()) {
+			s.Watched()
+		}
 		return next(c)
 	}
 }

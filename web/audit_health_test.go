@@ -29,3 +29,16 @@ func TestEveryPageAndTheGapsSayThatTheAuditIsBehindOrFailing(t *testing.T) {
 	s.get("/", http.StatusOK, "The audit is failing.", "It is 3 min behind.", "storing failed: &lt;no room&gt;")
 	s.get("/api/v1/gaps", http.StatusOK, `"audit_behind_seconds":180`, `"audit_failure":"storing failed`)
 }
+
+func TestPagesAndTheAPIHurryTheAuditAndProbesDoNot(t *testing.T) {
+	db := storetest.Open(t)
+	looks := 0
+	metrics := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
+	s := bareSite(t, Config{Reader: query.New(db.Conn), Store: db, Metrics: metrics, Watched: func() { looks++ }})
+	for path, want := range map[string]int{"/healthz": 0, "/metrics": 0, "/cases": 1, "/api/v1/totals": 1} {
+		looks = 0
+		if s.get(path, http.StatusOK); looks != want {
+			t.Errorf("%s counts as %d looks, want %d", path, looks, want)
+		}
+	}
+}

@@ -58,7 +58,9 @@ type Config struct {
 	Tap func() tap.Status
 	// Audit, if set, reports the delay or failure that every page must mention.
 	Audit func(context.Context) auditor.Health
-	Log   *slog.Logger
+	// Watched, if set, is told of each request for a page or the API, so that audits keep up with whoever looks.
+	Watched func()
+	Log     *slog.Logger
 }
 
 type server struct {
@@ -87,7 +89,7 @@ func New(config Config) http.Handler {
 	e.Use(
 		middleware.RecoverWithConfig(middleware.RecoverConfig{DisableStackAll: true, LogErrorFunc: panicError}),
 		secureHeaders, noStore, s.withView, s.withAudit, s.withKeeper, outliveClient, s.giveUpWhenFrozen, s.refuseForeignHost, s.refuseCrossSite(), s.authorize,
-		s.leadHome, s.showRefusals, limitBody, withTime, withScope, readTogether, s.once, nameIgnored,
+		s.noteWatcher, s.leadHome, s.showRefusals, limitBody, withTime, withScope, readTogether, s.once, nameIgnored,
 	)
 	e.OnAddRouteHandler = func(_ string, route echo.Route, _ echo.HandlerFunc, _ []echo.MiddlewareFunc) {
 		s.routes[route.Method+" "+route.Path] = true

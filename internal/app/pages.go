@@ -37,6 +37,7 @@ func (a *App) startPages(ctx context.Context) (err error) {
 		OTLPGRPC: a.Addresses.OTLPGRPC,
 		Tap:      a.Tap.Status,
 		Audit:    a.Auditor.Health,
+		Watched:  a.Auditor.Watched,
 		Log:      a.log,
 
 		IngestNeedsToken: a.Options.IngestToken != "",

@@ -46,7 +46,7 @@ func (a *App) newAuditor(context.Context) error {
 	a.Auditor.Stages = a.stages()
 	a.Auditor.Hurried = func(ctx context.Context) bool {
 		triggers, err := a.Store.Triggers(ctx)
-		return err != nil || len(triggers) > 0
+		return err != nil || len(triggers) > 0 || a.keeper != nil && a.keeper.Enforces(ctx)
 	}
 	a.Auditor.Settings = func(ctx context.Context, revision store.Revision) (audit.Settings, error) {
 		c, err := parseAuditConfig(revision.Config)

@@ -57,6 +57,8 @@ type Auditor struct {
 	trying sync.RWMutex
 	// filings counts the batches that were filed, and lastLarge is when one of large runs was last seen, in Unix nanoseconds.
 	filings, lastLarge atomic.Int64
+	// lastWatched is in Unix nanoseconds too.
+	lastWatched atomic.Int64
 	// endless holds why runs were set aside whose audit is still running, lest their next evidence start another.
 	endless sync.Map
 }
@@ -77,6 +79,18 @@ func New(s *store.Store, log *slog.Logger) *Auditor {
 
 // Wake makes the loop look for touches.
 func (a *Auditor) Wake() { signal(a.smallLane.wake) }
+
+// Watched says that someone looks at the runs, so that a trickle's passes stay close for a while.
+func (a *Auditor) Watched() {
+	wasWatched := a.isWatched()
+	if a.lastWatched.Store(time.Now().UnixNano()); !wasWatched {
+		signal(a.smallLane.alarm)
+	}
+}
+
+func (a *Auditor) isWatched() bool {
+	return time.Since(time.Unix(0, a.lastWatched.Load())) < watchedFor
+}
 
 // Committed tells the auditor of a commit. It keeps the parcels for a while, which spares reading them back.
 func (a *Auditor) Committed(touch store.Touch, parcels []parcel.Parcel) {

@@ -82,7 +82,7 @@ func (l *lane) run(ctx context.Context) {
 		case done.more:
 		case done.traces == 0:
 			await(ctx, poll, l.wake, l.alarm)
-		case !await(ctx, time.After(pace.pauseAfter(began, done, l.Hurried(ctx))), nil, l.alarm):
+		case !await(ctx, time.After(pace.pauseAfter(began, done, l.isWatched() || l.Hurried(ctx))), nil, l.alarm):
 			await(ctx, poll, l.wake, l.alarm)
 		}
 	}

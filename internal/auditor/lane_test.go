@@ -94,7 +94,7 @@ func TestPassesAreFarApartOnlyWhereThatGathersExports(t *testing.T) {
 		count   int
 		longest time.Duration
 	}{
-		"an export a second":     {next: everySecond, count: 96, longest: 5 * time.Second},
+		"an export a second":     {next: everySecond, count: 96, longest: 10 * time.Second},
 		"the same with a budget": {next: everySecond, hurried: true, count: 96, longest: 2500 * time.Millisecond},
 		"a sender that waits":    {next: func(time.Duration) outcome { return outcome{commits: 1} }, count: 4, longest: 2500 * time.Millisecond},
 		"a flood":                {next: func(time.Duration) outcome { return outcome{commits: 9, records: trickleRecords} }},
@@ -103,5 +103,15 @@ func TestPassesAreFarApartOnlyWhereThatGathersExports(t *testing.T) {
 		if count, longest := longPauses(c.next, c.hurried); count != c.count || longest != c.longest {
 			t.Errorf("%s: %d long pauses in 100 passes, of up to %v; want %d of up to %v", name, count, longest, c.count, c.longest)
 		}
+	}
+}
+
+func TestOnlyTheFirstLookEndsAPause(t *testing.T) {
+	a := New(nil, nil)
+	for look, want := range []int{1, 0} {
+		if a.Watched(); len(a.smallLane.alarm) != want || !a.isWatched() {
+			t.Fatalf("look %d rang %d alarms, want %d", look+1, len(a.smallLane.alarm), want)
+		}
+		a.smallLane.alarm = make(chan struct{}, 1)
 	}
 }

@@ -11,9 +11,10 @@ const (
 	// They begin at least this far apart: the further, the longer they take.
 	passGap, longestPassGap = 250 * time.Millisecond, 600 * time.Millisecond
 	gapPerPassTime          = 6
-	// trickleGap is for a steady stream of small exports, and is how long SDKs gather spans for one.
-	// hurriedGap takes its place while something waits on audits, and leaves a budget half of its five seconds.
-	trickleGap, hurriedGap = 5 * time.Second, 2500 * time.Millisecond
+	// trickleGap is for a steady stream of small exports. hurriedGap takes its place while a person or
+	// a budget waits on audits, and leaves the budget half of its five seconds.
+	trickleGap, hurriedGap = 10 * time.Second, 2500 * time.Millisecond
+	watchedFor             = time.Minute
 	// A trickle is at least so many passes in a row that each brought fewer records than this.
 	tricklePasses, trickleRecords = 4, 1000
 )

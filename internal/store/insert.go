@@ -51,7 +51,7 @@ func (s *Store) insertBlocks(ctx context.Context, table string, blocks iter.Seq[
 	for columns := range blocks {
 		if batch == nil {
 			names := valuesOf(columns, func(c *Column) string { return "`" + c.Name + "`" })
-			batch, err = s.Conn.PrepareBatch(ctx, "INSERT INTO "+table+" ("+strings.Join(names, ", ")+")")
+			batch, err = s.Conn.PrepareBatch(OnOneThread(ctx), "INSERT INTO "+table+" ("+strings.Join(names, ", ")+")")
 		} else {
 			err = batch.Flush()
 		}

@@ -114,9 +114,9 @@ func parseDSN(dsn string) (options *clickhouse.Options, cluster string, err erro
 	return options, cluster, nil
 }
 
-// OnOneThread has ClickHouse answer the context's queries on one thread, which is cheaper for lookups, and leaves the others to pages.
+// OnOneThread has ClickHouse run the context's statements on one thread, which is cheaper for small ones, and leaves the others to pages.
 func OnOneThread(ctx context.Context) context.Context {
-	return clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"max_threads": 1}))
+	return clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"max_threads": 1, "max_insert_threads": 1}))
 }
 
 // EachRow runs a query and calls read for each row of its result.

@@ -159,6 +159,12 @@ func (k *Keeper) currentRules(ctx context.Context) (_ rules, ok bool) {
 	return current, !at.IsZero()
 }
 
+// Enforces reports whether a stop or a budget is in force for the gates.
+func (k *Keeper) Enforces(ctx context.Context) bool {
+	current, _ := k.currentRules(ctx)
+	return current.any()
+}
+
 // Ask fails only while the rules have never been read. Where use cannot be read, it answers without.
 func (k *Keeper) Ask(ctx context.Context, q enforce.Question) (enforce.State, error) {
 	current, ok := k.currentRules(ctx)
