@@ -9,15 +9,15 @@ import (
 	"github.com/retrylens/retrylens/internal/bill"
 )
 
-// ClockLead is how far an agent's clock may be ahead before its runs count as dated in the future.
-const ClockLead = 5 * time.Minute
+// clockLead is how far an agent's clock may be ahead before its runs count as dated in the future.
+const clockLead = 5 * time.Minute
 
 // firstAgents is before any model had an API. A clock that was never set shows an earlier date.
 var firstAgents = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // Credible closes the open ends of a range at the dates that a run can truly have.
 func (r Range) Credible(now time.Time) Range {
-	return Range{From: cmp.Or(r.From, firstAgents), To: cmp.Or(r.To, now.Add(ClockLead))}
+	return Range{From: cmp.Or(r.From, firstAgents), To: cmp.Or(r.To, now.Add(clockLead))}
 }
 
 // WrongClock is the runs of a service that are dated in the future, or before there were agents.
