@@ -77,7 +77,7 @@ func (i *installation) storeSomeOfEverything() []string {
 	i.must(i.command(slices.Concat([]string{"import"}, i.recordings(), wasteful)...).Run())
 	bill, err := filepath.Abs("../../internal/bill/export/testdata/openai-usage.csv")
 	i.must(errors.Join(err, i.command("bill", "import", bill).Run()))
-	decided, budget := "/cases/"+i.firstID("/api/v1/cases"), "/budgets/"+i.firstID("/api/v1/budgets")
+	decided, budget := "/cases/"+i.firstID("/api/v1/cases"), i.firstID("/api/v1/budgets")
 	send(http.MethodPost, decided+"/decisions", `{"state":"happened","note":"it's \\ in\tthe ledger"}`)
 	send(http.MethodPost, "/mutes", `{"rule":"no-backoff","target":"get_order","reason":"known"}`)
 	send(http.MethodPost, "/silences", `{"for":"1s","reason":"over at once"}`)
@@ -96,7 +96,8 @@ func (i *installation) storeSomeOfEverything() []string {
 	paths := []string{
 		"/totals", "/runs?limit=1000", "/evidence", "/cases", decided, "/findings", "/mutes", "/breakers", "/tools", "/tools/get_order",
 		"/budgets", "/watches", "/stops", "/fixes", "/bills/meters", "/breakdown?by=model",
-		budget, "/alerts", "/bills/imports", "/bills?from=2026-01-01T00:00:00Z&to=2026-12-01T00:00:00Z",
+		// The digest adds an alert of its own in any later week.
+		"/budgets/" + budget, "/alerts?trigger=" + budget, "/bills/imports", "/bills?from=2026-01-01T00:00:00Z&to=2026-12-01T00:00:00Z",
 	}
 	var listed struct{ Runs []struct{ ID string } }
 	_, answer := i.get("/api/v1" + paths[1])
