@@ -53,15 +53,17 @@ func (r *Reader) survey(ctx context.Context) (s survey, err error) {
 
 // about makes a question's SQL read the runs of some blocks, in order, that started in a range.
 func (s survey) about(sql string, blocks []block, during Range) string {
-	var ranges []string
-	from := blocks[0].from
+	// Neighbours share a condition, which keeps the query short.
+	var stretches []block
 	for i, b := range blocks {
-		// Neighbours share a condition, which keeps the query short.
-		if last := i == len(blocks)-1; last || s.place(blocks[i+1]) > s.place(b)+1 {
-			if ranges = append(ranges, fmt.Sprintf("anchor >= toDateTime(%d) AND anchor < toDateTime(%d)", from, b.to)); !last {
-				from = blocks[i+1].from
-			}
+		if i == 0 || s.place(b) > s.place(blocks[i-1])+1 {
+			stretches = append(stretches, b)
 		}
+		stretches[len(stretches)-1].to = b.to
+	}
+	var ranges []string
+	for _, b := range stretches {
+		ranges = append(ranges, fmt.Sprintf("anchor >= toDateTime(%d) AND anchor < toDateTime(%d)", b.from, b.to))
 	}
 	return strings.NewReplacer("{block}", s.blockOf+" AS block", inBlocks, "("+strings.Join(ranges, " OR ")+") AND "+startsIn(during)).Replace(sql)
 }
