@@ -49,9 +49,13 @@ func TestJSONAndProtobufGiveTheSameRecords(t *testing.T) {
 			logs, logsErr := new(plog.JSONUnmarshaler).UnmarshalLogs([]byte(line))
 			encodedLogs, err := new(plog.ProtoMarshaler).MarshalLogs(logs)
 			request := append(otlptest.Proto(traces), encodedLogs...)
+			document := []byte(line)
 			var fromJSON, fromProto otlp.Export
 			err = errors.Join(tracesErr, logsErr, err,
-				fromJSON.DecodeDocument([]byte(line)), fromProto.DecodeProto(otlp.SignalOf(request), request))
+				fromJSON.DecodeDocument(document), fromProto.DecodeProto(otlp.SignalOf(request), request))
+			// Ingest reads the next export into the same bytes, so no record may point into them.
+			clear(request)
+			copy(document, strings.Repeat("#", len(document)))
 			if diff := cmp.Diff(fromJSON, fromProto, visible); diff != "" || err != nil {
 				t.Fatalf("%s: %v\n%s", file, err, diff)
 			}
