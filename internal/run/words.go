@@ -20,14 +20,17 @@ var (
 
 // words splits a tool's name at separators and capitals, in lower case.
 func words(name string) []string {
+	var spaced strings.Builder
+	spaced.Grow(len(name))
 	var before rune
-	for at, r := range name {
+	for _, r := range name {
 		if unicode.IsUpper(r) && unicode.IsLower(before) {
-			return append(words(name[:at]), words(name[at:])...)
+			spaced.WriteByte(' ')
 		}
+		spaced.WriteRune(unicode.ToLower(r))
 		before = r
 	}
-	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !isWordRune(r) })
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !isWordRune(r) })
 }
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -37,7 +37,11 @@ func resultHash(result gjson.Result) string {
 	passes, lasts := false, false
 	if result.IsObject() {
 		result.ForEach(func(name, _ gjson.Result) bool {
-			passes, lasts = passes || isPassing(name.Str), lasts || !isPassing(name.Str)
+			if isPassing(name.Str) {
+				passes = true
+			} else {
+				lasts = true
+			}
 			return true
 		})
 	}
